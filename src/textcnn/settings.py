@@ -1,0 +1,201 @@
+"""The config as typed, checked values. `conf/` explains each key."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from textcnn.errors import require
+
+Part = Literal["train", "validation", "test"]
+Activation = Literal["relu", "tanh", "sigmoid", "softplus", "cube", "tanh_cube", "identity"]
+
+
+@dataclass(frozen=True)
+class PinnedFile:
+    path: str  # within a mirror or the cache
+    url: str
+    sha256: str
+    part: Part = "train"
+    label: str | None = None  # of every row, where a file is a class
+
+
+@dataclass(frozen=True)
+class DatasetSettings:
+    name: str = "sample"
+    path: str | None = None
+    test_path: str | None = None
+    text: str | None = None
+    label: str | None = None
+    encoding: str | None = None
+    files: tuple[PinnedFile, ...] = ()
+    format: Literal["lines", "trees"] = "lines"
+    pattern: str = ""
+    classes: dict[str, str | None] = field(default_factory=dict)  # None drops a label's rows
+    phrases: bool = False
+    cased: bool = False
+
+    def __post_init__(self) -> None:
+        require(self.name != "file" or self.path, "dataset=file needs dataset.path=YOUR_FILE")
+
+
+@dataclass(frozen=True)
+class TokenizerSettings:
+    name: Literal["word", "kim", "basic_english"] = "word"
+    lowercase: bool = True
+
+
+@dataclass(frozen=True)
+class EmbeddingSettings:
+    name: Literal["rand", "static", "non_static", "multichannel"] = "rand"
+    dim: int = 300
+    min_count: int = 1
+    max_words: int = 100_000
+
+    def __post_init__(self) -> None:
+        for key in ("dim", "min_count", "max_words"):
+            require(getattr(self, key) >= 1, f"embedding.{key} must be at least 1")
+
+
+@dataclass(frozen=True)
+class VectorSettings:
+    name: str = "file"
+    path: str | None = None
+    repo: str | None = None
+    revision: str = "main"
+    file: str | None = None  # within the repo; an encoder names none
+    std: float = 0.144
+    extra_words: int = 30_000
+
+    def __post_init__(self) -> None:
+        require(self.path or self.repo, "vectors=file needs vectors.path=YOUR_FILE")
+        require(self.std > 0, "vectors.std must be above 0")
+        require(self.extra_words >= 0, "vectors.extra_words must be at least 0")
+
+
+@dataclass(frozen=True)
+class TextCNNSettings:
+    name: Literal["textcnn"] = "textcnn"
+    widths: tuple[int, ...] = (3, 4, 5)
+    maps: int | tuple[int, ...] = 100
+    activation: Activation = "relu"
+    dropout: float = 0.5
+    max_norm: float | None = 3.0
+
+    def __post_init__(self) -> None:
+        require(min(self.widths, default=0) >= 1, "model.widths must list widths of 1 or more, as in [3,4,5]")
+        require(
+            isinstance(self.maps, int) or len(self.maps) == len(self.widths),
+            "model.maps must be one count, or a count for each of model.widths",
+        )
+        require(all(count >= 1 for _, count in self.regions), "model.maps must be at least 1")
+        require(0 <= self.dropout < 1, "model.dropout must be at least 0 and below 1")
+        require(self.max_norm is None or self.max_norm > 0, "model.max_norm must be above 0, or null")
+
+    @property
+    def regions(self) -> list[tuple[int, int]]:
+        """Each filter width, with its number of filters."""
+        counts = (self.maps,) * len(self.widths) if isinstance(self.maps, int) else self.maps
+        return list(zip(self.widths, counts, strict=True))
+
+    @property
+    def padding(self) -> int:
+        """Zero vectors on each side of a text: enough to give the empty text a window of every width."""
+        return max(max(self.widths) - 1, 1)
+
+
+@dataclass(frozen=True)
+class AugmentSettings:
+    name: Literal["none", "thesaurus"] = "none"
+    copies: int = 1
+    p: float = 0.5
+    q: float = 0.5
+    thesauri: tuple[PinnedFile, ...] = ()
+
+    def __post_init__(self) -> None:
+        require(self.copies >= 1, "augment.copies must be at least 1")
+        require(0 < self.p < 1 and 0 < self.q < 1, "augment.p and augment.q must lie between 0 and 1")
+
+
+@dataclass(frozen=True)
+class ProtocolSettings:
+    name: Literal["holdout", "cv"] = "holdout"
+    test: float = 0.2
+    validation: float = 0.1
+    folds: int = 10
+    group_copies: bool = True
+    final_fit: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require(0 < self.test < 1, "protocol.test must lie between 0 and 1")
+        require(0 <= self.validation < 1, "protocol.validation must be at least 0 and below 1")
+        require(self.folds >= 2, "protocol.folds must be at least 2")
+        require(self.seed >= 0, "seed must be at least 0")
+
+
+@dataclass(frozen=True)
+class OptimizerSettings:
+    name: Literal["adadelta", "adam", "sgd"] = "adam"
+    lr: float = 1e-3
+    eps: float = 1e-8
+    rho: float = 0.95
+    momentum: float = 0.9
+
+    def __post_init__(self) -> None:
+        require(self.lr > 0 and self.eps > 0, "optimizer.lr and optimizer.eps must be above 0")
+        for key in ("rho", "momentum"):
+            require(0 <= getattr(self, key) < 1, f"optimizer.{key} must be at least 0 and below 1")
+
+
+@dataclass(frozen=True)
+class TrainerSettings:
+    max_epochs: int = 25
+    patience: int | None = 5
+    batch_size: int = 50
+    accelerator: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    devices: int = 1
+    precision: Literal["auto", "32-true", "bf16-mixed", "16-mixed"] = "auto"
+    kernels: bool = True
+    checkpoint_seconds: float = 60
+
+    def __post_init__(self) -> None:
+        for key in ("max_epochs", "batch_size", "devices"):
+            require(getattr(self, key) >= 1, f"trainer.{key} must be at least 1")
+        require(self.patience is None or self.patience >= 1, "trainer.patience must be at least 1, or null")
+        require(self.checkpoint_seconds >= 0, "trainer.checkpoint_seconds must be at least 0")
+
+
+@dataclass(frozen=True)
+class TrackingSettings:
+    name: Literal["mlflow", "none"] = "mlflow"
+    experiment: str = "textcnn"
+    log_model: bool = True
+    send_texts: bool = False
+
+
+@dataclass(frozen=True)
+class Settings:
+    __pydantic_config__ = {  # noqa: RUF012
+        "extra": "forbid",
+        "coerce_numbers_to_str": True,
+        "allow_inf_nan": False,
+    }
+
+    dataset: DatasetSettings = field(default_factory=DatasetSettings)
+    tokenizer: TokenizerSettings = TokenizerSettings()
+    embedding: EmbeddingSettings = EmbeddingSettings()
+    vectors: VectorSettings | None = None
+    model: TextCNNSettings = TextCNNSettings()
+    augment: AugmentSettings = AugmentSettings()
+    protocol: ProtocolSettings = ProtocolSettings()
+    optimizer: OptimizerSettings = OptimizerSettings()
+    trainer: TrainerSettings = TrainerSettings()
+    tracking: TrackingSettings = TrackingSettings()
+    seed: int = 0
+    output: str | None = None
+
+    def __post_init__(self) -> None:
+        require(0 <= self.seed < 2**63, "seed must be at least 0 and below 2^63")
+        require(
+            not (self.dataset.test_path and self.protocol.name == "cv"),
+            "protocol=cv makes its own test rows: drop dataset.test_path, or use protocol=holdout",
+        )

@@ -1,0 +1,52 @@
+"""Numbering tokens. Id 0 is the zero vector: padding, and any word that a model does not know."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import count
+
+import numpy as np
+
+from textcnn.text.packed import Packed
+from textcnn.text.tokenizers import ChunkCache, Tokenizer
+
+
+def number_tokens(texts: Iterable[Sequence[str]]) -> tuple[list[str], Packed]:
+    """Every distinct token, and the texts as places in that list."""
+    places: defaultdict[str, int] = defaultdict(count().__next__)
+    ids, lengths = array("i"), []
+    for tokens in texts:
+        ids.extend(map(places.__getitem__, tokens))
+        lengths.append(len(tokens))
+    return list(places), Packed.from_lengths(np.frombuffer(ids, np.int32), lengths)
+
+
+def frequent_words(words: Sequence[str], texts: Packed, min_count: int, most: int) -> list[str]:
+    """Commonest first. Ties go by spelling: the order of appearance would spell out the texts."""
+    counts = np.bincount(texts.ids, minlength=len(words)).tolist()
+    ranked = sorted((-n, word) for word, n in zip(words, counts, strict=True) if n >= min_count)
+    return [word for _, word in ranked[:most]]
+
+
+class Vocabulary:
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = words
+        self._ids = dict(zip(words, count(1)))
+
+    def ids(self, tokens: Iterable[str]) -> "array[int]":
+        return array("i", [self._ids.get(token, 0) for token in tokens])
+
+
+class Encoder:
+    """Raw texts to token ids."""
+
+    def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
+        self._chunks = tokenizer.chunks
+        # Ids are cached as bytes, which join several times faster than lists.
+        self._cache = ChunkCache(lambda chunk: vocabulary.ids(tokenizer.split(chunk)).tobytes())
+
+    def __call__(self, texts: Iterable[str]) -> Packed:
+        join, cached = b"".join, self._cache.__getitem__
+        encoded = [join(map(cached, chunks)) for chunks in map(self._chunks, texts)]
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded)) // 4
+        return Packed.from_lengths(np.frombuffer(join(encoded), np.int32), lengths)

@@ -1,0 +1,1 @@
+"""Where rows and vectors come from, and how rows are split."""

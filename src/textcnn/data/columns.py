@@ -1,0 +1,83 @@
+"""Finding the text column and the label column, by name or else by content."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from textcnn.errors import UserError, listing, require
+
+TEXT_NAMES = (
+    "text", "texts", "sentence", "review", "content", "message", "comment", "body", "tweet", "question",
+    "utterance", "文本", "内容", "评论", "句子",
+)  # fmt: skip
+LABEL_NAMES = (
+    "label", "labels", "class", "category", "target", "sentiment", "intent", "topic", "标签", "类别", "分类",
+)  # fmt: skip
+
+Sample = Sequence[Sequence[str]]
+
+
+def plain_name(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def find_text(columns: Sequence[str], sample: Sample, name: str | None, option: str) -> int:
+    if name is not None:
+        return _by_name(columns, name, option)
+    candidates = _named(columns, TEXT_NAMES)
+    if not candidates:
+        lengths = [fmean([_letters(row[column]) for row in sample] or [0]) for column in range(len(columns))]
+        varied = [column for column in range(len(columns)) if not _repeats(sample, column)]
+        longest = max(lengths[column] for column in varied or range(len(columns)))
+        candidates = [column for column in varied or range(len(columns)) if lengths[column] >= longest / 2]
+    return _only(candidates, columns, "text", option)
+
+
+def find_label(columns: Sequence[str], sample: Sample, name: str | None, option: str, text: int) -> int:
+    if name is not None:
+        label = _by_name(columns, name, option)
+        require(label != text, f"The column {columns[text]!r} cannot be both the text and the label.")
+        return label
+    others = [column for column in range(len(columns)) if column != text and any(row[column] for row in sample)]
+    require(others, f"There is no label column beside {columns[text]!r}. Is the separator a comma, a tab, ; or |?")
+    candidates = [column for column in _named(columns, LABEL_NAMES) if column != text]
+    return _only(candidates or [c for c in others if _repeats(sample, c)] or others, columns, "label", option)
+
+
+def _by_name(columns: Sequence[str], name: str, option: str) -> int:
+    matches = [n for n, column in enumerate(columns) if column == name] or _named(columns, [plain_name(name)])
+    if not matches and name.isdecimal() and 1 <= int(name) <= len(columns):
+        return int(name) - 1
+    require(
+        matches,
+        f"{option}{name}: there is no such column. The columns are {listing(map(repr, columns), 30)}.",
+    )
+    require(
+        len(matches) == 1,
+        f"Several columns are named {name!r}. Give a number, as in {option}{matches[0] + 1}",
+    )
+    return matches[0]
+
+
+def _named(columns: Sequence[str], names: Sequence[str]) -> list[int]:
+    """The columns with the first of the names, else those with any."""
+    plain = list(map(plain_name, columns))
+    return [n for n, name in enumerate(plain) if name == names[0]] or [
+        n for n, name in enumerate(plain) if name in names
+    ]
+
+
+def _only(candidates: list[int], columns: Sequence[str], role: str, option: str) -> int:
+    if len(candidates) == 1:
+        return candidates[0]
+    names = [columns[n] if columns.count(columns[n]) == 1 else str(n + 1) for n in candidates]
+    choices = [f'{option}"{name}"' if " " in name else option + name for name in names]
+    raise UserError(f"Several columns could be the {role}. Add one of: {listing(choices)}")
+
+
+def _letters(cell: str) -> int:
+    return sum(map(str.isalpha, cell[:1000]))
+
+
+def _repeats(sample: Sample, column: int) -> bool:
+    cells = [row[column] for row in sample if row[column]]
+    return len(set(cells)) <= len(cells) / 2

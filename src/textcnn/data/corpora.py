@@ -1,0 +1,57 @@
+"""The file formats of the published datasets."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from textcnn.data.download import fetch
+from textcnn.data.rows import Row
+from textcnn.errors import UserError
+from textcnn.settings import DatasetSettings, PinnedFile
+
+_TREE_TOKEN = re.compile(r"\((\d)|(\))|([^ ()]+)")  # Only the ASCII space: words hold no-break spaces.
+
+
+def read_corpus(dataset: DatasetSettings) -> list[Row]:
+    rows = []
+    places: Counter[str] = Counter()
+    for file in dataset.files:
+        for text, label in _read(file, dataset):
+            if (name := dataset.classes.get(label, label)) is not None:
+                rows.append(Row(places[file.part], text, name, file.part))
+            places[file.part] += 1
+    return rows
+
+
+def _read(file: PinnedFile, dataset: DatasetSettings) -> Iterator[tuple[str, str]]:
+    lines = _lines(fetch(file), dataset.encoding or "utf-8")
+    if dataset.format == "lines":
+        for number, line in enumerate(lines, 1):
+            if not (match := re.fullmatch(dataset.pattern, line)):
+                raise UserError(f"Line {number} of {file.path} does not match dataset.pattern.")
+            yield match["text"].strip(), file.label or match["label"]
+    elif dataset.phrases and file.part == "train":
+        yield from dict(phrase for line in lines for phrase in _phrases(line)).items()
+    else:
+        yield from (_phrases(line)[-1] for line in lines)
+
+
+def _lines(path: Path, encoding: str) -> Iterator[str]:
+    with path.open(encoding=encoding) as file:
+        yield from (line.removesuffix("\n") for line in file)
+
+
+def _phrases(tree: str) -> list[tuple[str, str]]:
+    """The text and label of each node of `(3 (2 It) (3 works))`. The whole sentence comes last."""
+    words: list[str] = []
+    open_nodes, phrases = [], []
+    for label, closing, word in _TREE_TOKEN.findall(tree):
+        if label:
+            open_nodes.append((label, len(words)))
+        elif closing:
+            label, start = open_nodes.pop()
+            phrases.append((" ".join(words[start:]), label))
+        else:
+            words.append(word)
+    return phrases

@@ -1,0 +1,58 @@
+"""Splitting the lines of a CSV or TSV file into cells, without ever merging rows."""
+
+import csv
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+SEPARATORS = "\t;|,"  # Rarest in prose first, to settle ties.
+MAX_CELL_CHARACTERS = 10_000_000
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def find_separator(lines: Sequence[str]) -> str:
+    """The separator that splits the most lines into the same number of cells."""
+
+    def agreement(separator: str) -> float:
+        widths = [len(record.cells) for record in split_records(lines, separator)]
+        return max(Counter(width for width in widths if width > 1).values(), default=0) / max(len(widths), 1)
+
+    return max(SEPARATORS, key=agreement)
+
+
+def split_records(lines: Iterable[str], separator: str) -> Iterator[Record]:
+    """Every record that is not blank. A quote mark that does not pair up is text."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+    source = enumerate(lines, 1)
+    put_back: deque[tuple[int, str]] = deque()
+
+    def next_line() -> tuple[int, str] | None:
+        return put_back.popleft() if put_back else next(source, None)
+
+    def parse_quoted(line: str) -> list[str]:
+        borrowed = []
+
+        def continuation() -> Iterator[str]:
+            yield line
+            for numbered in iter(next_line, None):
+                borrowed.append(numbered)
+                yield numbered[1]
+
+        try:
+            cells = next(csv.reader(continuation(), delimiter=separator, strict=True, skipinitialspace=True))
+            # Most TSV writers do not quote, so a cell with both tabs and line breaks is several rows.
+            if not (borrowed and separator == "\t" and any("\t" in cell for cell in cells)):
+                return cells
+        except csv.Error:
+            pass
+        put_back.extendleft(reversed(borrowed))
+        return line.removesuffix("\n").split(separator)
+
+    for number, line in iter(next_line, None):
+        cells = parse_quoted(line) if '"' in line else line.removesuffix("\n").split(separator)
+        if any(map(str.strip, cells)):
+            yield Record(number, cells)

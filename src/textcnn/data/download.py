@@ -1,0 +1,89 @@
+"""Fetching files: from the mirror folder, else the cache, else the network. All three share one layout."""
+
+import hashlib
+import logging
+import os
+import sys
+from pathlib import Path
+
+import platformdirs
+
+from textcnn.errors import UserError, require, root_cause
+from textcnn.settings import PinnedFile
+
+log = logging.getLogger(__name__)
+
+TIMEOUT_SECONDS = 5
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fetch(file: PinnedFile) -> Path:
+    if mirrored := _mirrored(file.path):
+        require(
+            sha256(mirrored) == file.sha256,
+            f"{mirrored} does not match its checksum. Delete it, or replace it with {file.url}",
+        )
+        return mirrored
+    cached = _cache() / file.path
+    if not (cached.is_file() and sha256(cached) == file.sha256):
+        _download(file, cached)
+    return cached
+
+
+def fetch_from_hub(repo: str, revision: str, name: str) -> Path:
+    folder = f"{repo.replace('/', '--')}--{revision.replace('/', '--')[:12]}"
+    if mirrored := _mirrored(f"{folder}/{name}"):
+        return mirrored
+    cached = _cache() / folder / name
+    if cached.is_file():
+        return cached
+
+    import huggingface_hub as hub
+
+    url = f"{hub.constants.ENDPOINT}/{repo}/resolve/{revision}/{name}"
+    try:
+        is_kept = isinstance(hub.try_to_load_from_cache(repo, name, revision=revision), str)
+        if not is_kept:
+            log.info("Downloading %s", url)
+            hub.get_hf_file_metadata(url, timeout=TIMEOUT_SECONDS)  # The download itself retries for minutes.
+        hub.hf_hub_download(repo, name, revision=revision, local_dir=_cache() / folder, local_files_only=is_kept)
+    except Exception as error:  # The hub's client raises the errors of several libraries.
+        raise UserError(
+            f"Could not download {url} ({root_cause(error)}). Set HF_ENDPOINT to a mirror of the hub, or "
+            f"TEXTCNN_MIRROR to a folder that holds {folder}/{name}. embedding=rand needs no download."
+        ) from error
+    return cached
+
+
+def _download(file: PinnedFile, target: Path) -> None:
+    import pooch
+
+    log.info("Downloading %s", file.url)
+    pooch.get_logger().setLevel(logging.WARNING)
+    downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=TIMEOUT_SECONDS, chunk_size=2**16)
+    try:
+        # pooch writes a temporary file, and gives it the target's name only once its checksum is right.
+        pooch.retrieve(file.url, f"sha256:{file.sha256}", target.name, target.parent, downloader=downloader)
+    except (OSError, ValueError) as error:
+        cause = "its checksum is wrong" if type(error) is ValueError else root_cause(error)
+        raise UserError(
+            f"Could not download {file.url} ({cause}). "
+            f"Get it another way, and set TEXTCNN_MIRROR to a folder that holds it as {file.path}."
+        ) from error
+
+
+def _mirrored(path: str) -> Path | None:
+    mirror = os.environ.get("TEXTCNN_MIRROR")
+    if not mirror:
+        return None
+    require(Path(mirror).expanduser().is_dir(), f"TEXTCNN_MIRROR names {mirror}, which is not a folder.")
+    candidate = Path(mirror).expanduser() / path
+    return candidate if candidate.is_file() else None
+
+
+def _cache() -> Path:
+    return Path(os.environ.get("TEXTCNN_CACHE") or platformdirs.user_cache_dir("textcnn")).expanduser()

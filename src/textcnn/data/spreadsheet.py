@@ -1,0 +1,20 @@
+"""Writing CSV that a spreadsheet opens as text."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
+
+
+def write_csv(path: Path, rows: Iterable[Sequence[object]], encoding: str = "utf-8-sig") -> None:
+    """Without the byte-order mark, Excel would read the file in a local code page."""
+    with path.open("w", encoding=encoding, errors="replace", newline="") as file:
+        csv.writer(file).writerows(map(_escape, row) for row in rows)
+
+
+def _escape(cell: object) -> object:
+    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell

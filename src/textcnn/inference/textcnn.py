@@ -1,0 +1,97 @@
+"""A trained TextCNN, without torch.
+
+With fixed weights, a word's product with every tap is a row of a table.
+A text then costs only additions of rows, and maxima.
+"""
+
+import threading
+from collections.abc import Callable
+
+import numpy as np
+
+from textcnn.settings import TextCNNSettings
+from textcnn.text.packed import Packed
+
+TABLE_BYTES = 256 * 2**20
+# Loading Numba takes as long as NumPy needs for about this many tokens.
+COMPILE_AFTER_TOKENS = 30_000
+
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "relu": lambda x: np.maximum(x, 0, out=x),
+    "tanh": np.tanh,
+    "sigmoid": lambda x: (1 + np.tanh(x / 2)) / 2,
+    "softplus": lambda x: np.logaddexp(x, 0),
+    "cube": lambda x: x * x * x,
+    "tanh_cube": lambda x: np.tanh(x * x * x + x),
+    "identity": lambda x: x,
+}
+
+
+class Projections:
+    """The table, in bounded memory: a word gets its row when first seen, and a full table starts anew."""
+
+    _used: int
+
+    def __init__(self, embedding: np.ndarray, filters: np.ndarray) -> None:
+        self._embedding, self._filters = embedding, filters
+        self._rows = np.zeros(len(embedding), np.int32)
+        self._reset(min(len(embedding), TABLE_BYTES // (4 * len(filters))))
+
+    def rows(self, ids: np.ndarray) -> np.ndarray:
+        """Where the ids are in `table`, until the next call."""
+        rows = self._rows[ids]
+        if len(rows) and rows.min() < 0:
+            missing = np.unique(ids[rows < 0])
+            if self._used + len(missing) > self._capacity:
+                missing = np.unique(ids[ids > 0])
+                self._reset(max(self._capacity, len(missing) + 1))
+            start, self._used = self._used, self._used + len(missing)
+            np.matmul(self._embedding[missing], self._filters.T, out=self.table[start : self._used])
+            self._rows[missing] = np.arange(start, self._used)
+            rows = self._rows[ids]
+        return rows
+
+    def _reset(self, capacity: int) -> None:
+        spare = 1 + 64 // len(self._filters)  # The kernel reads a little past its last row.
+        self.table = np.zeros((capacity + spare, len(self._filters)), np.float32)
+        self._capacity, self._used = capacity, 1
+        self._rows[1:] = -1
+
+
+class TextCNNScorer:
+    def __init__(self, settings: TextCNNSettings, weights: dict[str, np.ndarray]) -> None:
+        self._weights = weights
+        self._regions, self._padding = np.array(settings.regions, np.int64), settings.padding
+        self._activation = ACTIVATIONS[settings.activation]
+        self._projections = Projections(weights["embedding"], weights["filters"])
+        self._tokens_seen = 0
+        self._lock = threading.Lock()  # Servers call one model from many threads.
+
+    def logits(self, texts: Packed) -> np.ndarray:
+        best = self._pool(texts)
+        best += self._weights["bias"]
+        return self._activation(best) @ self._weights["output.weight"].T + self._weights["output.bias"]
+
+    def _pool(self, texts: Packed) -> np.ndarray:
+        with self._lock:
+            rows = self._projections.rows(texts.ids)
+            self._tokens_seen += len(rows) + 2 * self._padding * len(texts)
+            if self._tokens_seen < COMPILE_AFTER_TOKENS:
+                return self._pool_with_numpy(Packed(rows, texts.offsets))
+            from textcnn.kernels.pooling import pool_texts
+
+            return pool_texts(self._projections.table, rows, texts.offsets, self._regions, self._padding)[0]
+
+    def _pool_with_numpy(self, texts: Packed) -> np.ndarray:
+        best = np.empty((len(texts), len(self._weights["bias"])), np.float32)
+        zeros = np.zeros(self._padding, np.int32)
+        for text, rows in enumerate(np.split(texts.ids, texts.offsets[1:-1])):
+            products = self._projections.table[np.concatenate((zeros, rows, zeros))]  # [positions, taps]
+            tap = feature = 0
+            for width, count in self._regions.tolist():
+                windows = len(products) - width + 1
+                taps = products[:, tap : tap + width * count].reshape(-1, width, count)
+                sums = np.sum([taps[offset : offset + windows, offset] for offset in range(width)], 0)
+                best[text, feature : feature + count] = sums.max(0)
+                tap, feature = tap + width * count, feature + count
+        return best

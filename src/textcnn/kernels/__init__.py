@@ -1,0 +1,1 @@
+"""Compiled CPU loops over NumPy arrays. None of them needs torch."""

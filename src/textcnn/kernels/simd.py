@@ -1,0 +1,104 @@
+"""A vector of LANES float32 values that Numba keeps in registers.
+
+Numba vectorises simple loops by itself, but stores every partial result to memory, and spends
+most of a 100-element loop on its remainder. LLVM maps this type to any processor's registers.
+
+Numba's cache does not notice edits to this file: after one, delete `kernels/__pycache__`.
+"""
+
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+_features = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
+# Six vectors and an operand must fit: AVX-512 has 32 registers of 16 floats, AVX2 16 of 8, NEON 32 of 4.
+LANES = 64 if "+avx512f" in _features else 16
+
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(ir.IntType(32), LANES)
+
+
+class _Vector(types.Type):
+    pass
+
+
+vector = _Vector("float32_vector")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), _FLOATS.as_pointer())
+
+
+def _fill(builder: Any, value: Any) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
+    first = builder.insert_element(empty, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(_INTS, None))
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """LANES values from a flat index of a contiguous array. Bounds are the caller's care."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, args[0], args[1]), align=4)
+
+    return vector(array, types.intp), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, array, args[0], args[1]), align=4)
+
+    return types.void(array, types.intp, vector), generate
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """One number in every lane."""
+    return vector(types.float32), lambda context, builder, signature, args: _fill(builder, args[0])
+
+
+@intrinsic
+def splat_bits(_: Any, value: Any) -> Any:
+    """An int32's bits in every lane, to be selected and stored, never added."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(_fill(builder, args[0]), _FLOATS)
+
+    return vector(types.int32), generate
+
+
+@intrinsic
+def add(_: Any, a: Any, b: Any) -> Any:
+    return vector(vector, vector), lambda context, builder, signature, args: builder.fadd(*args)
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, in one instruction where there is one."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function_type = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+        function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.fmuladd.v{LANES}f32")
+        return builder.call(function, args)
+
+    return vector(vector, vector, vector), generate
+
+
+@intrinsic
+def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", args[0], args[1]), args[2], args[3])
+
+    return vector(vector, vector, vector, vector), generate

@@ -1,0 +1,34 @@
+"""The four input variants of Kim (2014)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Embedding(nn.Module):
+    """Word vectors in a tuned channel, a frozen channel, or both. Row 0 is zero, and stays so.
+
+    The multichannel model runs the same filters over both channels and adds the results.
+    A convolution is linear, so adding the channels first is the same thing.
+    """
+
+    frozen: Tensor | None
+
+    def __init__(self, vectors: Tensor, variant: str) -> None:
+        super().__init__()
+        self.dim = vectors.shape[1]
+        self.tuned = None if variant == "static" else nn.Parameter(vectors.clone())
+        is_frozen = variant in ("static", "multichannel")
+        self.register_buffer("frozen", vectors if is_frozen else None, persistent=False)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        first, *others = (functional.embedding(ids, channel, padding_idx=0) for channel in self.channels)
+        return sum(others, first)
+
+    @property
+    def channels(self) -> list[Tensor]:
+        return [channel for channel in (self.tuned, self.frozen) if channel is not None]
+
+    def table(self) -> Tensor:
+        """The vector of every id."""
+        return torch.stack(self.channels).sum(0)

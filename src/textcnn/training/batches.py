@@ -1,0 +1,83 @@
+"""Packed batches. Their order depends on the seed and the epoch alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from textcnn.text.packed import Packed
+from textcnn.training.progress import Progress
+
+VALIDATION_BATCH_TOKENS = 8192
+
+
+@dataclass(frozen=True)
+class Examples:
+    texts: Packed
+    labels: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: np.ndarray) -> "Examples":
+        return Examples(self.texts.take(rows), self.labels[rows])
+
+
+class Batch(NamedTuple):
+    """One process's part of a batch."""
+
+    ids: Tensor
+    lengths: Tensor
+    labels: Tensor
+    weight: float  # of each text's loss, so that the mean over processes is the whole batch's mean
+    all_ids: Tensor  # of every process
+
+
+def _share(examples: Examples, rows: np.ndarray, rank: int, world_size: int) -> Batch:
+    own = rows[rank::world_size]
+    weight = world_size / len(rows)
+    if not len(own):  # Every process must take every step, so this one repeats a row that counts for nothing.
+        own, weight = rows[:1], 0.0
+    part = examples.take(own)
+    all_ids = part.texts.ids if world_size == 1 else examples.texts.take(rows).ids
+    ids, lengths, labels, everyone = map(torch.from_numpy, (part.texts.ids, part.texts.lengths, part.labels, all_ids))
+    return Batch(ids, lengths, labels, weight, everyone)
+
+
+@dataclass(frozen=True)
+class TrainingBatches:
+    """What is left of the current epoch."""
+
+    examples: Examples
+    batch_size: int
+    seed: int
+    progress: Progress
+    rank: int = 0
+    world_size: int = 1
+
+    @property
+    def steps(self) -> int:
+        return ceil(len(self.examples) / self.batch_size)
+
+    def __iter__(self) -> Iterator[Batch]:
+        order = np.random.default_rng([self.seed, self.progress.epoch]).permutation(len(self.examples))
+        for start in range(self.progress.step * self.batch_size, len(order), self.batch_size):
+            yield _share(self.examples, order[start : start + self.batch_size], self.rank, self.world_size)
+
+
+@dataclass(frozen=True)
+class ValidationBatches:
+    """Batches of about equal work. Over all processes, each row counts exactly once."""
+
+    examples: Examples
+    rank: int = 0
+    world_size: int = 1
+
+    def __iter__(self) -> Iterator[Batch]:
+        work = np.cumsum(self.examples.texts.lengths + 1) // (VALIDATION_BATCH_TOKENS * self.world_size)
+        for rows in np.split(np.arange(len(self.examples)), np.flatnonzero(np.diff(work)) + 1):
+            yield _share(self.examples, rows, self.rank, self.world_size)

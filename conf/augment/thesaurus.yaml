@@ -1,0 +1,10 @@
+# Synonym replacement, as in Zhang, Zhao and LeCun (2015).
+name: thesaurus
+copies: 1 # Altered copies of each training row.
+p: 0.5 # Replacing r words has a chance proportional to p^r,
+q: 0.5 # and taking the synonym of rank s, to q^s.
+thesauri:
+  # LibreOffice's MyThes, built from Princeton's WordNet.
+  - path: thesaurus_en/th_en_US_v2.dat
+    url: https://raw.githubusercontent.com/LibreOffice/dictionaries/f2ff99058268502bdcf4cad25c1ca2935ad8aa7d/en/th_en_US_v2.dat
+    sha256: 8a3e4637450b7277428da248f0a604b5c92942bc30507220c051181462340f39

@@ -1,0 +1,16 @@
+defaults:
+  - _self_
+  - dataset: sample
+  - tokenizer: word
+  - embedding: auto
+  - vectors: auto
+  - model: textcnn
+  - augment: none
+  - protocol: holdout
+  - optimizer: adam
+  - trainer: default
+  - tracking: mlflow
+  - experiment: null
+
+seed: 0
+output: null # A new folder under outputs/.

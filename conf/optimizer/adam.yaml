@@ -1,0 +1,3 @@
+name: adam
+lr: 0.001
+eps: 1.0e-8

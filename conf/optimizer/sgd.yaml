@@ -1,0 +1,3 @@
+name: sgd
+lr: 0.05
+momentum: 0.9

@@ -1,0 +1,6 @@
+name: cv
+folds: 10
+validation: 0.1 # Share of each fold's training rows.
+group_copies: true # Keep copies of a text on one side of every split.
+final_fit: true # One more fit, with no test rows held out, gives model/.
+seed: ${seed}

@@ -1,0 +1,2 @@
+name: basic_english
+lowercase: true

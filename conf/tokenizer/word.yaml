@@ -1,0 +1,2 @@
+name: word
+lowercase: true

@@ -1,0 +1,64 @@
+"""How a command meets the terminal: logs, signals, errors and exit codes."""
+
+import io
+import logging
+import os
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+from textcnn.errors import UserError
+
+_ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+    "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
+    "MLFLOW_LOGGING_LEVEL": "WARNING",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    # By default MLflow retries a dead server for four minutes a call.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
+}
+
+
+class Stopped(BaseException):
+    """Ctrl-C or SIGTERM. Not a KeyboardInterrupt, which Lightning would turn into exit status 1."""
+
+
+def prepare(level: int = logging.INFO) -> None:
+    """Set up a process. Libraries read their variables on import, so this comes first."""
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    log = logging.getLogger("textcnn")
+    log.handlers, log.propagate = [logging.StreamHandler()], False
+    log.setLevel(level)
+
+
+@contextmanager
+def command() -> Iterator[None]:
+    """Run a command, and end a user's mistake with a message and no traceback."""
+    prepare()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
+    try:
+        yield
+        sys.stdout.flush()
+    except Stopped as stop:
+        print("Stopped.", file=sys.stderr)
+        sys.exit(128 + stop.args[0])
+    except BrokenPipeError:  # The reader has what it wants, as under `| head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (UserError, OSError) as error:
+        sys.exit(f"Error: {error}")
+
+
+def _stop(number: int, _: FrameType | None) -> None:
+    raise Stopped(number)

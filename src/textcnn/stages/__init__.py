@@ -1,0 +1,1 @@
+"""The pipeline: each stage reads folders, calls in-memory code and writes a folder."""

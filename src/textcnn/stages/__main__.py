@@ -1,0 +1,86 @@
+"""`python -m textcnn.stages STAGE`: one stage as `dvc.yaml` runs it, from `params.yaml`."""
+
+import logging
+import os
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import yaml
+from omegaconf import OmegaConf
+
+from textcnn import console
+from textcnn.errors import UserError, require
+from textcnn.files import read_json, write_json
+from textcnn.settings import Settings
+from textcnn.stages import config
+from textcnn.stages.overrides import run_name
+
+log = logging.getLogger("textcnn.stages")
+
+PARAMS = Path("params.yaml")
+WORK = Path("outputs/dvc")
+
+
+def main(stage: str) -> None:
+    # Only `dvc exp run` composes conf/ by itself, and then its -S overrides must stand.
+    if stage == "configure" and "DVC_EXP_BASELINE_REV" not in os.environ:
+        PARAMS.write_bytes(OmegaConf.to_yaml(config.compose([], Path("conf")), resolve=True).encode())
+    settings = config.to_settings(yaml.safe_load(PARAMS.read_bytes()))
+    require(settings.output is None, f"Under DVC, results go to {WORK / 'evaluate'}: leave `output` as null.")
+    require(settings.protocol.final_fit, "DVC expects a model: leave protocol.final_fit as true.")
+    WORK.mkdir(parents=True, exist_ok=True)
+    if own := {"fingerprint": _fingerprint, "train": _train, "evaluate": _evaluate}.get(stage):
+        own(settings)
+    elif stage != "configure":
+        import_module(f"textcnn.stages.{stage}").run(settings, WORK)
+
+
+def _fingerprint(settings: Settings) -> None:
+    """DVC reads `deps` before `configure` has run, so it cannot watch the files that the config names."""
+    from textcnn.data.download import sha256
+    from textcnn.data.sources import local_files
+    from textcnn.data.vectors import vector_files
+
+    vectors = vector_files(settings.vectors) if settings.vectors and settings.vectors.path else []
+    write_json(
+        WORK / "fingerprint.json",
+        [sha256(path) for path in (*local_files(settings.dataset).values(), *vectors)],
+    )
+
+
+def _train(settings: Settings) -> None:
+    from textcnn.stages import train
+    from textcnn.stages.tracking import new_run
+
+    with new_run(settings, _name(settings), WORK) as tracked:
+        train.run(settings, WORK, tracked)
+
+
+def _evaluate(settings: Settings) -> None:
+    from textcnn.stages import evaluate
+    from textcnn.stages.tracking import Run, find_run, start_run
+
+    try:
+        # DVC's cache may hand over a model whose run is in another store.
+        tracked = find_run(settings, read_json(WORK / "train/run.json")["id"]) or start_run(settings, _name(settings))
+    except UserError as error:
+        log.warning("%s The model is scored all the same.", error)
+        tracked = Run()
+    with tracked.active():
+        evaluate.track(evaluate.run(settings, WORK, _name(settings)), WORK / "evaluate", tracked)
+
+
+def _name(settings: Settings) -> str:
+    """Says how `params.yaml` differs from the committed one."""
+    committed = subprocess.run(["git", "show", f"HEAD:./{PARAMS}"], capture_output=True, check=False).stdout
+    now = config.flatten(yaml.safe_load(PARAMS.read_bytes()))
+    before = config.flatten(yaml.safe_load(committed)) if committed else now
+    changed = {key: value for key, value in now.items() if before.get(key, value) != value}
+    return run_name(settings, [f"{key.removesuffix('.name')}={value}" for key, value in changed.items()])
+
+
+if __name__ == "__main__":
+    with console.command():
+        main(sys.argv[1])

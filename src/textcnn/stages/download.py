@@ -1,0 +1,30 @@
+"""Stage 1: see that every input is on this machine, and record its checksum."""
+
+from pathlib import Path
+
+from textcnn.data.download import fetch, sha256
+from textcnn.data.sources import local_files
+from textcnn.data.vectors import vector_files
+from textcnn.files import whole_folder, write_json
+from textcnn.settings import PinnedFile, Settings
+
+
+def run(settings: Settings, work: Path) -> None:
+    # A file each, so that DVC reruns only the stages that read what changed.
+    checksums: dict[str, dict[str, str]] = {
+        "dataset": {part: sha256(path) for part, path in local_files(settings.dataset).items()},
+        "thesauri": _fetch(settings.augment.thesauri),
+    }
+    checksums["dataset"] |= _fetch(settings.dataset.files)
+    checksums["vectors"] = (
+        {path.name: sha256(path) for path in vector_files(settings.vectors)} if settings.vectors else {}
+    )
+    with whole_folder(work / "download") as folder:
+        for name, files in checksums.items():
+            write_json(folder / f"{name}.json", files)
+
+
+def _fetch(files: tuple[PinnedFile, ...]) -> dict[str, str]:
+    for file in files:
+        fetch(file)
+    return {file.path: file.sha256 for file in files}

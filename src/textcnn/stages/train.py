@@ -1,0 +1,101 @@
+"""Stage 4: fit a model for each split. An interrupted stage goes on where it stopped."""
+
+import hashlib
+import logging
+import shutil
+from dataclasses import asdict, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+import textcnn
+from textcnn import console
+from textcnn.data.splits import Split
+from textcnn.data.vectors import load_vectors
+from textcnn.files import whole_folder, write_json
+from textcnn.inference.folder import write_model
+from textcnn.settings import Settings, TrackingSettings
+from textcnn.stages.store import read_columns, read_splits, stream
+from textcnn.stages.tracking import Run
+from textcnn.text.tokenizers import build_tokenizer
+from textcnn.text.vocabulary import number_tokens
+from textcnn.training import distributed
+from textcnn.training.batches import Examples
+from textcnn.training.fit import Watch
+from textcnn.training.learn import Corpus, learn
+
+log = logging.getLogger(__name__)
+
+
+def run(settings: Settings, work: Path, tracked: Run) -> None:
+    finished, unfinished = work / "train", work / "checkpoints"
+    if finished.exists() and not unfinished.exists():  # The run stopped in a later stage.
+        finished.rename(unfinished)
+    _keep_only_if_same(unfinished, _identity(settings, work))
+    tracked.log_inputs(work / "download")
+    distributed.run_on_all(partial(_fit_splits, settings, work, tracked), settings.trainer)
+    write_json(unfinished / "run.json", {"id": tracked.id})
+    shutil.rmtree(finished, ignore_errors=True)
+    unfinished.rename(finished)
+
+
+def _identity(settings: Settings, work: Path) -> str:
+    """A digest of all that decides the weights: the config, the data and the code."""
+    digest = hashlib.sha256(repr(replace(settings, output=None, tracking=TrackingSettings())).encode())
+    for path in (*sorted(work.glob("download/*.json")), *sorted(Path(textcnn.__file__).parent.rglob("*.py"))):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def _keep_only_if_same(folder: Path, identity: str) -> None:
+    marker = folder / "identity"
+    if not (marker.exists() and marker.read_bytes() == identity.encode()):
+        with whole_folder(folder) as fresh:
+            (fresh / marker.name).write_bytes(identity.encode())
+
+
+def _fit_splits(settings: Settings, work: Path, tracked: Run) -> None:
+    """Runs in every process. Only the first one writes."""
+    is_writer = distributed.rank() == 0
+    if distributed.world_size() > 1:
+        console.prepare(logging.INFO if is_writer else logging.ERROR)
+    corpus, sources = _read_corpus(settings, work)
+    first_copy = len(corpus.examples) - len(sources)
+    for split in read_splits(work / "preprocess/splits"):
+        folder = work / "checkpoints" / split.name
+        if distributed.from_first_process(folder.exists()):
+            log.info("%s: kept from the interrupted run.", split.name)
+            continue
+        copies = first_copy + np.flatnonzero(np.isin(sources, split.train))
+        _log_sizes(split, len(copies))
+        checkpoint = folder.with_suffix(".ckpt")
+        with (tracked if is_writer else Run()).of_fit(split.name) as fit_run:
+            augmented = replace(split, train=np.concatenate((split.train, copies)))
+            model, summary = learn(corpus, augmented, settings, Watch(fit_run.log_epoch, checkpoint))
+            if is_writer:
+                summary.rows.update(train=len(split.train), test=len(split.test))
+                with whole_folder(folder) as fresh:
+                    write_model(model, fresh / "model")
+                    write_json(fresh / "fit.json", asdict(summary) | {"augmented_rows": len(copies)})
+                checkpoint.unlink(missing_ok=True)
+
+
+def _read_corpus(settings: Settings, work: Path) -> tuple[Corpus, np.ndarray]:
+    """The rows followed by their altered copies, and the source row of each copy."""
+    rows, copies = read_columns(work / "preprocess/rows"), read_columns(work / "augment/rows")
+    words, texts = number_tokens(chain(stream(rows["tokens"]), stream(copies["tokens"])))
+    classes, labels = np.unique(rows["label"].to_numpy(), return_inverse=True)
+    sources = copies["source"].to_numpy()
+    vectors = None
+    if settings.vectors:
+        vectors = load_vectors(settings.vectors, words, build_tokenizer(settings.tokenizer), settings.embedding.dim)
+    examples = Examples(texts, np.concatenate((labels, labels[sources])))
+    return Corpus(words, classes.tolist(), examples, vectors), sources
+
+
+def _log_sizes(split: Split, copies: int) -> None:
+    altered = f" and {copies:,} altered copies" if copies else ""
+    others = f"{len(split.validation):,} validation, {len(split.test):,} test"
+    log.info("%s: %s training rows%s, %s", split.name, f"{len(split.train):,}", altered, others)

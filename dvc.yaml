@@ -22,6 +22,7 @@ stages:
       - src/textcnn/stages/defaults.py
       - src/textcnn/stages/download.py
       - src/textcnn/data/download.py
+      - src/textcnn/data/sources.py
       - src/textcnn/data/vectors.py
     outs:
       - outputs/dvc/download

@@ -11,7 +11,7 @@ from types import FrameType
 
 from textcnn.errors import UserError
 
-_ENVIRONMENT = {
+ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_UPDATE_DOWNLOAD_COUNTS": "0",
@@ -31,7 +31,7 @@ class Stopped(BaseException):
 
 def prepare(level: int = logging.INFO) -> None:
     """Set up a process. Libraries read their variables on import, so this comes first."""
-    for name, value in _ENVIRONMENT.items():
+    for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -12,14 +12,18 @@ MAX_CELL_CHARACTERS = 10_000_000
 class Record(NamedTuple):
     line: int
     cells: list[str]
+    has_stray_quote: bool = False
 
 
 def find_separator(lines: Sequence[str]) -> str:
     """The separator that splits the most lines into the same number of cells."""
 
     def agreement(separator: str) -> float:
-        widths = [len(record.cells) for record in split_records(lines, separator)]
-        return max(Counter(width for width in widths if width > 1).values(), default=0) / max(len(widths), 1)
+        records, votes = list(split_records(lines, separator)), Counter[int]()
+        for record in records:
+            if len(record.cells) > 1:
+                votes[len(record.cells)] += 1 if record.has_stray_quote else 2
+        return max(votes.values(), default=0) / max(len(records), 1)
 
     return max(SEPARATORS, key=agreement)
 
@@ -33,7 +37,7 @@ def split_records(lines: Iterable[str], separator: str) -> Iterator[Record]:
     def next_line() -> tuple[int, str] | None:
         return put_back.popleft() if put_back else next(source, None)
 
-    def parse_quoted(line: str) -> list[str]:
+    def parse_quoted(line: str) -> list[str] | None:
         borrowed = []
 
         def continuation() -> Iterator[str]:
@@ -50,9 +54,10 @@ def split_records(lines: Iterable[str], separator: str) -> Iterator[Record]:
         except csv.Error:
             pass
         put_back.extendleft(reversed(borrowed))
-        return line.removesuffix("\n").split(separator)
+        return None
 
     for number, line in iter(next_line, None):
-        cells = parse_quoted(line) if '"' in line else line.removesuffix("\n").split(separator)
+        quoted = parse_quoted(line) if '"' in line else []
+        cells = quoted or line.removesuffix("\n").split(separator)
         if any(map(str.strip, cells)):
-            yield Record(number, cells)
+            yield Record(number, cells, quoted is None)

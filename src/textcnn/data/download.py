@@ -3,12 +3,14 @@
 import hashlib
 import logging
 import os
+import shutil
 import sys
 from pathlib import Path
 
 import platformdirs
 
 from textcnn.errors import UserError, require, root_cause
+from textcnn.files import whole_file
 from textcnn.settings import PinnedFile
 
 log = logging.getLogger(__name__)
@@ -46,11 +48,13 @@ def fetch_from_hub(repo: str, revision: str, name: str) -> Path:
 
     url = f"{hub.constants.ENDPOINT}/{repo}/resolve/{revision}/{name}"
     try:
-        is_kept = isinstance(hub.try_to_load_from_cache(repo, name, revision=revision), str)
-        if not is_kept:
+        if isinstance(in_hub_cache := hub.try_to_load_from_cache(repo, name, revision=revision), str):
+            with whole_file(cached) as partial:
+                shutil.copyfile(in_hub_cache, partial)
+        else:
             log.info("Downloading %s", url)
             hub.get_hf_file_metadata(url, timeout=TIMEOUT_SECONDS)  # The download itself retries for minutes.
-        hub.hf_hub_download(repo, name, revision=revision, local_dir=_cache() / folder, local_files_only=is_kept)
+            hub.hf_hub_download(repo, name, revision=revision, local_dir=_cache() / folder)
     except Exception as error:  # The hub's client raises the errors of several libraries.
         raise UserError(
             f"Could not download {url} ({root_cause(error)}). Set HF_ENDPOINT to a mirror of the hub, or "

@@ -41,7 +41,7 @@ def _read_file(path: Path, part: Part, dataset: DatasetSettings) -> list[Row]:
     text = find_text(table.columns, table.sample, dataset.text, "dataset.text=")
     label = find_label(table.columns, table.sample, dataset.label, "dataset.label=", text)
     rows, skipped = [], []
-    for place, (line, cells) in enumerate(table.records):
+    for place, (line, cells, _) in enumerate(table.records):
         if cells[text].strip() and cells[label].strip():
             rows.append(Row(place, cells[text].strip(), cells[label].strip(), part))
         else:

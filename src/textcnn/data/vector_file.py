@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-import smart_open
+from fsspec.implementations.local import LocalFileSystem
 
 from textcnn.errors import UserError, listing, require
 
@@ -50,7 +50,7 @@ def read_vector_file(path: Path, keep: Callable[[str], bool]) -> tuple[dict[str,
 @contextmanager
 def _open(path: Path) -> Iterator[IO[bytes]]:
     if path.suffix.lower() != ".zip":
-        with path.open("rb") as raw, smart_open.open(raw, "rb", compression=_compression(path)) as file:
+        with LocalFileSystem().open(str(path), "rb", compression="infer") as file:
             yield file
         return
     with zipfile.ZipFile(path) as archive:
@@ -58,11 +58,6 @@ def _open(path: Path) -> Iterator[IO[bytes]]:
         require(len(names) == 1, f"it holds {listing(names)}. Unpack the one that you want")
         with archive.open(names[0]) as file:
             yield io.BufferedReader(file)  # type: ignore[type-var]
-
-
-def _compression(path: Path) -> str:
-    suffix = path.suffix.lower()
-    return suffix if suffix in smart_open.compression.get_supported_extensions() else "disable"
 
 
 def _count_numbers(fields: list[bytes]) -> int:

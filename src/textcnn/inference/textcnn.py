@@ -5,26 +5,16 @@ A text then costs only additions of rows, and maxima.
 """
 
 import threading
-from collections.abc import Callable
 
 import numpy as np
 
+from textcnn.kernels.activations import ACTIVATIONS
 from textcnn.settings import TextCNNSettings
 from textcnn.text.packed import Packed
 
 TABLE_BYTES = 256 * 2**20
 # Loading Numba takes as long as NumPy needs for about this many tokens.
 COMPILE_AFTER_TOKENS = 30_000
-
-ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "relu": lambda x: np.maximum(x, 0, out=x),
-    "tanh": np.tanh,
-    "sigmoid": lambda x: (1 + np.tanh(x / 2)) / 2,
-    "softplus": lambda x: np.logaddexp(x, 0),
-    "cube": lambda x: x * x * x,
-    "tanh_cube": lambda x: np.tanh(x * x * x + x),
-    "identity": lambda x: x,
-}
 
 
 class Projections:
@@ -62,7 +52,7 @@ class TextCNNScorer:
     def __init__(self, settings: TextCNNSettings, weights: dict[str, np.ndarray]) -> None:
         self._weights = weights
         self._regions, self._padding = np.array(settings.regions, np.int64), settings.padding
-        self._activation = ACTIVATIONS[settings.activation]
+        self._activation = ACTIVATIONS[settings.activation].value
         self._projections = Projections(weights["embedding"], weights["filters"])
         self._tokens_seen = 0
         self._lock = threading.Lock()  # Servers call one model from many threads.

@@ -13,7 +13,7 @@ def distinct(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     size = 2 ** int(np.log2(len(ids) + 1) + 2)
     places = np.zeros(size, np.int32)  # A hash table, at most half full.
     words = np.zeros(len(ids) + 1, np.int64)
-    rows = np.zeros(len(ids), np.int32)
+    rows = np.zeros(len(ids) + 1, np.int32)  # One spare, so that even empty texts leave a row to read.
     count = 1
     for token, word in enumerate(ids):
         if word:
@@ -86,35 +86,33 @@ def _pool_share(
 def projection_gradient(
     gradient: np.ndarray, starts: np.ndarray, rows: np.ndarray, offsets: np.ndarray, regions: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The gradient of the projections, as (row, tap, value) entries.
+    """The gradient of the projections: a sparse [taps, distinct ids] matrix, in compressed rows.
 
     Only a filter's winning window has one, and none where the activation or dropout zeroed it.
     """
-    most = len(gradient) * (regions[:, 0] * regions[:, 1]).sum() + 1
-    entry_rows, entry_taps, values = (
-        np.empty(most, np.int32),
-        np.empty(most, np.int32),
-        np.empty(most, np.float32),
-    )
-    live = np.empty(gradient.shape[1] + 1, np.intp)
-    entries = 0
-    for text in range(len(gradient)):
-        first, length = offsets[text], offsets[text + 1] - offsets[text]
-        tap = feature = 0
-        for width, count in regions:
-            # Dropout is a coin toss, which a branch would mispredict half of the time.
-            alive = 0
-            for own in range(count):
-                live[alive] = own
-                alive += gradient[text, feature + own] != 0
-            for own in live[:alive]:
-                start, value = starts[text, feature + own], gradient[text, feature + own]
-                for offset in range(width):
-                    token = start + offset
-                    row = rows[first + token] if 0 <= token < length else 0
-                    entry_rows[entries], entry_taps[entries] = row, tap + offset * count + own
-                    values[entries] = value
-                    entries += row != 0
-            tap += width * count
-            feature += count
-    return entry_rows[:entries], entry_taps[:entries], values[:entries]
+    texts, taps = len(gradient), 0
+    for width, count in regions:
+        taps += width * count
+    tap_starts = np.zeros(taps + 1, np.uint32)
+    columns, values = np.empty(texts * taps + 1, np.uint32), np.empty(texts * taps + 1, np.float32)
+    live, alive = np.empty((gradient.shape[1], texts + 1), np.uint32), np.zeros(gradient.shape[1], np.uint32)
+    # Dropout is a coin toss, which a branch would mispredict half of the time: write always, and count if due.
+    for text in range(texts):
+        for feature in range(gradient.shape[1]):
+            live[feature, alive[feature]] = text
+            alive[feature] += gradient[text, feature] != 0
+    entries, tap, first = np.uint64(0), 0, 0
+    for width, count in regions:
+        for offset in range(width):
+            for feature in range(np.uint64(first), np.uint64(first + count)):
+                for place in range(np.uint64(alive[feature])):
+                    text = live[feature, place]
+                    token = offsets[text] + starts[text, feature] + offset
+                    is_inside = (token >= offsets[text]) & (token < offsets[text + np.uint64(1)])
+                    columns[entries] = rows[np.uint64(token * is_inside)]
+                    values[entries] = gradient[text, feature]
+                    entries += np.uint64(is_inside)
+                tap += 1
+                tap_starts[tap] = entries
+        first += count
+    return tap_starts, columns[:entries], values[:entries]

@@ -1,4 +1,8 @@
-"""How every kernel is compiled."""
+"""How every kernel is compiled.
+
+Numba's cache notices edits to a kernel's own file only. After editing a function that
+kernels in other files call, delete `kernels/__pycache__`.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,9 +10,11 @@ from typing import Any
 import numba
 
 
-def kernel(parallel: bool = False) -> Callable[[Callable[..., Any]], Any]:
+def kernel(parallel: bool = False, reorder: bool = False) -> Callable[[Callable[..., Any]], Any]:
+    """`reorder` lets the compiler regroup sums, which it must do to vectorise them."""
     # NumPy's error model drops the division checks, which would keep loops from being vectorised.
     options: dict[str, Any] = {"parallel": parallel, "nogil": True, "error_model": "numpy"}
+    options["fastmath"] = {"reassoc", "contract"} if reorder else False
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
         try:

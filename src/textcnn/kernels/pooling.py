@@ -7,7 +7,9 @@ Loads run up to LANES values past a region's end, so the table needs that much t
 import numpy as np
 
 from textcnn.kernels.jit import kernel
-from textcnn.kernels.simd import LANES, add, load, splat, splat_bits, store, where_greater
+from textcnn.kernels.simd import LANES, add, load, prefetch, splat, splat_bits, store, where_greater
+
+AHEAD = 24  # tokens. A whole vocabulary's table is far larger than the cache.
 
 
 @kernel()
@@ -30,6 +32,10 @@ def pool_texts(
                 highest, where = splat(-np.inf), splat_bits(0)
                 # Of the windows that hold only padding, the first is enough.
                 for start in range(max(padding - width, 0), padding + length):
+                    coming = offsets[text] + start + AHEAD
+                    if block == 0 and coming < len(rows):
+                        for line in range(0, width * count, 16):
+                            prefetch(table, rows[coming] * table.shape[1] + tap + line)
                     total = load(table, places[start] + tap + block)
                     for offset in range(1, width):
                         total = add(total, load(table, places[start + offset] + tap + offset * count + block))

@@ -78,49 +78,62 @@ def _multiply_tile(x: np.ndarray, row: int, panel: np.ndarray, out: np.ndarray, 
 
 @kernel(parallel=True)
 def sparse_product(
-    rows: np.ndarray, columns: np.ndarray, values: np.ndarray, dense: np.ndarray, height: int, threads: int
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, dense: np.ndarray, threads: int
 ) -> np.ndarray:
-    """The sparse matrix of `height` rows with these entries, times `dense`."""
-    starts, columns, values = _sort_by_row(rows, columns, values, height)
-    out = np.empty((height, dense.shape[1]), np.float32)
-    # Frequent words have most of the entries, so shares are cut by work and not by row.
-    work = starts + 2 * np.arange(height + 1)
+    """A sparse matrix, in compressed rows, times a dense one."""
+    out = np.empty((len(starts) - 1, dense.shape[1]), np.float32)
     for thread in prange(threads):
-        first = np.searchsorted(work, work[-1] * thread // threads)
-        for row in range(first, np.searchsorted(work, work[-1] * (thread + 1) // threads)):
-            start, end = starts[row], starts[row + 1]
-            _weighted_sum(columns[start:end], values[start:end], dense, out[row])
+        _sparse_share(starts, columns, values, dense, out, thread, threads)
     return out
 
 
 @kernel()
-def _sort_by_row(
-    rows: np.ndarray, columns: np.ndarray, values: np.ndarray, height: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    starts = np.zeros(height + 2, np.int64)
-    for row in rows:
-        starts[row + 2] += 1
-    starts = np.cumsum(starts)
-    sorted_columns, sorted_values = np.empty_like(columns), np.empty_like(values)
-    for entry, row in enumerate(rows):
-        place = starts[row + 1]
-        sorted_columns[place], sorted_values[place] = columns[entry], values[entry]
-        starts[row + 1] = place + 1
-    return starts[:-1], sorted_columns, sorted_values
+def _sparse_share(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    dense: np.ndarray,
+    out: np.ndarray,
+    thread: int,
+    threads: int,
+) -> None:
+    height, dim = out.shape
+    # Frequent words have most of the entries, so shares are cut by work and not by row.
+    work, first, end = starts[-1] + 4 * height, 0, 0
+    for row in range(height):
+        first += starts[row] + 4 * row < work * thread // threads
+        end += starts[row] + 4 * row < work * (thread + 1) // threads
+    if dim < LANES:
+        for row in range(first, end):
+            out[row] = 0
+            for entry in range(starts[row], starts[row + 1]):
+                for k in range(dim):
+                    out[row, k] += values[entry] * dense[columns[entry], k]
+        return
+    # One strip of `dense` at a time, which stays in the cache. The last overlaps the one before it.
+    for block in range(0, dim, LANES):
+        strip = min(block, dim - LANES)
+        for row in range(first, end):
+            total = splat(0)
+            for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                total = multiply_add(splat(values[entry]), load(dense, columns[entry] * dim + strip), total)
+            store(out, row * dim + strip, total)
 
 
 @kernel()
-def _weighted_sum(rows: np.ndarray, weights: np.ndarray, dense: np.ndarray, out: np.ndarray) -> None:
-    dim = len(out)
-    if dim < LANES:
-        out[:] = 0
-        for entry, row in enumerate(rows):
-            for k in range(dim):
-                out[k] += weights[entry] * dense[row, k]
-        return
-    for block in range(0, dim, LANES):
-        start = min(block, dim - LANES)  # The last block overlaps the one before it.
-        total = splat(0)
-        for entry, row in enumerate(rows):
-            total = multiply_add(splat(weights[entry]), load(dense, row * dim + start), total)
-        store(out, start, total)
+def sparse_transpose(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    # Indices are unsigned, which spares Numba its check for negative ones.
+    places = np.zeros(width + 2, np.uint32)
+    for column in columns:
+        places[column + np.uint32(2)] += 1
+    for column in range(width):
+        places[column + 2] += places[column + 1]
+    rows, moved, following = np.empty_like(columns), np.empty_like(values), places[1:]
+    for row in range(len(starts) - 1):
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            place = following[columns[entry]]
+            rows[place], moved[place] = row, values[entry]
+            following[columns[entry]] = place + 1
+    return places[:-1], rows, moved

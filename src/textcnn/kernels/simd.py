@@ -2,8 +2,6 @@
 
 Numba vectorises simple loops by itself, but stores every partial result to memory, and spends
 most of a 100-element loop on its remainder. LLVM maps this type to any processor's registers.
-
-Numba's cache does not notice edits to this file: after one, delete `kernels/__pycache__`.
 """
 
 from typing import Any
@@ -61,6 +59,19 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
         builder.store(args[2], _address(context, builder, array, args[0], args[1]), align=4)
 
     return types.void(array, types.intp, vector), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start fetching a cache line that will soon be read."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address, int32 = _address(context, builder, array, args[0], args[1]), ir.IntType(32)
+        function_type = ir.FunctionType(ir.VoidType(), [address.type, int32, int32, int32])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        builder.call(function, [address, int32(0), int32(2), int32(1)])  # to read, into level 2, as data
+
+    return types.void(array, types.intp), generate
 
 
 @intrinsic

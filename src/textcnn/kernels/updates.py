@@ -62,8 +62,8 @@ def adam(
     means: np.ndarray,
     mean_squares: np.ndarray,
     step_size: float,
-    betas: tuple[float, float],
     eps: float,
+    betas: tuple[float, float],
 ) -> None:
     """`step_size` and `eps` come with their bias corrections applied."""
     beta1, beta2 = betas
@@ -90,3 +90,24 @@ def _adam_row(
         means[k] = mean if abs(mean) > TINY else f32(0)
         squares[k] = square if square > TINY else f32(0)
         w[k] -= rate * mean / (np.sqrt(square) + floor)
+
+
+@kernel(parallel=True)
+def momentum(
+    weights: np.ndarray, rows: np.ndarray, gradient: np.ndarray, velocity: np.ndarray, lr: float, keep: float
+) -> None:
+    """SGD. Momentum moves every row, with a gradient or without."""
+    places = np.full(len(weights), -1)
+    places[rows] = np.arange(len(rows))
+    for row in prange(len(weights)):
+        _momentum_row(weights[row], gradient, places[row], velocity[row], lr, keep)
+
+
+@kernel()
+def _momentum_row(
+    w: np.ndarray, gradient: np.ndarray, place: int, velocity: np.ndarray, lr: float, keep: float
+) -> None:
+    for k in range(len(w)):
+        speed = f32(keep) * velocity[k] + (gradient[place, k] if place >= 0 else f32(0))
+        velocity[k] = speed if abs(speed) > TINY else f32(0)
+        w[k] -= f32(lr) * speed

@@ -44,44 +44,54 @@ def check_output(output: Path) -> None:
 @contextmanager
 def work_folder(settings: Settings) -> Iterator[Path]:
     """A folder for this run alone, on the output's disk. The same config finds it again, to resume."""
-    parent = (Path(settings.output).expanduser().resolve().parent if settings.output else OUTPUTS) / ".textcnn"
-    parent.mkdir(parents=True, exist_ok=True)
+    parent = Path(settings.output).expanduser().resolve().parent if settings.output else OUTPUTS
     digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:16]
     for twin in count():
-        work, lock = parent / f"{digest}-{twin}", FileLock(parent / f"{digest}-{twin}.lock")
+        claim = parent / f".textcnn-{digest}-{twin}"
         with suppress(Timeout):
-            lock.acquire(blocking=False)
+            (lock := FileLock(claim / "lock")).acquire(blocking=False)
             break
-    can_resume = False
+    work, can_resume = claim / "work", False
     try:
         work.mkdir(exist_ok=True)
         yield work
     except BaseException as error:
-        can_resume = any(work.glob("train")) or (not isinstance(error, UserError) and any(work.glob("checkpoints/f*")))
+        has_begun = any(work.glob("checkpoints/f*")) and not isinstance(error, UserError)
+        can_resume = has_begun or (work / "train").exists()
         raise
     finally:
         if not can_resume:
             shutil.rmtree(work, ignore_errors=True)
         lock.release()
+        if not work.exists():
+            shutil.rmtree(claim, ignore_errors=True)
 
 
 def publish(results: Path, settings: Settings, name: str) -> Path:
     """Move the finished folder into place. An earlier run's is deleted only after that."""
-    with FileLock(results.parents[1] / "publish.lock"):
-        if settings.output:
-            output = Path(settings.output).expanduser()
+    if not settings.output:
+        stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{slug(name)}"
+        candidates = (OUTPUTS / (f"{stem}-{n}" if n > 1 else stem) for n in count(1))
+        return next(path for path in candidates if _move_if_free(results, path))
+    output = Path(settings.output).expanduser()
+    target, earlier = output.resolve(), results.with_name("replaced")
+    try:
+        while not _move_if_free(results, target):
             check_output(output)
-        else:
-            stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{slug(name)}"
-            candidates = (OUTPUTS / (f"{stem}-{n}" if n > 1 else stem) for n in count(1))
-            output = next(path for path in candidates if not path.exists())
-        target, earlier = output.resolve(), results.with_name("replaced")
-        shutil.rmtree(earlier, ignore_errors=True)
-        try:
-            if target.exists():
+            shutil.rmtree(earlier, ignore_errors=True)
+            with suppress(FileNotFoundError):  # Another run may have been faster.
                 target.rename(earlier)
-            results.rename(target)
-        finally:
-            if earlier.exists() and not target.exists():
-                earlier.rename(target)
+    finally:
+        if earlier.exists() and not target.exists():
+            earlier.rename(target)
     return output
+
+
+def _move_if_free(folder: Path, target: Path) -> bool:
+    try:
+        folder.rename(target)
+    except OSError:
+        if not target.exists():
+            raise
+        return False
+    return True

@@ -6,8 +6,6 @@ from math import ceil
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from textcnn.text.packed import Packed
 from textcnn.training.progress import Progress
@@ -30,11 +28,10 @@ class Examples:
 class Batch(NamedTuple):
     """One process's part of a batch."""
 
-    ids: Tensor
-    lengths: Tensor
-    labels: Tensor
+    texts: Packed
+    labels: np.ndarray
     weight: float  # of each text's loss, so that the mean over processes is the whole batch's mean
-    all_ids: Tensor  # of every process
+    all_ids: np.ndarray  # of every process
 
 
 def _share(examples: Examples, rows: np.ndarray, rank: int, world_size: int) -> Batch:
@@ -42,10 +39,8 @@ def _share(examples: Examples, rows: np.ndarray, rank: int, world_size: int) -> 
     weight = world_size / len(rows)
     if not len(own):  # Every process must take every step, so this one repeats a row that counts for nothing.
         own, weight = rows[:1], 0.0
-    part = examples.take(own)
-    all_ids = part.texts.ids if world_size == 1 else examples.texts.take(rows).ids
-    ids, lengths, labels, everyone = map(torch.from_numpy, (part.texts.ids, part.texts.lengths, part.labels, all_ids))
-    return Batch(ids, lengths, labels, weight, everyone)
+    texts = examples.texts.take(own)
+    return Batch(texts, examples.labels[own], weight, (texts if world_size == 1 else examples.texts.take(rows)).ids)
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ class Checkpoints(pl.Callback):
         if saved:
             module.network.load_state_dict(saved["weights"])
             module.best_weights = saved["best_weights"]
-            module.train_loss.copy_(saved["train_loss"])
+            module.sums["train_loss"] = saved["train_loss"]
             module.progress.history[:] = [Epoch(**epoch) for epoch in saved["history"]]
             module.progress.step = saved["step"]
             self.earlier_seconds = saved["seconds"]
@@ -79,7 +79,7 @@ class Checkpoints(pl.Callback):
 
     def on_train_start(self, trainer: pl.Trainer, _: pl.LightningModule) -> None:
         if self.saved:
-            trainer.optimizers[0].load_state_dict(self.saved["optimizer"])
+            self.module.optimizer.load_state_dict(self.saved["optimizer"])
             trainer.precision_plugin.load_state_dict(self.saved["loss_scaler"])
             self.saved = None
 
@@ -90,9 +90,9 @@ class Checkpoints(pl.Callback):
         state = {
             "weights": module.network.state_dict(),
             "best_weights": module.best_weights,
-            "optimizer": trainer.optimizers[0].state_dict(),
+            "optimizer": module.optimizer.state_dict(),
             "loss_scaler": trainer.precision_plugin.state_dict(),
-            "train_loss": module.train_loss,
+            "train_loss": float(module.sums["train_loss"]),
             "history": [asdict(epoch) for epoch in module.progress.history],
             "step": module.progress.step,
             "seconds": self.elapsed,

@@ -1,117 +1,142 @@
-"""The compiled kernels, dressed as a torch function and torch optimisers."""
+"""A whole TextCNN training step on the compiled kernels: forward, backward and update, in the network's memory.
 
-from collections.abc import Callable
-from typing import Any
+Autograd and torch's optimiser classes would add a third to the step.
+"""
+
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from textcnn.kernels import convolution, products, updates
+from textcnn.kernels import convolution, head, products, updates
+from textcnn.kernels.activations import ACTIVATIONS
+from textcnn.models import textcnn
 from textcnn.models.embedding import Embedding
 from textcnn.models.pooling import MaxOverTime
-from textcnn.models.textcnn import ACTIVATIONS, TextCNN
+from textcnn.settings import OptimizerSettings
+from textcnn.text.packed import Packed
 from textcnn.training.optimizers import BETAS, adam_corrections
+
+TABLE = "embedding.tuned"
 
 
 def covers(network: nn.Module) -> bool:
     """Whether the kernels compute this very network. A subclass may compute anything."""
     return (
-        type(network) is TextCNN
-        and type(network.embedding) is Embedding
-        and type(network.pooling) is MaxOverTime
-        and network.activation in ACTIVATIONS.values()
-        and network.filters.dtype == torch.float32
+        type(network) is textcnn.TextCNN
+        and (type(network.embedding), type(network.pooling)) == (Embedding, MaxOverTime)
+        and (type(network.dropout), type(network.output)) == (nn.Dropout, nn.Linear)
+        and network.activation is textcnn.ACTIVATIONS[network.settings.activation]
+        and all(weights.dtype == torch.float32 and weights.requires_grad for weights in network.parameters())
     )
 
 
-class CompiledForward:
-    """The same function as `TextCNN.forward`. The embedding's gradient is sparse."""
+class Gradients(NamedTuple):
+    loss: float
+    values: dict[str, np.ndarray]  # by parameter; the embedding's are those of `words` alone
+    words: np.ndarray
 
-    def __init__(self, network: TextCNN) -> None:
-        self.network = network
-        self.regions = np.array(network.settings.regions, np.int64)
-        self.threads = min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)
+
+class _Pooled(NamedTuple):
+    best: np.ndarray  # [texts, maps], with the bias, before the activation
+    starts: np.ndarray  # of the winning windows
+    words: np.ndarray  # the distinct ids
+    rows: np.ndarray  # each token's place among them
+    x: np.ndarray  # their vectors
+
+
+class CompiledNetwork:
+    """The same function as `TextCNN.forward`, and the same gradients."""
+
+    def __init__(self, network: textcnn.TextCNN) -> None:
+        self.settings, self.dropout = network.settings, network.dropout.p
+        self.weights = {name: value.detach().numpy() for name, value in network.named_parameters()}
+        self.channels = tuple(channel.detach().numpy() for channel in network.embedding.channels)
+        self.regions = np.array(self.settings.regions, np.int64)
+        self.activation = ACTIVATIONS[self.settings.activation]
+        torch_threads = torch.get_num_threads()
+        self.threads = min(torch_threads, numba.config.NUMBA_NUM_THREADS)
         numba.set_num_threads(self.threads)
-        torch.set_num_threads(self.threads)  # Starting Numba's pool resets OpenMP's count, which they share.
+        torch.set_num_threads(torch_threads)  # Starting Numba's pool resets OpenMP's count, which they share.
 
-    def __call__(self, ids: Tensor, lengths: Tensor) -> Tensor:
-        network = self.network
-        best = _ConvolveAndPool.apply(network.embedding.tuned, network.filters, ids, lengths, self)
-        return network.output(network.dropout(network.activation(best + network.bias)))
+    def logits(self, texts: Packed) -> np.ndarray:
+        z = self.activation.value(self._pool(texts).best)
+        return head.linear(z, self.weights["output.weight"], self.weights["output.bias"])
 
+    @np.errstate(over="ignore", invalid="ignore")  # The module reports a loss that is not finite.
+    def gradients(self, texts: Packed, labels: np.ndarray, seed: int) -> Gradients:
+        """Of the batch's mean loss, under the dropout that `seed` draws."""
+        weights, values = self.weights, {}
+        best, starts, words, rows, x = self._pool(texts)
+        activated = self.activation.value(best)
+        scales = head.dropout_scales(seed, *best.shape, self.dropout)
+        z = activated * scales
+        loss, of_logits = head.cross_entropy(head.linear(z, weights["output.weight"], weights["output.bias"]), labels)
 
-class _ConvolveAndPool(torch.autograd.Function):
-    @staticmethod
-    def forward(
-        ctx: Any, tuned: Tensor | None, filters: Tensor, ids: Tensor, lengths: Tensor, plan: CompiledForward
-    ) -> Tensor:
-        channels = tuple(channel.detach().numpy() for channel in plan.network.embedding.channels)
-        taps, offsets = filters.detach().numpy(), np.zeros(len(lengths) + 1, np.int64)
-        np.cumsum(lengths.numpy(), out=offsets[1:])
-        words, rows = convolution.distinct(ids.numpy())
-        x = convolution.gather(channels, words)
-        table = products.project(x, taps, plan.threads)
-        padding = plan.network.settings.padding
-        best, starts = convolution.pool_batch(table, rows, offsets, plan.regions, padding, plan.threads)
-        ctx.saved = plan, channels[0].shape, words, x, taps, starts, rows, offsets
-        return torch.from_numpy(best)
+        of_z, values["output.weight"], values["output.bias"] = head.linear_gradients(
+            of_logits, z, weights["output.weight"]
+        )
+        of_best = of_z * scales * self.activation.slope(best, activated)
+        values["bias"] = of_best.sum(0)
+        by_tap = convolution.projection_gradient(of_best, starts, rows, texts.offsets, self.regions)
+        values["filters"] = products.sparse_product(*by_tap, x, self.threads)
+        if TABLE in weights:
+            by_word = products.sparse_transpose(*by_tap, len(words))
+            values[TABLE] = products.sparse_product(*by_word, weights["filters"], self.threads)[1:]
+        return Gradients(loss, values, words[1:])
 
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        plan, shape, words, x, taps, starts, rows, offsets = ctx.saved
-        gradient = gradients[0].contiguous().numpy()
-        row, tap, value = convolution.projection_gradient(gradient, starts, rows, offsets, plan.regions)
-        of_filters = torch.from_numpy(products.sparse_product(tap, row, value, x, len(taps), plan.threads))
-        of_table = None
-        if ctx.needs_input_grad[0]:
-            of_words = products.sparse_product(row, tap, value, taps, len(words), plan.threads)
-            indices, values = torch.from_numpy(words[None, 1:]), torch.from_numpy(of_words[1:])
-            of_table = torch.sparse_coo_tensor(indices, values, shape, check_invariants=False)
-        return of_table, of_filters, None, None, None
-
-
-class _RowOptimizer(torch.optim.Optimizer):
-    """Updates all rows under a dense gradient, and the rows that it lists, once each, under a sparse one."""
-
-    @torch.no_grad()
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        with torch.enable_grad():
-            loss = closure() if closure else None
-        for group in self.param_groups:
-            for parameter in group["params"]:
-                if (gradient := parameter.grad) is None:
-                    continue
-                weights = np.atleast_2d(parameter.detach().numpy())
-                if gradient.is_sparse:
-                    rows, values = gradient._indices().numpy()[0], gradient._values().numpy()
-                else:
-                    rows, values = np.arange(len(weights)), np.atleast_2d(gradient.numpy())
-                state = self.state[parameter]
-                if not state:
-                    # NumPy's zeros take no memory until written, and many rows of a table never are.
-                    first, second = (torch.from_numpy(np.zeros(weights.shape, np.float32)) for _ in range(2))
-                    state.update(step=0, first=first, second=second)
-                state["step"] += 1
-                arrays = weights, rows, values, state["first"].numpy(), state["second"].numpy()
-                self.update(arrays, state, group, gradient.is_sparse)
-        return loss
-
-    def update(self, arrays: tuple[np.ndarray, ...], state: dict, group: dict, is_sparse: bool) -> None:
-        raise NotImplementedError
+    def _pool(self, texts: Packed) -> _Pooled:
+        words, rows = convolution.distinct(texts.ids)
+        x = convolution.gather(self.channels, words)
+        table = products.project(x, self.weights["filters"], self.threads)
+        best, starts = convolution.pool_batch(
+            table, rows, texts.offsets, self.regions, self.settings.padding, self.threads
+        )
+        best += self.weights["bias"]
+        return _Pooled(best, starts, words, rows, x)
 
 
-class CompiledAdadelta(_RowOptimizer):
-    def update(self, arrays: tuple[np.ndarray, ...], state: dict, group: dict, is_sparse: bool) -> None:
-        if "last_steps" not in state:
-            # Loading a checkpoint casts state to float32, so the integers are kept as its bits.
-            state["last_steps"] = torch.zeros(len(arrays[0]))
-        last_steps = state["last_steps"].numpy().view(np.int32)
-        updates.adadelta(*arrays, last_steps, state["step"], group["lr"], group["rho"], group["eps"])
+class CompiledOptimizer:
+    """The same steps as the plain path's optimisers."""
 
+    def __init__(self, network: CompiledNetwork, settings: OptimizerSettings) -> None:
+        self.settings, self.steps = settings, 0
+        self.weights = {name: np.atleast_2d(weights) for name, weights in network.weights.items()}
+        self.all_rows = {name: np.arange(len(weights)) for name, weights in self.weights.items()}
+        # Two running averages, and the step at which each row last moved. Zeros take no memory until written.
+        self.state = {
+            name: (
+                np.zeros(weights.shape, np.float32),
+                np.zeros(weights.shape, np.float32),
+                np.zeros(len(weights), int),
+            )
+            for name, weights in self.weights.items()
+        }
 
-class CompiledAdam(_RowOptimizer):
-    def update(self, arrays: tuple[np.ndarray, ...], state: dict, group: dict, is_sparse: bool) -> None:
-        step_size, eps = adam_corrections(group["lr"], group["eps"], state["step"], is_sparse)
-        updates.adam(*arrays, step_size, BETAS, eps)
+    def step(self, gradients: Gradients, lr: float) -> None:
+        self.steps += 1
+        settings = self.settings
+        for name, values in gradients.values.items():
+            rows = gradients.words if name == TABLE else self.all_rows[name]
+            arrays = self.weights[name], rows, np.atleast_2d(values)
+            first, second, last_steps = self.state[name]
+            if settings.name == "adadelta":
+                updates.adadelta(*arrays, first, second, last_steps, self.steps, lr, settings.rho, settings.eps)
+            elif settings.name == "adam":
+                updates.adam(
+                    *arrays, first, second, *adam_corrections(lr, settings.eps, self.steps, name == TABLE), BETAS
+                )
+            else:
+                updates.momentum(*arrays, first, lr, settings.momentum)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "steps": self.steps,
+            "state": {name: tuple(map(torch.from_numpy, arrays)) for name, arrays in self.state.items()},
+        }
+
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        self.steps = saved["steps"]
+        self.state = {name: tuple(tensor.numpy() for tensor in tensors) for name, tensors in saved["state"].items()}

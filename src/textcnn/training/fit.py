@@ -34,12 +34,8 @@ def fit(network: TextCNN, train: Examples, validation: Examples, settings: Setti
     accelerator = choose_accelerator(settings.trainer)
     precision = choose_precision(settings.trainer, accelerator)
     rank, world_size = distributed.rank(), distributed.world_size()
-    compiled = settings.trainer.kernels and (accelerator, precision, world_size) == ("cpu", "32-true", 1)
-    if compiled:
-        from textcnn.training.compiled import covers
-
-        compiled = covers(network)
-    module = Classifier(network, settings.optimizer, settings.trainer.patience, settings.seed, compiled)
+    use_kernels = settings.trainer.kernels and (accelerator, precision, world_size) == ("cpu", "32-true", 1)
+    module = Classifier(network, settings.optimizer, settings.trainer.patience, settings.seed, use_kernels)
     progress = module.progress
     batches = TrainingBatches(train, settings.trainer.batch_size, settings.seed, progress, rank, world_size)
 

@@ -1,0 +1,68 @@
+import os
+import signal
+import sys
+
+import hypothesis
+import pytest
+
+from textcnn import console
+
+# Test processes run side by side, and spinning thread pools would fight over the cores.
+os.environ.update(OMP_WAIT_POLICY="passive", OPENBLAS_NUM_THREADS="1")
+os.environ.pop("MLFLOW_TRACKING_URI", None)
+os.environ.update(console.ENVIRONMENT)
+
+hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture
+def mirror():
+    if not os.path.isdir(os.environ.get("TEXTCNN_MIRROR", "")):  # noqa: PTH112
+        pytest.skip("needs real data: set TEXTCNN_MIRROR")
+    return os.environ["TEXTCNN_MIRROR"]
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Runs `textcnn ...` in this process, in an empty folder."""
+    from textcnn.cli import main
+
+    from helpers import Result
+
+    monkeypatch.chdir(tmp_path)
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def run(*arguments, ok=True):
+        monkeypatch.setattr(sys, "argv", ["textcnn", *map(str, arguments)])
+        try:
+            main()
+            status = 0
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capsys.readouterr()
+        result = Result(out, err + (status if isinstance(status, str) else ""))
+        assert (not status) == ok, result.err
+        return result
+
+    yield run
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+
+
+@pytest.fixture(autouse=True)
+def logs_reach_pytest():
+    """A command gives the package's logger a handler of its own."""
+    yield
+    log = console.logging.getLogger("textcnn")
+    log.handlers, log.propagate = [], True
+
+
+@pytest.fixture(scope="session")
+def sample_run(tmp_path_factory):
+    """The folder of one run on the sample."""
+    from helpers import QUICK, shell
+
+    folder = tmp_path_factory.mktemp("sample")
+    shell("train", "output=run", *QUICK, "trainer.max_epochs=10", cwd=folder)
+    return folder / "run"

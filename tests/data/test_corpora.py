@@ -1,0 +1,42 @@
+from collections import Counter
+
+import pytest
+
+from textcnn.data.sources import read_dataset
+from textcnn.stages.config import compose_settings
+from textcnn.text.tokenizers import build_tokenizer
+
+
+@pytest.mark.parametrize(
+    ("name", "classes", "parts"),
+    [
+        ("mr", 2, {"train": 10662}),
+        ("subj", 2, {"train": 10000}),
+        ("cr", 2, {"train": 3775}),
+        ("mpqa", 2, {"train": 10606}),
+        ("trec", 6, {"train": 5452, "test": 500}),
+        ("sst1", 5, {"train": 159274, "validation": 1101, "test": 2210}),
+        ("sst2", 2, {"train": 77616, "validation": 872, "test": 1821}),
+    ],
+)
+def test_published_sizes(mirror, name, classes, parts):
+    rows = read_dataset(compose_settings([f"dataset={name}"]).dataset)
+    assert Counter(row.part for row in rows) == parts
+    assert len({row.label for row in rows}) == classes
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "words"), [("mr", 10662, 18765), ("sst1", 11855, 17836), ("sst2", 9613, 16185)]
+)
+def test_kims_table_1_under_cross_validation(mirror, name, rows, words):
+    settings = compose_settings(["experiment=kim2014", f"dataset={name}", "protocol=cv"])
+    texts = [row.text for row in read_dataset(settings.dataset)]
+    tokenizer = build_tokenizer(settings.tokenizer)
+    assert len(texts) == rows
+    assert len({token for text in texts for token in tokenizer(text)}) == pytest.approx(words, abs=5)
+
+
+def test_the_sample():
+    rows = read_dataset(compose_settings([]).dataset)
+    assert len({row.text for row in rows}) == 600
+    assert set(Counter(row.label for row in rows).values()) == {120}

@@ -1,0 +1,103 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from textcnn import UserError
+from textcnn.data.sources import read_dataset
+from textcnn.settings import DatasetSettings
+
+from helpers import write_table
+
+ENGLISH = [(f'Café number {n} is “fine”, really; "{n}" costs £5', "good" if n % 2 else "bad") for n in range(12)]
+CHINESE = [(f"这部电影的第{n}集很好看，我们都喜欢", "体育" if n % 2 else "娱乐") for n in range(12)]
+
+
+def read(path, **options):
+    return [(row.text, row.label) for row in read_dataset(DatasetSettings("file", str(path), **options))]
+
+
+def typed(tmp_path, content, name="rows.csv"):
+    (tmp_path / name).write_text(content, "utf-8")
+    return tmp_path / name
+
+
+@pytest.mark.parametrize(
+    ("rows", "encoding"),
+    [
+        *((ENGLISH, name) for name in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
+        (CHINESE, "gb18030"),
+        (CHINESE, "utf-16"),
+    ],
+)
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("header", [("text", "label"), ("TEXT ", " Label"), ("v2", "v1"), None])
+def test_encodings_separators_and_headers(tmp_path, rows, encoding, separator, header):
+    assert read(write_table(tmp_path / "rows.csv", rows, header, encoding, delimiter=separator)) == rows
+
+
+def test_an_encoding_that_shows_only_late(tmp_path):
+    rows = [(f"plain row number {n} " * 5 + "end", "ab"[n % 2]) for n in range(4000)] + ENGLISH
+    assert read(write_table(tmp_path / "rows.csv", rows, encoding="cp1252")) == rows
+
+
+@given(st.lists(st.text('ab ,;"\n好').map(lambda text: f"x{text}x"), min_size=2), st.sampled_from(",;\t"))
+def test_what_a_csv_writer_wrote_comes_back(tmp_path_factory, texts, separator):
+    rows = [(text, "ab"[n % 2]) for n, text in enumerate(texts)]
+    assert read(write_table(tmp_path_factory.mktemp("t") / "rows.csv", rows, delimiter=separator)) == rows
+
+
+@pytest.mark.parametrize("title", ["Reviews\n\n", "Reviews,\n,\n", "Exported, 3 May\n", "sep=,\n"])
+def test_titles_and_empty_rows(tmp_path, title):
+    path = typed(tmp_path, f"{title}text,label\nnice one,a\n\n,\npoor one,b\n\n")
+    assert read(path) == [("nice one", "a"), ("poor one", "b")]
+
+
+def test_cells_stay_text(tmp_path):
+    rows = [("null", "007"), ("NA", "None"), ("None", "nan"), ("nan", "-1"), ("007", "1")]
+    assert read(write_table(tmp_path / "rows.csv", rows)) == rows
+
+
+@pytest.mark.parametrize("later", ["third", 'third"', 'the "third" one'])
+def test_a_stray_quote_merges_no_rows(tmp_path, later):
+    path = typed(tmp_path, f'text\tlabel\n"first\ta\nsecond\tb\n{later}\ta\n', "rows.tsv")
+    assert read(path) == [('"first', "a"), ("second", "b"), (later, "a")]
+
+
+def test_spellings_of_a_label_are_one_class(tmp_path):
+    labels = ["体育", "体育 ", "positive", "Positive", "positive"]
+    rows = read(write_table(tmp_path / "rows.csv", [(f"text {n}", label) for n, label in enumerate(labels)]))
+    assert [label for _, label in rows] == ["体育", "体育", "positive", "positive", "positive"]
+
+
+def test_skipped_rows_and_rare_classes_are_named(tmp_path, caplog):
+    assert len(read(typed(tmp_path, "text,label\none,a\n,a\nthree,\nfour,rare\n"))) == 2
+    assert "lines 3, 4" in caplog.text
+    assert "'rare' (1)" in caplog.text
+
+
+def test_columns_by_name_or_number(tmp_path):
+    path = typed(tmp_path, "id,Title,Story,Stars\n1,aa,bb,5\n2,cc,dd,4\n")
+    assert read(path, text="story", label="4") == [("bb", "5"), ("dd", "4")]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "is empty"),
+        ("text,label\n", {}, "no rows"),
+        ("text,label\none,only\ntwo,only\n", {}, "'only'"),
+        ("text,label\none,a\ntwo, and more,b\nthree,b\n", {}, "Line 3"),
+        ("text,label\none,a\ntwo,b\n", {"text": "body"}, "'text', 'label'"),
+        ("text,label\none,a\ntwo,b\n", {"encoding": "utf-9"}, "utf-9"),
+        ("text,topic,sentiment\none,a,x\ntwo,b,y\n", {}, "dataset.label=topic, dataset.label=sentiment"),
+    ],
+)
+def test_a_faulty_file_is_explained(tmp_path, content, options, message):
+    with pytest.raises(UserError, match=message):
+        read(typed(tmp_path, content), **options)
+
+
+def test_a_label_found_only_in_the_test_file(tmp_path):
+    test = write_table(tmp_path / "test.csv", [("some text", "novel")])
+    with pytest.raises(UserError, match="'novel'"):
+        read(write_table(tmp_path / "rows.csv", ENGLISH), test_path=str(test))

@@ -1,0 +1,70 @@
+import pytest
+
+from textcnn.settings import Settings
+from textcnn.stages.config import compose_settings
+from textcnn.stages.overrides import to_overrides
+
+from helpers import ROOT
+
+OPTIONS = [f"{path.parent.name}={path.stem}" for path in sorted(ROOT.glob("conf/*/*.yaml"))]
+NEEDS = {"dataset=file": ["dataset.path=rows.csv"], "vectors=file": ["vectors.path=v.txt"]}
+
+
+@pytest.mark.parametrize("option", OPTIONS)
+def test_each_option_alone_composes(option):
+    group, name = option.split("=")
+    settings = compose_settings([option, *NEEDS.get(option, [])])
+    if group not in ("experiment", "trainer") and name not in ("auto", "paper"):
+        assert getattr(settings, group).name == name
+    assert (settings.vectors is None) == (settings.embedding.name == "rand")
+
+
+def test_the_defaults_in_code_are_those_in_conf():
+    assert compose_settings([]) == Settings()
+
+
+@pytest.mark.parametrize(
+    ("dataset", "protocol", "lowercase"), [("mr", "cv", True), ("trec", "holdout", False), ("sst2", "holdout", True)]
+)
+def test_kim2014_picks_his_protocol(dataset, protocol, lowercase):
+    settings = compose_settings(["experiment=kim2014", f"dataset={dataset}"])
+    assert (settings.protocol.name, settings.tokenizer.lowercase, settings.protocol.folds) == (protocol, lowercase, 10)
+    assert (settings.optimizer.name, settings.optimizer.rho) == ("adadelta", 0.95)
+
+
+def test_a_later_choice_beats_the_recipe():
+    settings = compose_settings(["experiment=kim2014", "optimizer=adam", "trainer.max_epochs=2"])
+    assert (settings.optimizer.lr, settings.trainer.max_epochs) == (0.001, 2)
+
+
+@pytest.mark.parametrize(
+    "path", ["数据/训练 (1).csv", "a,b [1]; it's #2 & ~3!.csv", "${x}.csv", "C:\\data\\${y}\\", "007"]
+)
+def test_a_path_works_as_typed(path):
+    for arguments in ([path], ["dataset=file", f"dataset.path={path}"]):
+        settings = compose_settings(to_overrides([*arguments, f"output={path}"], multirun=False))
+        assert settings.dataset.path == settings.output == path
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("trainer.max_epoch=3", "no key trainer.max_epoch"),
+        ("+trainer.max_epoch=3", "no key trainer.max_epoch"),
+        ("datset=mr", "no key datset"),
+        ("dataset=imdb", "trec"),
+        ("protocol.folds=3", "protocol=cv"),
+        ("dataset=file", "dataset.path"),
+        ("trainer.max_epochs=many", "trainer.max_epochs=many"),
+        ("model.maps=[1,2]", "model.maps"),
+        ("model.dropout=1", "model.dropout"),
+        ("optimizer.lr=nan", "optimizer.lr"),
+        ("seed=1,2", "-m"),
+        ("-m model.dropout=0.5,2", "model.dropout"),
+        ("a.csv protocol=cv dataset.test_path=b.csv", "protocol=holdout"),
+        ("a.csv dataset=mr", "not both"),
+    ],
+)
+def test_a_mistake_is_refused_before_any_work(cli, tmp_path, arguments, message):
+    assert message in cli("train", *arguments.split(), ok=False).err
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,104 @@
+import os
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+import textcnn
+
+from helpers import QUICK, SMALL, keyword_rows, metrics, runs, shell, start, wait_for, weights, write_table
+
+needs_unix = pytest.mark.skipif(os.name != "posix", reason="needs Unix signals and limits")
+LONG = ("trainer.max_epochs=30", "trainer.patience=null", "trainer.batch_size=8", "trainer.checkpoint_seconds=0.05")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("own_file", ["out/notes.txt", "out/config.yaml", "out/model/model.json", "out"])
+def test_output_never_wipes_what_no_run_wrote(cli, own_file):
+    write_table(own_file, [])
+    before = contents(".")
+    assert "output=out" in cli("train", "output=out", *QUICK, ok=False).err
+    assert contents(".") == before
+
+
+def test_a_run_with_a_users_file_in_it_is_kept(cli):
+    cli("train", "output=out", *QUICK)
+    Path("out/model/notes.txt").touch()
+    assert "notes.txt" in cli("train", "output=out", *QUICK, ok=False).err
+
+
+@needs_unix
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_marks_the_run_killed_and_spares_the_earlier_one(cli, number):
+    cli("train", "output=out", *SMALL)
+    before = contents("out")
+    process = start("train", "output=out", *SMALL, *LONG, "trainer.max_epochs=9999")
+    wait_for(lambda: any(Path().rglob("*.ckpt")), process)
+    process.send_signal(number)
+    assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode == 128 + number
+    assert [run.info.status for run in runs()[1]] == ["FINISHED", "KILLED"]
+    assert contents("out") == before
+
+
+def kill_during(pattern, *arguments):
+    process = start(*arguments)
+    wait_for(lambda: any(Path().rglob(pattern)), process)
+    process.kill()
+    process.communicate()
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(
+    "trainer",
+    [
+        "default",
+        pytest.param("ddp", marks=pytest.mark.skipif(sys.platform != "linux", reason="orphans stop on Linux only")),
+    ],
+)
+def test_after_sigkill_a_run_resumes_to_the_same_weights(cli, trainer):
+    epochs = ["trainer.max_epochs=2"] if trainer == "ddp" else []
+    job = ("train", f"trainer={trainer}", "protocol=cv", "protocol.folds=2", *SMALL, *LONG, *epochs)
+    kill_during("final.ckpt", *job, "output=out")
+    log = shell(*job, "output=out").err
+    assert "fold-2: kept" in log
+    assert "Resuming at step" in log
+    cli(*job, "output=unbroken", "tracking=none")
+    assert weights("out") == weights("unbroken")
+    assert metrics("out")["accuracy"] == metrics("unbroken")["accuracy"]
+    assert "RUNNING" not in [run.info.status for run in runs()[1]]
+    assert not list(Path().glob(".textcnn*"))
+
+
+def test_a_run_on_edited_data_starts_anew(cli):
+    write_table("rows.csv", keyword_rows({"a": 300, "b": 300}))
+    job = ("train", "rows.csv", "output=out", *QUICK, *LONG)
+    kill_during("*.ckpt", *job)
+    write_table("rows.csv", keyword_rows({"a": 30, "b": 30}, seed=1))
+    assert "Resuming" not in cli(*job).err
+
+
+@needs_unix
+def test_a_full_disk_spares_the_earlier_run(cli):
+    cli("train", "output=out", *QUICK)
+    before = contents("out")
+    code = "import resource, textcnn.cli; resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6)); textcnn.cli.main()"
+    error = shell(
+        "-c", code, "train", "output=out", *QUICK, "embedding.dim=300", program=[sys.executable], ok=False
+    ).err
+    assert "too large" in error
+    assert "Traceback" not in error
+    assert contents("out") == before
+
+
+def test_two_runs_at_once_in_a_new_folder(cli):
+    processes = [start("train", *SMALL) for _ in range(2)]
+    folders = [process.communicate(timeout=240)[0].strip() for process in processes]
+    assert sorted(map(Path, folders)) == sorted(Path("outputs").iterdir())
+    assert weights(folders[0]) == weights(folders[1])
+    assert len(textcnn.load(folders[0]).classes_) == 5
+    assert [run.info.status for run in runs()[1]] == ["FINISHED"] * 2

@@ -1,0 +1,90 @@
+import os
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+import textcnn
+from textcnn.data.download import sha256
+
+from helpers import SMALL, free_port, keyword_rows, metrics, runs, shell, start, write_table
+
+
+def test_what_a_run_logs(cli):
+    write_table("rows.csv", keyword_rows({"Q&A (misc)": 20, "b": 20}), header=("t" * 7000, "label"))
+    shell("init", "-q", program=["git"])
+    shell(
+        "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "--allow-empty", "-m.", program=["git"]
+    )
+    cli("train", "rows.csv", f"dataset.text={'t' * 7000}", "tracking.experiment=my tests", "output=out", *SMALL)
+
+    client, [run] = runs()
+    assert (run.info.status, client.get_experiment(run.info.experiment_id).name) == ("FINISHED", "my tests")
+    assert run.data.params["optimizer.lr"] == "0.01"
+    assert run.data.metrics["accuracy"] == metrics("out")["accuracy"]
+    assert [point.step for point in client.get_metric_history(run.info.run_id, "validation_loss")] == [1, 2, 3]
+    assert sha256(Path("rows.csv")) in run.data.tags.values()
+    assert run.data.tags["mlflow.source.git.commit"] == shell("rev-parse", "HEAD", program=["git"]).out.strip()
+    assert {"report.html", "config.yaml"} < {artifact.path for artifact in client.list_artifacts(run.info.run_id)}
+    assert len(textcnn.load(client.download_artifacts(run.info.run_id, "model")).classes_) == 2
+
+
+def test_folds_are_child_runs(cli):
+    cli("train", "protocol=cv", "protocol.folds=2", *SMALL)
+    parent, *folds = runs()[1]
+    assert [(run.info.run_name, run.info.status) for run in folds] == [("fold-1", "FINISHED"), ("fold-2", "FINISHED")]
+    assert {run.data.tags["mlflow.parentRunId"] for run in folds} == {parent.info.run_id}
+    assert parent.data.metrics["accuracy"] == pytest.approx(sum(run.data.metrics["accuracy"] for run in folds) / 2)
+
+
+def test_a_sweep_names_its_runs_and_outlives_a_failed_one(cli):
+    cli("train", "-m", "optimizer=sgd", "optimizer.lr=1e30,0.1", "trainer.max_epochs=1", "output=sweep", ok=False)
+    assert [(run.info.run_name, run.info.status) for run in runs()[1]] == [
+        ("sample optimizer=sgd optimizer.lr=1e+30 trainer.max_epochs=1", "FAILED"),
+        ("sample optimizer=sgd optimizer.lr=0.1 trainer.max_epochs=1", "FINISHED"),
+    ]
+    assert len(list(Path("sweep").iterdir())) == 1
+
+
+def test_an_unreachable_server_is_noticed_before_training(cli, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:secret@127.0.0.1:{free_port()}")
+    error = cli("train", *SMALL, ok=False).err
+    assert "tracking=none" in error
+    assert "epoch " not in error
+    assert "secret" not in error
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGTERM")
+def test_the_ui_and_a_server(cli, tmp_path, monkeypatch):
+    from textcnn.stages import evaluate
+
+    write_table("rows.csv", [(f"a private sentence, number {n}", "ab"[n % 3 % 2]) for n in range(60)])
+    job = ("train", tmp_path / "rows.csv", *SMALL)
+    cli(*job)
+    ui = start("ui", "--port", "0")
+    try:
+        address = ui.stdout.readline().strip()
+        server = address.partition("/#")[0]
+        assert address == f"{server}/#/experiments/1/runs?workflowType=machine_learning"
+        assert server.startswith("http://127.0.0.1:")
+        assert b"MLflow" in urllib.request.urlopen(server).read()
+
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
+        for send_texts in (False, True):
+            cli(*job, "tracking.experiment=remote", f"tracking.send_texts={send_texts}")
+            client, [*_, run] = runs(server)
+            folder = Path(client.download_artifacts(run.info.run_id, ""))
+            sent = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file()) + str(run).encode()
+            assert b"Confusion matrix" in sent
+            assert (b"private sentence" in sent) == send_texts
+
+        def stop_server_first(*arguments, run=evaluate.run):
+            ui.terminate()
+            ui.communicate(timeout=60)
+            return run(*arguments)
+
+        monkeypatch.setattr(evaluate, "run", stop_server_first)
+        assert "MLflow failed" in cli(*job, "output=kept").err
+        assert len(textcnn.load("kept").classes_) == 2
+    finally:
+        ui.terminate()

@@ -1,0 +1,25 @@
+import sys
+import zipfile
+
+from helpers import QUICK, ROOT, shell
+
+
+def test_a_wheel_trains_and_predicts_from_another_folder(tmp_path):
+    shell("-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT, program=[sys.executable])
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    (tmp_path / "elsewhere").mkdir()
+    place = {"cwd": tmp_path / "elsewhere", "env": {"PYTHONPATH": str(tmp_path / "site")}}
+    found = shell(
+        "-c", "from textcnn.stages.config import conf_folder; print(conf_folder())", program=[sys.executable], **place
+    )
+    assert found.out.startswith(str(tmp_path / "site"))
+    shell("train", "output=out", *QUICK, **place)
+    assert shell("predict", "out/model", "--text", "hello", **place).records[0]["text"] == "hello"
+
+
+def test_help_imports_nothing_heavy():
+    imports = shell("-X", "importtime", "-m", "textcnn", "--help", program=[sys.executable])
+    assert "predict" in imports.out
+    assert "argparse" in imports.err
+    assert "numpy" not in imports.err

@@ -1,0 +1,144 @@
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from textcnn import Predictor, UserError
+from textcnn.data.splits import Split
+from textcnn.settings import EmbeddingSettings, OptimizerSettings, Settings, TextCNNSettings, TrainerSettings
+from textcnn.text.vocabulary import number_tokens
+from textcnn.training.batches import Examples, TrainingBatches, ValidationBatches
+from textcnn.training.fit import Watch
+from textcnn.training.learn import Corpus, learn
+from textcnn.training.progress import Progress
+
+from helpers import ROOT, keyword_rows, shell
+
+TEXTS = np.array([text for text, _ in keyword_rows({"a": 60, "b": 60})], object)
+TEXTS[[0, 1]] = ""
+LABELS = np.repeat([0, 1], 60)
+ROWS = np.arange(120)
+SPLIT = Split("final", ROWS[ROWS % 4 < 2], ROWS[ROWS % 4 == 2], ROWS[ROWS % 4 == 3])
+BASE = Settings(
+    embedding=EmbeddingSettings(dim=16), model=TextCNNSettings(maps=8), optimizer=OptimizerSettings(lr=0.02)
+)
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def fit(settings=BASE, texts=TEXTS, labels=LABELS, watch=None, **trainer):
+    words, packed = number_tokens(text.split() for text in texts)
+    trainer = TrainerSettings(**{"max_epochs": 6, "batch_size": 8, "accelerator": "cpu"} | trainer)
+    corpus = Corpus(words, ["a", "b"], Examples(packed, labels))
+    return learn(corpus, SPLIT, replace(settings, trainer=trainer), watch or Watch())
+
+
+def same_weights(first, second):
+    return all(np.array_equal(first.weights[name], second.weights[name]) for name in first.weights)
+
+
+@pytest.mark.parametrize(
+    ("accelerator", "precision", "used"),
+    [
+        ("cpu", "auto", ["32-true"]),
+        ("cpu", "bf16-mixed", ["bf16-mixed"]),
+        ("cpu", "16-mixed", ["16-mixed"]),
+        pytest.param("cuda", "auto", ["bf16-mixed", "16-mixed"], marks=needs_cuda),
+        pytest.param("cuda", "16-mixed", ["16-mixed"], marks=needs_cuda),
+    ],
+)
+def test_learns_at_each_precision_with_empty_texts(accelerator, precision, used):
+    types = set()
+    with torch.nn.modules.module.register_module_forward_hook(
+        lambda module, _, out: types.add(out.dtype) if isinstance(module, torch.nn.Linear) else None
+    ):
+        model, summary = fit(accelerator=accelerator, precision=precision)
+    assert summary.precision in used
+    assert types == {"32-true": set(), "bf16-mixed": {torch.bfloat16}, "16-mixed": {torch.float16}}[summary.precision]
+    assert (Predictor(model).predict_proba(TEXTS[SPLIT.test]).argmax(1) == LABELS[SPLIT.test]).mean() > 0.95
+
+
+@pytest.mark.parametrize("name", ["adam", "adadelta", "sgd"])
+def test_both_paths_give_the_same_curves(name):
+    settings = replace(BASE, model=replace(BASE.model, dropout=0), optimizer=OptimizerSettings(name, 0.02, 1e-5))
+    compiled, plain = (fit(settings, kernels=kernels, max_epochs=3)[1].history for kernels in (True, False))
+    assert [e.train_loss for e in compiled] == pytest.approx([e.train_loss for e in plain], rel=1e-3)
+    assert [e.validation_loss for e in compiled] == pytest.approx([e.validation_loss for e in plain], rel=1e-3)
+
+
+def test_the_seed_decides_and_global_randomness_is_untouched():
+    state = torch.get_rng_state()
+    assert same_weights(fit()[0], fit()[0])
+    assert not same_weights(fit()[0], fit(replace(BASE, seed=1))[0])
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_stops_early_and_keeps_the_best_epoch():
+    noise = np.random.default_rng(0).integers(0, 2, 120)
+    model, summary = fit(labels=noise, max_epochs=50, patience=3)
+    assert len(summary.history) == summary.best_epoch + 3 < 50
+    best = summary.history[summary.best_epoch - 1]
+    assert best.validation_accuracy == max(epoch.validation_accuracy for epoch in summary.history)
+    probabilities = Predictor(model).predict_proba(TEXTS[SPLIT.validation])
+    assert -np.log(probabilities[np.arange(30), noise[SPLIT.validation]]).mean() == pytest.approx(
+        best.validation_loss, rel=1e-4
+    )
+
+
+def test_test_rows_have_no_effect():
+    texts, labels = TEXTS.copy(), LABELS.copy()
+    texts[SPLIT.test], labels[SPLIT.test] = "w1 w1 secret", 0
+    altered = fit(texts=texts, labels=labels)[0]
+    assert "secret" not in altered.words
+    assert same_weights(altered, fit()[0])
+
+
+@pytest.mark.parametrize("kernels", [True, False])
+def test_a_loss_that_is_not_finite_stops_the_run(kernels):
+    with pytest.raises(UserError, match=r"optimizer\.lr"):
+        fit(replace(BASE, optimizer=OptimizerSettings("sgd", 1e30)), kernels=kernels)
+
+
+@pytest.mark.parametrize("trainer", [{}, {"kernels": False}, {"precision": "16-mixed"}], ids=str)
+@pytest.mark.parametrize("name", ["adam", "adadelta"])
+def test_a_resumed_fit_equals_an_unbroken_one(tmp_path, name, trainer):
+    def interrupt(epoch):
+        if epoch.epoch == 2:
+            raise InterruptedError
+
+    settings, path = replace(BASE, optimizer=OptimizerSettings(name, 0.02)), tmp_path / "fit.ckpt"
+    unbroken, expected = fit(settings, watch=Watch(checkpoint=path), max_epochs=4, **trainer)
+    assert not path.exists(), "a short fit pays for no checkpoint"
+    with pytest.raises(InterruptedError):
+        fit(settings, watch=Watch(interrupt, path), max_epochs=4, checkpoint_seconds=0, **trainer)
+    # Other labels would show in the first epoch's loss, if the fit began anew.
+    assert (
+        fit(settings, labels=1 - LABELS, watch=Watch(checkpoint=path), max_epochs=4, **trainer)[1].history[0]
+        == expected.history[0]
+    )
+    resumed, summary = fit(settings, watch=Watch(checkpoint=path), max_epochs=4, **trainer)
+    assert same_weights(resumed, unbroken)
+    assert [e.validation_loss for e in summary.history] == [e.validation_loss for e in expected.history]
+
+
+@pytest.mark.parametrize("world_size", [1, 2, 3])
+@pytest.mark.parametrize(("rows", "batch_size"), [(10, 4), (3, 128), (5, 2)])
+def test_every_row_counts_once(rows, batch_size, world_size):
+    examples = Examples(number_tokens([["word"] * 3000] * rows)[1], np.arange(rows))
+    for batches in (
+        [TrainingBatches(examples, batch_size, 0, Progress(), rank, world_size) for rank in range(world_size)],
+        [ValidationBatches(examples, rank, world_size) for rank in range(world_size)],
+    ):
+        steps = list(zip(*batches, strict=True))
+        assert sorted(row for step in steps for batch in step if batch.weight for row in batch.labels) == list(
+            range(rows)
+        )
+
+
+def test_training_needs_none_of_the_pipelines_libraries():
+    code = (
+        "import sys, textcnn.training.learn, textcnn.training.compiled, benchmarks.training, benchmarks.prediction\n"
+        "print({'hydra', 'mlflow', 'dvc', 'datasets'} & set(sys.modules))"
+    )
+    assert shell("-c", code, program=[sys.executable], cwd=ROOT).out.strip() == "set()"

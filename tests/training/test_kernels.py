@@ -1,0 +1,167 @@
+"""The compiled path against the plain network, with autograd and torch's own optimisers."""
+
+import copy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn import functional
+
+from textcnn.kernels.head import dropout_scales
+from textcnn.models.embedding import Embedding
+from textcnn.models.pooling import MaxOverTime
+from textcnn.models.textcnn import ACTIVATIONS, TextCNN
+from textcnn.settings import OptimizerSettings, TextCNNSettings
+from textcnn.training.compiled import CompiledNetwork, CompiledOptimizer, covers
+from textcnn.training.optimizers import RowWiseAdam
+
+from helpers import pack, shell
+
+WORDS, CLASSES = 40, 3
+VARIANTS = ["rand", "static", "non_static", "multichannel"]
+# Sizes fall on both sides of each vector width.
+REGIONS = st.lists(st.tuples(st.integers(1, 7), st.sampled_from([1, 5, 16, 17, 64, 100])), min_size=1, max_size=3)
+TEXTS = st.lists(st.lists(st.integers(0, WORDS - 1), max_size=30), min_size=1, max_size=9)
+
+
+def build(regions, dim, variant="rand", activation="relu", seed=0):
+    torch.manual_seed(seed)
+    table = torch.randn(WORDS, dim) / dim**0.5
+    table[0] = 0
+    widths, maps = zip(*regions, strict=True)
+    network = TextCNN(
+        Embedding(table, variant), CLASSES, TextCNNSettings("textcnn", widths, maps, activation, 0.3, 0.5)
+    )
+    for parameter in (network.filters, network.bias):
+        torch.nn.init.normal_(parameter, std=0.2)
+    return network
+
+
+def plain_loss(network, texts, labels, seed):
+    """Under the same dropout as the kernels draw."""
+    scales = torch.from_numpy(dropout_scales(seed, len(texts), len(network.bias), 0.3))
+    with network.eval().dropout.register_forward_hook(lambda module, inputs, z: z * scales):
+        logits = network(torch.from_numpy(texts.ids), torch.from_numpy(texts.lengths))
+    return functional.cross_entropy(logits, torch.from_numpy(labels))
+
+
+@given(
+    REGIONS, st.sampled_from([1, 7, 16, 64, 75]), st.sampled_from(VARIANTS), st.sampled_from(list(ACTIVATIONS)), TEXTS
+)
+def test_outputs_and_gradients(regions, dim, variant, activation, texts):
+    network, texts, labels = build(regions, dim, variant, activation), pack(texts), np.arange(len(texts)) % CLASSES
+    compiled, exact = CompiledNetwork(network), copy.deepcopy(network).double().eval()
+    expected = exact(torch.from_numpy(texts.ids), torch.from_numpy(texts.lengths))
+    np.testing.assert_allclose(compiled.logits(texts), expected.detach(), rtol=1e-4, atol=1e-5)
+
+    gradients, loss = compiled.gradients(texts, labels, 7), plain_loss(exact, texts, labels, 7)
+    loss.backward()
+    assert gradients.loss == pytest.approx(loss.item(), rel=1e-4, abs=1e-6)
+    for name, parameter in exact.named_parameters():
+        ours = np.zeros(parameter.shape)
+        ours[gradients.words if name == "embedding.tuned" else ...] = gradients.values[name]
+        np.testing.assert_allclose(ours, parameter.grad, rtol=1e-3, atol=1e-5, err_msg=name)
+
+
+def torch_step(network, settings):
+    """Torch's own optimisers. Under Adam the table goes to SparseAdam, with the rows that occur."""
+    table = network.embedding.tuned
+    is_row_wise = settings.name == "adam" and table is not None
+    others = [parameter for parameter in network.parameters() if not (is_row_wise and parameter is table)]
+    dense = {
+        "adadelta": torch.optim.Adadelta(others, settings.lr, settings.rho, settings.eps),
+        "sgd": torch.optim.SGD(others, settings.lr, settings.momentum),
+        "adam": torch.optim.Adam(others, settings.lr, eps=settings.eps),
+    }[settings.name]
+    sparse = is_row_wise and torch.optim.SparseAdam([table], settings.lr, eps=settings.eps)
+
+    def step(ids):
+        dense.step()
+        if sparse:
+            rows = torch.from_numpy(ids).unique()
+            table.grad = torch.sparse_coo_tensor(rows[None], table.grad[rows], table.shape, check_invariants=True)
+            sparse.step()
+
+    return step
+
+
+def batches(count):
+    rng = np.random.default_rng(0)
+    for _ in range(count):
+        # Zipf's law, so that rare rows miss many steps.
+        yield pack([rng.zipf(1.5, rng.integers(0, 8)) % WORDS for _ in range(4)]), rng.integers(0, CLASSES, 4)
+
+
+OPTIMIZERS = [
+    OptimizerSettings("adadelta", 1.0, 1e-6),
+    OptimizerSettings("adam", 0.003, 1e-5),
+    OptimizerSettings("sgd", 0.02),
+]
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("settings", OPTIMIZERS, ids=lambda settings: settings.name)
+def test_weights_after_many_steps(variant, settings):
+    ours = build([(2, 17), (3, 5)], 70, variant, "tanh")
+    theirs, start = copy.deepcopy(ours), ours.filters.clone()
+    compiled = CompiledNetwork(ours)
+    optimizer, step = CompiledOptimizer(compiled, settings), torch_step(theirs, settings)
+    for seed, (texts, labels) in enumerate(batches(100)):
+        optimizer.step(compiled.gradients(texts, labels, seed), settings.lr)
+        theirs.zero_grad()
+        plain_loss(theirs, texts, labels, seed).backward()
+        step(texts.ids)
+        for network in (ours, theirs):
+            network.constrain()
+    assert (ours.filters - start).abs().max() > 0.01
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=0, atol=2e-5)
+
+
+def test_the_plain_paths_adam_follows_the_same_rule():
+    ours, settings = build([(2, 4)], 6, activation="tanh"), OPTIMIZERS[1]
+    theirs = copy.deepcopy(ours)
+    optimizer = RowWiseAdam(ours.parameters(), ours.embedding.tuned, settings.lr, settings.eps)
+    step = torch_step(theirs, settings)
+    for seed, (texts, labels) in enumerate(batches(50)):
+        for network in (ours, theirs):
+            network.zero_grad()
+            plain_loss(network, texts, labels, seed).backward()
+        optimizer.batch_ids = torch.from_numpy(texts.ids)
+        optimizer.step()
+        step(texts.ids)
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=0, atol=1e-5)
+
+
+def test_the_thread_count_changes_no_bit():
+    compiled, (texts, labels) = CompiledNetwork(build([(3, 100), (4, 100)], 75)), next(batches(1))
+    results = []
+    for compiled.threads in (1, 2, 7):
+        results.append([value.tobytes() for value in compiled.gradients(texts, labels, 0).values.values()])
+    assert results[0] == results[1] == results[2]
+
+
+def test_dropout_is_fair_and_differs_by_seed():
+    first, second = dropout_scales(1, 200, 300, 0.2), dropout_scales(2, 200, 300, 0.2)
+    assert np.unique(first).tolist() == [0, 1.25]
+    assert (first == 0).mean() == pytest.approx(0.2, abs=0.01)
+    assert ((first == 0) & (second == 0)).mean() == pytest.approx(0.04, abs=0.005)
+
+
+def test_a_users_own_layer_is_left_to_torch():
+    class Own(MaxOverTime):
+        pass
+
+    network = build([(2, 2)], 2)
+    assert covers(network)
+    network.pooling = Own()
+    assert not covers(network)
+
+
+def test_with_narrow_vectors_too(tmp_path):
+    """As on a processor without AVX-512."""
+    env = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    shell(f"{Path(__file__)}::test_outputs_and_gradients", program=(sys.executable, "-m", "pytest"), env=env)

@@ -19,7 +19,7 @@ BATCH = 50
 
 def measure() -> Table:
     seconds = medians(
-        3,
+        5,
         peer=timed(partial(_plain_epoch, *_plain_setup("cpu"))),
         kernels=partial(_our_epoch, max_epochs=5),
         packed=partial(_our_epoch, max_epochs=1, kernels=False),
@@ -88,6 +88,8 @@ def _distinct_counts() -> list[int]:
 
 
 def _products(counts: list[int]) -> None:
+    """One thread's share, which in a step all threads work through at once."""
     weights = mr_model().weights
+    taps = np.arange(len(weights["filters"]) // torch.get_num_threads())
     for count in counts:
-        project(weights["embedding"][:count], weights["filters"], torch.get_num_threads())
+        project(weights["embedding"][:count], weights["filters"], taps)

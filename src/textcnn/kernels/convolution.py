@@ -1,16 +1,47 @@
-"""TextCNN's convolution and pooling for a training step, and their gradients."""
+"""TextCNN's convolution and pooling for a training step, and their gradients.
+
+Each thread owns a share of the filters, from projection to update, so that little passes between the cores' caches.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numba import prange
 
 from textcnn.kernels.jit import kernel
 from textcnn.kernels.pooling import pool_texts
+from textcnn.kernels.products import fetch_ahead, project, sparse_product, sparse_transpose
+
+
+class Shares(NamedTuple):
+    regions: np.ndarray  # [shares, regions, 2]: each width, and how many of its filters the share has
+    features: np.ndarray  # [shares + 1]: where each share's filters start
+    taps: np.ndarray  # the rows of `filters`, share after share
+    bounds: np.ndarray  # [shares + 1]: where each share's taps start
+
+
+def share_filters(regions: list[tuple[int, int]], threads: int) -> Shares:
+    """Runs of filters with about equal numbers of taps."""
+    widths, counts = np.array(regions, np.int64).T
+    region = np.repeat(np.arange(len(regions)), counts)
+    taps_before = np.cumsum(widths[region]) - widths[region]
+    share = np.unique(taps_before * threads // (widths @ counts), return_inverse=True)[1]
+    share_of_tap = np.concatenate([np.tile(share[region == r], width) for r, width in enumerate(widths)])
+    own = [np.bincount(region[share == s], minlength=len(regions)) for s in range(share[-1] + 1)]
+    return Shares(
+        np.array([np.column_stack((widths, own_counts)) for own_counts in own]),
+        np.cumsum([0, *np.bincount(share)]),
+        np.argsort(share_of_tap, kind="stable"),
+        np.cumsum([0, *np.bincount(share_of_tap)]),
+    )
 
 
 @kernel()
 def distinct(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct ids, starting with 0, and each token's place among them."""
-    size = 2 ** int(np.log2(len(ids) + 1) + 2)
+    size = 2
+    while size < 2 * len(ids):
+        size *= 2
     places = np.zeros(size, np.int32)  # A hash table, at most half full.
     words = np.zeros(len(ids) + 1, np.int64)
     rows = np.zeros(len(ids) + 1, np.int32)  # One spare, so that even empty texts leave a row to read.
@@ -28,80 +59,86 @@ def distinct(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel(parallel=True)
-def gather(channels: tuple[np.ndarray, ...], words: np.ndarray) -> np.ndarray:
-    """The words' vectors, summed over the channels."""
-    first, last = channels[0], channels[-1]
-    are_two = len(channels) == 2
-    x = np.empty((len(words), first.shape[1]), np.float32)
-    for row in prange(len(words)):
-        a, b, out = first[words[row]], last[words[row]], x[row]
-        for k in range(len(out)):
-            out[k] = a[k] + b[k] if are_two else a[k]
-    return x
+def forward(
+    channels: tuple[np.ndarray, np.ndarray], filters: np.ndarray, words: np.ndarray, rows: np.ndarray,
+    offsets: np.ndarray, padding: int, regions: np.ndarray, features: np.ndarray, taps: np.ndarray, bounds: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:  # fmt: skip
+    """Each filter's highest sum in each text, where its window starts, and each share's copy of the words' vectors."""
+    best = np.empty((len(offsets) - 1, features[-1]), np.float32)
+    starts = np.empty((len(offsets) - 1, features[-1]), np.int32)
+    x = np.empty((len(regions), len(words), filters.shape[1]), np.float32)
+    for share in prange(len(regions)):
+        _gather(channels[0], channels[1], words, x[share])
+        table = project(x[share], filters, taps[bounds[share] : bounds[share + 1]])
+        _place(pool_texts(table, rows, offsets, regions[share], padding), features[share], best, starts)
+    return best, starts, x
 
 
 @kernel(parallel=True)
-def pool_batch(
-    table: np.ndarray, rows: np.ndarray, offsets: np.ndarray, regions: np.ndarray, padding: int, threads: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """`pool_texts` on several threads."""
-    texts, maps = len(offsets) - 1, regions[:, 1].sum()
-    best, starts = np.empty((texts, maps), np.float32), np.empty((texts, maps), np.int32)
-    for thread in prange(threads):
-        _pool_share(
-            table,
-            rows,
-            offsets,
-            regions,
-            padding,
-            texts * thread // threads,
-            texts * (thread + 1) // threads,
-            best,
-            starts,
-        )
-    return best, starts
+def backward(
+    gradient: np.ndarray, starts: np.ndarray, x: np.ndarray, filters: np.ndarray, rows: np.ndarray, offsets: np.ndarray,
+    is_tuned: bool, regions: np.ndarray, features: np.ndarray, taps: np.ndarray, bounds: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    """The gradients of `filters[taps]` and, if they are tuned, of the words' vectors."""
+    of_filters, of_words = np.empty(filters.shape, np.float32), np.empty(x.shape, np.float32)
+    for share in prange(len(regions)):
+        first, end = bounds[share], bounds[share + 1]
+        by_tap = _projection_gradient(gradient, starts, rows, offsets, regions[share], features[share])
+        sparse_product(by_tap, x[share], of_filters[first:end])
+        if is_tuned:
+            sparse_product(sparse_transpose(by_tap, x.shape[1], taps[first:end]), filters, of_words[share])
+    for word in prange(x.shape[1] * is_tuned):
+        _add_shares(of_words, np.intp(word))
+    return of_filters, of_words[0]
 
 
 @kernel()
-def _pool_share(
-    table: np.ndarray,
-    rows: np.ndarray,
-    offsets: np.ndarray,
-    regions: np.ndarray,
-    padding: int,
-    first: int,
-    end: int,
-    best: np.ndarray,
-    starts: np.ndarray,
-) -> None:
-    if first < end:
-        own_best, own_starts = pool_texts(table, rows, offsets[first : end + 1], regions, padding)
-        for text in range(end - first):
-            for feature in range(best.shape[1]):
-                best[first + text, feature] = own_best[text, feature]
-                starts[first + text, feature] = own_starts[text, feature]
+def _gather(first: np.ndarray, second: np.ndarray, words: np.ndarray, x: np.ndarray) -> None:
+    """`second` has no rows unless there are two channels."""
+    for row, word in enumerate(words):
+        fetch_ahead(first, words, row)
+        for k in range(x.shape[1]):
+            x[row, k] = first[word, k]
+        for k in range(x.shape[1] if len(second) else 0):
+            x[row, k] += second[word, k]
 
 
 @kernel()
-def projection_gradient(
-    gradient: np.ndarray, starts: np.ndarray, rows: np.ndarray, offsets: np.ndarray, regions: np.ndarray
+def _place(own: tuple[np.ndarray, np.ndarray], first: int, best: np.ndarray, starts: np.ndarray) -> None:
+    for text in range(len(best)):
+        to_best, to_starts = best[text, first:], starts[text, first:]
+        for feature in range(own[0].shape[1]):
+            to_best[feature], to_starts[feature] = own[0][text, feature], own[1][text, feature]
+
+
+@kernel()
+def _add_shares(of_words: np.ndarray, word: int) -> None:
+    for share in range(1, len(of_words)):
+        total, part = of_words[0, word], of_words[share, word]
+        for k in range(len(total)):
+            total[k] += part[k]
+
+
+@kernel()
+def _projection_gradient(
+    gradient: np.ndarray, starts: np.ndarray, rows: np.ndarray, offsets: np.ndarray, regions: np.ndarray, first: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The gradient of the projections: a sparse [taps, distinct ids] matrix, in compressed rows.
+    """The gradient of a share's projections: a sparse [taps, distinct ids] matrix.
 
     Only a filter's winning window has one, and none where the activation or dropout zeroed it.
     """
-    texts, taps = len(gradient), 0
+    texts, taps, end = len(gradient), 0, first
     for width, count in regions:
-        taps += width * count
+        taps, end = taps + width * count, end + count
     tap_starts = np.zeros(taps + 1, np.uint32)
     columns, values = np.empty(texts * taps + 1, np.uint32), np.empty(texts * taps + 1, np.float32)
-    live, alive = np.empty((gradient.shape[1], texts + 1), np.uint32), np.zeros(gradient.shape[1], np.uint32)
+    live, alive = np.empty((end, texts + 1), np.uint32), np.zeros(end, np.uint32)
     # Dropout is a coin toss, which a branch would mispredict half of the time: write always, and count if due.
     for text in range(texts):
-        for feature in range(gradient.shape[1]):
+        for feature in range(np.uint64(first), np.uint64(end)):
             live[feature, alive[feature]] = text
             alive[feature] += gradient[text, feature] != 0
-    entries, tap, first = np.uint64(0), 0, 0
+    entries, tap = np.uint64(0), 0
     for width, count in regions:
         for offset in range(width):
             for feature in range(np.uint64(first), np.uint64(first + count)):

@@ -13,7 +13,7 @@ import numba
 def kernel(parallel: bool = False, reorder: bool = False) -> Callable[[Callable[..., Any]], Any]:
     """`reorder` lets the compiler regroup sums, which it must do to vectorise them."""
     # NumPy's error model drops the division checks, which would keep loops from being vectorised.
-    options: dict[str, Any] = {"parallel": parallel, "nogil": True, "error_model": "numpy"}
+    options: dict[str, Any] = {"parallel": parallel, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     options["fastmath"] = {"reassoc", "contract"} if reorder else False
 
     def compile_lazily(function: Callable[..., Any]) -> Any:

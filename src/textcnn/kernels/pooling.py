@@ -17,10 +17,14 @@ def pool_texts(
     table: np.ndarray, rows: np.ndarray, offsets: np.ndarray, regions: np.ndarray, padding: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each filter's highest sum in each text, and where its window starts: both [texts, maps]."""
-    texts, maps = len(offsets) - 1, regions[:, 1].sum()
+    texts, maps, longest = len(offsets) - 1, 0, 0
+    for _, count in regions:
+        maps += count
+    for text in range(texts):
+        longest = max(longest, offsets[text + 1] - offsets[text])
     best = np.empty(texts * maps + LANES, np.float32)
     starts = np.empty(texts * maps + LANES, np.int32)
-    places = np.zeros(np.diff(offsets).max() + 2 * padding, np.intp)
+    places = np.zeros(longest + 2 * padding, np.intp)
     for text in range(texts):
         length = offsets[text + 1] - offsets[text]
         for token in range(length):

@@ -1,14 +1,16 @@
 """The matrix products of a training step.
 
 They are here, and not left to a BLAS, so that a whole step runs on one thread pool.
-Each result is summed by one thread in a fixed order: the thread count changes no bit.
 """
 
 import numpy as np
-from numba import prange
 
 from textcnn.kernels.jit import kernel
-from textcnn.kernels.simd import LANES, load, multiply_add, splat, store
+from textcnn.kernels.simd import LANES, load, multiply_add, prefetch, splat, store
+
+# Compressed rows: where each row starts, then each entry's column and value.
+# The indices are unsigned, which spares Numba its check for negative ones.
+Sparse = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 TILE = 6  # rows whose sums stay in registers together
 
@@ -21,33 +23,32 @@ def aligned(rows: int, columns: int) -> np.ndarray:
     return memory[np.intp(skip) : np.intp(skip) + rows * columns].reshape(rows, columns)
 
 
-@kernel(parallel=True)
-def project(x: np.ndarray, filters: np.ndarray, threads: int) -> np.ndarray:
-    """`x @ filters.T`, with a spare vector's worth of columns at the end of each row."""
-    rows, dim = x.shape
-    taps = len(filters)
-    panels = (taps + LANES - 1) // LANES
-    tiles = (rows + TILE - 1) // TILE
-    out = aligned(tiles * TILE + 1, panels * LANES)
-    for thread in prange(threads):
-        panel = aligned(dim, LANES)
-        packed = -1
-        # Shares are cut by tile, since panels rarely divide evenly among the threads.
-        for job in range(panels * tiles * thread // threads, panels * tiles * (thread + 1) // threads):
-            column = job // tiles * LANES
-            if column != packed:
-                _transpose(filters, column, panel)
-                packed = column
-            _multiply_tile(x, job % tiles * TILE, panel, out, column)
+@kernel()
+def fetch_ahead(matrix: np.ndarray, rows: np.ndarray, place: int) -> None:
+    """Start fetching a row that a loop over `rows` will soon reach: an embedding's rows are rarely in the cache."""
+    row = rows[min(place + 3, len(rows) - 1)]
+    for line in range(0, matrix.shape[1] + 15, 16):
+        prefetch(matrix, row * matrix.shape[1] + line)
+
+
+@kernel()
+def project(x: np.ndarray, filters: np.ndarray, taps: np.ndarray) -> np.ndarray:
+    """`x @ filters[taps].T`, with rows and columns to spare."""
+    out = aligned((len(x) + TILE - 1) // TILE * TILE + 1, (len(taps) + LANES - 1) // LANES * LANES)
+    panel = aligned(x.shape[1], LANES)
+    for column in range(0, len(taps), LANES):
+        _transpose(filters, taps[column:], panel)
+        for row in range(0, len(x), TILE):
+            _multiply_tile(x, row, panel, out, column)
     return out
 
 
 @kernel()
-def _transpose(filters: np.ndarray, first: int, panel: np.ndarray) -> None:
-    last = len(filters) - 1
+def _transpose(filters: np.ndarray, taps: np.ndarray, panel: np.ndarray) -> None:
+    last = len(taps) - 1
     for lane in range(0, LANES, 4):
-        a, b = filters[min(first + lane, last)], filters[min(first + lane + 1, last)]
-        c, d = filters[min(first + lane + 2, last)], filters[min(first + lane + 3, last)]
+        a, b = filters[taps[min(lane, last)]], filters[taps[min(lane + 1, last)]]
+        c, d = filters[taps[min(lane + 2, last)]], filters[taps[min(lane + 3, last)]]
         for k in range(len(a)):
             panel[k, lane], panel[k, lane + 1], panel[k, lane + 2], panel[k, lane + 3] = (
                 a[k],
@@ -76,36 +77,13 @@ def _multiply_tile(x: np.ndarray, row: int, panel: np.ndarray, out: np.ndarray, 
         store(out, (row + offset) * stride + column, total)
 
 
-@kernel(parallel=True)
-def sparse_product(
-    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, dense: np.ndarray, threads: int
-) -> np.ndarray:
-    """A sparse matrix, in compressed rows, times a dense one."""
-    out = np.empty((len(starts) - 1, dense.shape[1]), np.float32)
-    for thread in prange(threads):
-        _sparse_share(starts, columns, values, dense, out, thread, threads)
-    return out
-
-
 @kernel()
-def _sparse_share(
-    starts: np.ndarray,
-    columns: np.ndarray,
-    values: np.ndarray,
-    dense: np.ndarray,
-    out: np.ndarray,
-    thread: int,
-    threads: int,
-) -> None:
-    height, dim = out.shape
-    # Frequent words have most of the entries, so shares are cut by work and not by row.
-    work, first, end = starts[-1] + 4 * height, 0, 0
-    for row in range(height):
-        first += starts[row] + 4 * row < work * thread // threads
-        end += starts[row] + 4 * row < work * (thread + 1) // threads
+def sparse_product(sparse: Sparse, dense: np.ndarray, out: np.ndarray) -> None:
+    (starts, columns, values), dim = sparse, dense.shape[1]
     if dim < LANES:
-        for row in range(first, end):
-            out[row] = 0
+        for row in range(len(out)):
+            for k in range(dim):
+                out[row, k] = 0
             for entry in range(starts[row], starts[row + 1]):
                 for k in range(dim):
                     out[row, k] += values[entry] * dense[columns[entry], k]
@@ -113,7 +91,7 @@ def _sparse_share(
     # One strip of `dense` at a time, which stays in the cache. The last overlaps the one before it.
     for block in range(0, dim, LANES):
         strip = min(block, dim - LANES)
-        for row in range(first, end):
+        for row in range(len(out)):
             total = splat(0)
             for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
                 total = multiply_add(splat(values[entry]), load(dense, columns[entry] * dim + strip), total)
@@ -121,10 +99,9 @@ def _sparse_share(
 
 
 @kernel()
-def sparse_transpose(
-    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    # Indices are unsigned, which spares Numba its check for negative ones.
+def sparse_transpose(sparse: Sparse, width: int, names: np.ndarray) -> Sparse:
+    """Row i becomes column `names[i]`."""
+    starts, columns, values = sparse
     places = np.zeros(width + 2, np.uint32)
     for column in columns:
         places[column + np.uint32(2)] += 1
@@ -134,6 +111,6 @@ def sparse_transpose(
     for row in range(len(starts) - 1):
         for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
             place = following[columns[entry]]
-            rows[place], moved[place] = row, values[entry]
+            rows[place], moved[place] = names[row], values[entry]
             following[columns[entry]] = place + 1
     return places[:-1], rows, moved

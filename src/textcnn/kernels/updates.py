@@ -4,6 +4,7 @@ import numpy as np
 from numba import prange
 
 from textcnn.kernels.jit import kernel
+from textcnn.kernels.products import fetch_ahead
 
 f32 = np.float32
 # Decaying averages would end as denormal numbers, on which some processors are a hundred times slower.
@@ -26,10 +27,18 @@ def adadelta(
     """Equal to dense Adadelta: a row without a gradient does not move, and its averages only decay."""
     for i in prange(len(rows)):
         row = rows[i]
+        _fetch_all(weights, mean_squares, mean_deltas, rows, np.intp(i))
         missed = f32(rho ** (step - 1 - last_steps[row]))
         last_steps[row] = step
         decay = missed if missed > 1e-20 else f32(0)
         _adadelta_row(weights[row], gradient[i], mean_squares[row], mean_deltas[row], decay, lr, rho, eps)
+
+
+@kernel()
+def _fetch_all(weights: np.ndarray, first: np.ndarray, second: np.ndarray, rows: np.ndarray, place: int) -> None:
+    fetch_ahead(weights, rows, place)
+    fetch_ahead(first, rows, place)
+    fetch_ahead(second, rows, place)
 
 
 @kernel()
@@ -69,6 +78,7 @@ def adam(
     beta1, beta2 = betas
     for i in prange(len(rows)):
         row = rows[i]
+        _fetch_all(weights, means, mean_squares, rows, np.intp(i))
         _adam_row(weights[row], gradient[i], means[row], mean_squares[row], step_size, beta1, beta2, eps)
 
 
@@ -97,10 +107,17 @@ def momentum(
     weights: np.ndarray, rows: np.ndarray, gradient: np.ndarray, velocity: np.ndarray, lr: float, keep: float
 ) -> None:
     """SGD. Momentum moves every row, with a gradient or without."""
-    places = np.full(len(weights), -1)
-    places[rows] = np.arange(len(rows))
+    places = _places(rows, len(weights))
     for row in prange(len(weights)):
         _momentum_row(weights[row], gradient, places[row], velocity[row], lr, keep)
+
+
+@kernel()
+def _places(rows: np.ndarray, height: int) -> np.ndarray:
+    places = np.full(height, -1)
+    for place, row in enumerate(rows):
+        places[row] = place
+    return places
 
 
 @kernel()
@@ -111,3 +128,15 @@ def _momentum_row(
         speed = f32(keep) * velocity[k] + (gradient[place, k] if place >= 0 else f32(0))
         velocity[k] = speed if abs(speed) > TINY else f32(0)
         w[k] -= f32(lr) * speed
+
+
+@kernel(reorder=True)
+def cap_norms(weights: np.ndarray, most: float) -> None:
+    for row in range(len(weights)):
+        squares = 0.0
+        for k in range(weights.shape[1]):
+            squares += weights[row, k] * weights[row, k]
+        if squares > most * most:
+            scale = f32(most / np.sqrt(squares))
+            for k in range(weights.shape[1]):
+                weights[row, k] *= scale

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from textcnn.kernels import convolution, head, products, updates
+from textcnn.kernels import convolution, head, updates
 from textcnn.kernels.activations import ACTIVATIONS
 from textcnn.models import textcnn
 from textcnn.models.embedding import Embedding
@@ -19,6 +19,7 @@ from textcnn.settings import OptimizerSettings
 from textcnn.text.packed import Packed
 from textcnn.training.optimizers import BETAS, adam_corrections
 
+MAX_THREADS = 8  # Each adds a partial gradient of the embedding to sum.
 TABLE = "embedding.tuned"
 
 
@@ -35,8 +36,8 @@ def covers(network: nn.Module) -> bool:
 
 class Gradients(NamedTuple):
     loss: float
-    values: dict[str, np.ndarray]  # by parameter; the embedding's are those of `words` alone
-    words: np.ndarray
+    values: dict[str, np.ndarray]  # by parameter
+    rows: dict[str, np.ndarray]  # which of a parameter's rows its values are of, unless they are all in order
 
 
 class _Pooled(NamedTuple):
@@ -53,12 +54,13 @@ class CompiledNetwork:
     def __init__(self, network: textcnn.TextCNN) -> None:
         self.settings, self.dropout = network.settings, network.dropout.p
         self.weights = {name: value.detach().numpy() for name, value in network.named_parameters()}
-        self.channels = tuple(channel.detach().numpy() for channel in network.embedding.channels)
-        self.regions = np.array(self.settings.regions, np.int64)
+        first, *second = (channel.detach().numpy() for channel in network.embedding.channels)
+        self.channels = first, second[0] if second else first[:0]
         self.activation = ACTIVATIONS[self.settings.activation]
         torch_threads = torch.get_num_threads()
-        self.threads = min(torch_threads, numba.config.NUMBA_NUM_THREADS)
-        numba.set_num_threads(self.threads)
+        threads = min(torch_threads, numba.config.NUMBA_NUM_THREADS, MAX_THREADS)
+        self.shares = convolution.share_filters(self.settings.regions, threads)
+        numba.set_num_threads(threads)
         torch.set_num_threads(torch_threads)  # Starting Numba's pool resets OpenMP's count, which they share.
 
     def logits(self, texts: Packed) -> np.ndarray:
@@ -80,29 +82,27 @@ class CompiledNetwork:
         )
         of_best = of_z * scales * self.activation.slope(best, activated)
         values["bias"] = of_best.sum(0)
-        by_tap = convolution.projection_gradient(of_best, starts, rows, texts.offsets, self.regions)
-        values["filters"] = products.sparse_product(*by_tap, x, self.threads)
+        values["filters"], of_words = convolution.backward(
+            of_best, starts, x, weights["filters"], rows, texts.offsets, TABLE in weights, *self.shares
+        )
         if TABLE in weights:
-            by_word = products.sparse_transpose(*by_tap, len(words))
-            values[TABLE] = products.sparse_product(*by_word, weights["filters"], self.threads)[1:]
-        return Gradients(loss, values, words[1:])
+            values[TABLE] = of_words[1:]
+        return Gradients(loss, values, {"filters": self.shares.taps, TABLE: words[1:]})
 
     def _pool(self, texts: Packed) -> _Pooled:
         words, rows = convolution.distinct(texts.ids)
-        x = convolution.gather(self.channels, words)
-        table = products.project(x, self.weights["filters"], self.threads)
-        best, starts = convolution.pool_batch(
-            table, rows, texts.offsets, self.regions, self.settings.padding, self.threads
+        best, starts, x = convolution.forward(
+            self.channels, self.weights["filters"], words, rows, texts.offsets, self.settings.padding, *self.shares
         )
         best += self.weights["bias"]
         return _Pooled(best, starts, words, rows, x)
 
 
 class CompiledOptimizer:
-    """The same steps as the plain path's optimisers."""
+    """The same steps as the plain path's optimisers, each followed by the max-norm cap."""
 
     def __init__(self, network: CompiledNetwork, settings: OptimizerSettings) -> None:
-        self.settings, self.steps = settings, 0
+        self.settings, self.max_norm, self.steps = settings, network.settings.max_norm, 0
         self.weights = {name: np.atleast_2d(weights) for name, weights in network.weights.items()}
         self.all_rows = {name: np.arange(len(weights)) for name, weights in self.weights.items()}
         # Two running averages, and the step at which each row last moved. Zeros take no memory until written.
@@ -119,7 +119,7 @@ class CompiledOptimizer:
         self.steps += 1
         settings = self.settings
         for name, values in gradients.values.items():
-            rows = gradients.words if name == TABLE else self.all_rows[name]
+            rows = gradients.rows.get(name, self.all_rows[name])
             arrays = self.weights[name], rows, np.atleast_2d(values)
             first, second, last_steps = self.state[name]
             if settings.name == "adadelta":
@@ -130,6 +130,8 @@ class CompiledOptimizer:
                 )
             else:
                 updates.momentum(*arrays, first, lr, settings.momentum)
+        if self.max_norm is not None:
+            updates.cap_norms(self.weights["output.weight"], self.max_norm)
 
     def state_dict(self) -> dict[str, Any]:
         return {

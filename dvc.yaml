@@ -23,13 +23,14 @@ stages:
       - src/textcnn/stages/download.py
       - src/textcnn/data/download.py
       - src/textcnn/data/sources.py
+      - src/textcnn/data/hub.py
       - src/textcnn/data/vectors.py
     outs:
       - outputs/dvc/download
 
   preprocess:
     cmd: python -m textcnn.stages preprocess
-    params: [dataset, tokenizer, protocol]
+    params: [dataset, tokenizer, model.name, model.length, protocol]
     deps:
       - outputs/dvc/download/dataset.json
       - src/textcnn/settings.py
@@ -38,6 +39,7 @@ stages:
       - src/textcnn/stages/store.py
       - src/textcnn/data
       - src/textcnn/text/tokenizers.py
+      - src/textcnn/text/chinese.py
     outs:
       - outputs/dvc/preprocess
 
@@ -90,6 +92,11 @@ stages:
       - src/textcnn/data/spreadsheet.py
       - src/textcnn/evaluation
       - src/textcnn/inference
+      - src/textcnn/settings.py
+      - src/textcnn/text
+      - src/textcnn/models
+      - src/textcnn/kernels
+      - src/textcnn/training/progress.py
     outs:
       - outputs/dvc/evaluate/model
       - outputs/dvc/evaluate/config.yaml

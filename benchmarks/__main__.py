@@ -5,7 +5,7 @@ import os
 import platform
 from importlib import import_module
 
-BENCHMARKS = ("training", "prediction", "startup", "scale")
+BENCHMARKS = ("training", "char_cnn", "prediction", "startup", "scale")
 
 
 def main() -> None:

@@ -42,7 +42,9 @@ KIM = Settings(
 def read_rows(name: str) -> list[Row]:
     """Without Hydra, which a GPU machine may lack."""
     values = yaml.safe_load((Path(__file__).parents[1] / f"conf/dataset/{name}.yaml").read_bytes())
-    return read_corpus(DatasetSettings(**values | {"files": [PinnedFile(**file) for file in values["files"]]}))
+    return read_corpus(
+        DatasetSettings(**values | {"files": [PinnedFile(**file) for file in values["files"] if "layout" not in file]})
+    )
 
 
 @cache

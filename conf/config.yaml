@@ -1,7 +1,7 @@
 defaults:
   - _self_
   - dataset: sample
-  - tokenizer: word
+  - tokenizer: auto
   - embedding: auto
   - vectors: auto
   - model: textcnn

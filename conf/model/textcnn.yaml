@@ -1,4 +1,5 @@
 name: textcnn
+length: null # Tokens read; null for all.
 widths: [3, 4, 5]
 maps: 100 # Filters of each width: one count for all, or a list.
 activation: relu

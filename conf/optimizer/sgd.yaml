@@ -1,3 +1,4 @@
 name: sgd
-lr: 0.05
+lr: 0.01
 momentum: 0.9
+halve_every: null

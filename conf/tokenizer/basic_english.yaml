@@ -1,2 +1,5 @@
+defaults:
+  - auto
+  - _self_
+
 name: basic_english
-lowercase: true

@@ -1,2 +1,5 @@
+defaults:
+  - auto
+  - _self_
+
 name: kim
-lowercase: null # As Kim did: yes, but for a dataset marked `cased` (TREC).

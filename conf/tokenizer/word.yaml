@@ -1,2 +1,5 @@
+defaults:
+  - auto
+  - _self_
+
 name: word
-lowercase: true

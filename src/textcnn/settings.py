@@ -9,43 +9,69 @@ Part = Literal["train", "validation", "test"]
 Activation = Literal["relu", "tanh", "sigmoid", "softplus", "cube", "tanh_cube", "identity"]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """How a published file holds its rows."""
+
+    format: Literal["lines", "csv", "trees"] = "lines"
+    pattern: str = ""  # of a line, with the groups `text` and `label`
+    columns: tuple[Literal["text", "label"] | None, ...] = ()
+    classes: dict[str, str | None] = field(default_factory=dict)  # None drops a label's rows
+
+
 @dataclass(frozen=True)
 class PinnedFile:
     path: str  # within a mirror or the cache
     url: str
-    sha256: str
+    checksum: str  # sha256:DIGEST, or git:DIGEST for a git blob's id
     part: Part = "train"
     label: str | None = None  # of every row, where a file is a class
+    header: bool = False
+    layout: Layout | None = None  # where it is not the dataset's
 
 
 @dataclass(frozen=True)
-class DatasetSettings:
+class DatasetSettings(Layout):
     name: str = "sample"
     path: str | None = None
     test_path: str | None = None
-    text: str | None = None
+    text: str | tuple[str, ...] | None = None
     label: str | None = None
     encoding: str | None = None
+    subset: str | None = None
+    revision: str | None = None
     files: tuple[PinnedFile, ...] = ()
-    format: Literal["lines", "trees"] = "lines"
-    pattern: str = ""
-    classes: dict[str, str | None] = field(default_factory=dict)  # None drops a label's rows
     phrases: bool = False
     cased: bool = False
+    lowercase: bool = False
+    chinese: bool = False
 
     def __post_init__(self) -> None:
         require(self.name != "file" or self.path, "dataset=file needs dataset.path=YOUR_FILE")
+        require(self.name != "hub" or self.path, "dataset=hub needs dataset.path=NAME_OR_FOLDER")
 
 
 @dataclass(frozen=True)
 class TokenizerSettings:
-    name: Literal["word", "kim", "basic_english"] = "word"
+    name: Literal["word", "char", "pinyin", "alphabet", "kim", "basic_english"] = "word"
     lowercase: bool = True
+    length: int | None = None
+    reverse: bool = False
+    max_characters: int | None = None
+    alphabet: Literal["paper", "data"] = "paper"
+    tones: Literal["marks", "digits", "none"] = "digits"
+    letters: bool = False
+
+    def __post_init__(self) -> None:
+        for key in ("length", "max_characters"):
+            require(
+                getattr(self, key) is None or getattr(self, key) >= 1, f"tokenizer.{key} must be at least 1, or null"
+            )
 
 
 @dataclass(frozen=True)
 class EmbeddingSettings:
-    name: Literal["rand", "static", "non_static", "multichannel"] = "rand"
+    name: Literal["rand", "static", "non_static", "multichannel", "one_hot"] = "rand"
     dim: int = 300
     min_count: int = 1
     max_words: int = 100_000
@@ -103,6 +129,65 @@ class TextCNNSettings:
 
 
 @dataclass(frozen=True)
+class Layer:
+    """A convolution, ReLU, and max-pooling over windows that do not overlap."""
+
+    features: int
+    kernel: int
+    pool: int = 1
+    stride: int = 1
+    padding: Literal["valid", "same"] = "valid"
+
+    def __post_init__(self) -> None:
+        require(min(self.features, self.kernel, self.pool, self.stride) >= 1, "model.layers takes numbers from 1")
+
+    @property
+    def zeros(self) -> tuple[int, int]:
+        """Columns added before and after the input."""
+        return ((self.kernel - 1) // 2, self.kernel // 2) if self.padding == "same" else (0, 0)
+
+
+@dataclass(frozen=True)
+class CharCNNSettings:
+    name: Literal["char_cnn_small", "char_cnn_large", "char_cnn_chinese"]
+    length: int
+    layers: tuple[Layer, ...]
+    dense: tuple[int, ...]
+    dropout: float = 0.5
+    global_max: bool = False
+    gaussian_std: float = 0.05
+
+    def __post_init__(self) -> None:
+        require(self.layers, "model.layers must list at least one layer")
+        require(all(units >= 1 for units in self.dense), "model.dense must list sizes of 1 or more")
+        require(0 <= self.dropout < 1, "model.dropout must be at least 0 and below 1")
+        require(self.gaussian_std > 0, "model.gaussian_std must be above 0")
+        least = 1
+        for layer in reversed(self.layers):
+            least = (least * layer.pool - 1) * layer.stride + layer.kernel - sum(layer.zeros)
+        require(
+            self.length >= least, f"A length of {self.length} is too short for these layers: the minimum is {least}."
+        )
+
+    @property
+    def lengths(self) -> list[int]:
+        """Of each layer's output."""
+        lengths = [self.length]
+        for layer in self.layers:
+            lengths.append(((lengths[-1] + sum(layer.zeros) - layer.kernel) // layer.stride + 1) // layer.pool)
+        return lengths[1:]
+
+    @property
+    def receptive_fields(self) -> list[int]:
+        """How many input positions a column of each layer's output sees."""
+        fields, jump = [1], 1
+        for layer in self.layers:
+            fields.append(fields[-1] + (layer.kernel - 1 + (layer.pool - 1) * layer.stride) * jump)
+            jump *= layer.stride * layer.pool
+        return fields[1:]
+
+
+@dataclass(frozen=True)
 class AugmentSettings:
     name: Literal["none", "thesaurus"] = "none"
     copies: int = 1
@@ -139,8 +224,12 @@ class OptimizerSettings:
     eps: float = 1e-8
     rho: float = 0.95
     momentum: float = 0.9
+    l2: float = 0.0
+    halve_every: int | None = None
 
     def __post_init__(self) -> None:
+        require(self.l2 >= 0, "optimizer.l2 must be at least 0")
+        require(self.halve_every is None or self.halve_every >= 1, "optimizer.halve_every must be at least 1, or null")
         require(self.lr > 0 and self.eps > 0, "optimizer.lr and optimizer.eps must be above 0")
         for key in ("rho", "momentum"):
             require(0 <= getattr(self, key) < 1, f"optimizer.{key} must be at least 0 and below 1")
@@ -151,6 +240,8 @@ class TrainerSettings:
     max_epochs: int = 25
     patience: int | None = 5
     batch_size: int = 50
+    balanced_steps: int | None = None
+    init: Literal["default", "gaussian"] = "default"
     accelerator: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     devices: int = 1
     precision: Literal["auto", "32-true", "bf16-mixed", "16-mixed"] = "auto"
@@ -160,7 +251,8 @@ class TrainerSettings:
     def __post_init__(self) -> None:
         for key in ("max_epochs", "batch_size", "devices"):
             require(getattr(self, key) >= 1, f"trainer.{key} must be at least 1")
-        require(self.patience is None or self.patience >= 1, "trainer.patience must be at least 1, or null")
+        for key in ("patience", "balanced_steps"):
+            require(getattr(self, key) is None or getattr(self, key) >= 1, f"trainer.{key} must be at least 1, or null")
         require(self.checkpoint_seconds >= 0, "trainer.checkpoint_seconds must be at least 0")
 
 
@@ -184,7 +276,7 @@ class Settings:
     tokenizer: TokenizerSettings = TokenizerSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()
     vectors: VectorSettings | None = None
-    model: TextCNNSettings = TextCNNSettings()
+    model: TextCNNSettings | CharCNNSettings = TextCNNSettings()
     augment: AugmentSettings = AugmentSettings()
     protocol: ProtocolSettings = ProtocolSettings()
     optimizer: OptimizerSettings = OptimizerSettings()
@@ -195,6 +287,14 @@ class Settings:
 
     def __post_init__(self) -> None:
         require(0 <= self.seed < 2**63, "seed must be at least 0 and below 2^63")
+        if isinstance(self.model, TextCNNSettings):
+            require(not self.optimizer.l2, "optimizer.l2 is for the char-CNNs. TextCNN has model.max_norm.")
+            require(self.trainer.init == "default", "trainer.init=gaussian is for the char-CNNs.")
+        else:
+            require(
+                self.tokenizer.name in ("alphabet", "char") or self.tokenizer.letters,
+                f"model={self.model.name} reads characters: use tokenizer=alphabet, char, or pinyin as letters.",
+            )
         require(
             not (self.dataset.test_path and self.protocol.name == "cv"),
             "protocol=cv makes its own test rows: drop dataset.test_path, or use protocol=holdout",

@@ -1,5 +1,6 @@
 import hashlib
 import threading
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -25,7 +26,7 @@ def served(tmp_path, monkeypatch):
     ) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         url = f"http://127.0.0.1:{server.server_port}/rows.txt"
-        yield PinnedFile("set/rows.txt", url, hashlib.sha256(CONTENT).hexdigest())
+        yield PinnedFile("set/rows.txt", url, f"sha256:{hashlib.sha256(CONTENT).hexdigest()}")
         server.shutdown()
 
 
@@ -38,6 +39,11 @@ def test_a_copy_of_the_cache_is_a_mirror(served, tmp_path, monkeypatch):
     fetch(served).write_bytes(b"edited")
     with pytest.raises(UserError, match="checksum"):
         fetch(served)
+
+
+def test_a_git_blob_id_is_a_checksum_too(served, tmp_path):
+    blob = shell("hash-object", "--no-filters", tmp_path / "site/rows.txt", program=["git"]).out.strip()
+    assert fetch(replace(served, checksum=f"git:{blob}")).read_bytes() == CONTENT
 
 
 def test_a_damaged_cache_is_downloaded_again(served):

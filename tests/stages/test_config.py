@@ -7,16 +7,20 @@ from textcnn.stages.overrides import to_overrides
 from helpers import ROOT
 
 OPTIONS = [f"{path.parent.name}={path.stem}" for path in sorted(ROOT.glob("conf/*/*.yaml"))]
-NEEDS = {"dataset=file": ["dataset.path=rows.csv"], "vectors=file": ["vectors.path=v.txt"]}
+NEEDS = {
+    "dataset=file": ["dataset.path=rows.csv"],
+    "dataset=hub": ["dataset.path=a/b"],
+    "vectors=file": ["vectors.path=v.txt"],
+}
 
 
 @pytest.mark.parametrize("option", OPTIONS)
 def test_each_option_alone_composes(option):
     group, name = option.split("=")
     settings = compose_settings([option, *NEEDS.get(option, [])])
-    if group not in ("experiment", "trainer") and name not in ("auto", "paper"):
+    if group not in ("experiment", "trainer") and name not in ("auto", "paper", "zhang", "huang"):
         assert getattr(settings, group).name == name
-    assert (settings.vectors is None) == (settings.embedding.name == "rand")
+    assert (settings.vectors is None) == (settings.embedding.name in ("rand", "one_hot"))
 
 
 def test_the_defaults_in_code_are_those_in_conf():
@@ -59,6 +63,9 @@ def test_a_path_works_as_typed(path):
         ("model.maps=[1,2]", "model.maps"),
         ("model.dropout=1", "model.dropout"),
         ("optimizer.lr=nan", "optimizer.lr"),
+        ("model=char_cnn_small tokenizer=word", "reads characters"),
+        ("model=char_cnn_small model.layers=[{kernel:3}]", "model.layers.0.features"),
+        ("experiment=char_cnn2015 model=textcnn", "gaussian"),
         ("seed=1,2", "-m"),
         ("-m model.dropout=0.5,2", "model.dropout"),
         ("a.csv protocol=cv dataset.test_path=b.csv", "protocol=holdout"),

@@ -86,7 +86,7 @@ def thesaurus(tmp_path, monkeypatch):
     (tmp_path / "th.dat").write_bytes(content)
     monkeypatch.setenv("TEXTCNN_MIRROR", str(tmp_path))
     checksum = hashlib.sha256(content).hexdigest()
-    return "augment=thesaurus", f"augment.thesauri=[{{path:th.dat,url:none,sha256:'{checksum}'}}]"
+    return "augment=thesaurus", f"augment.thesauri=[{{path:th.dat,url:none,checksum:'sha256:{checksum}'}}]"
 
 
 @pytest.mark.parametrize("protocol", [["protocol=holdout"], ["protocol=cv", "protocol.folds=3"]])

@@ -1,13 +1,25 @@
 import sys
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pytest
 import torch
+from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from textcnn import Predictor, UserError
 from textcnn.data.splits import Split
-from textcnn.settings import EmbeddingSettings, OptimizerSettings, Settings, TextCNNSettings, TrainerSettings
+from textcnn.settings import (
+    CharCNNSettings,
+    EmbeddingSettings,
+    Layer,
+    OptimizerSettings,
+    Settings,
+    TextCNNSettings,
+    TokenizerSettings,
+    TrainerSettings,
+)
+from textcnn.text.tokenizers import build_tokenizer
 from textcnn.text.vocabulary import number_tokens
 from textcnn.training.batches import Examples, TrainingBatches, ValidationBatches
 from textcnn.training.fit import Watch
@@ -24,12 +36,17 @@ SPLIT = Split("final", ROWS[ROWS % 4 < 2], ROWS[ROWS % 4 == 2], ROWS[ROWS % 4 ==
 BASE = Settings(
     embedding=EmbeddingSettings(dim=16), model=TextCNNSettings(maps=8), optimizer=OptimizerSettings(lr=0.02)
 )
+CHAR = replace(
+    BASE,
+    tokenizer=TokenizerSettings("char", length=24),
+    model=CharCNNSettings("char_cnn_chinese", 24, (Layer(8, 3, pool=2, padding="same"),), (8,), 0.1, global_max=True),
+)
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 def fit(settings=BASE, texts=TEXTS, labels=LABELS, watch=None, **trainer):
-    words, packed = number_tokens(text.split() for text in texts)
-    trainer = TrainerSettings(**{"max_epochs": 6, "batch_size": 8, "accelerator": "cpu"} | trainer)
+    words, packed = number_tokens(map(build_tokenizer(settings.tokenizer), texts))
+    trainer = TrainerSettings(**{"max_epochs": 6, "batch_size": 3, "accelerator": "cpu"} | trainer)
     corpus = Corpus(words, ["a", "b"], Examples(packed, labels))
     return learn(corpus, SPLIT, replace(settings, trainer=trainer), watch or Watch())
 
@@ -48,14 +65,16 @@ def same_weights(first, second):
         pytest.param("cuda", "16-mixed", ["16-mixed"], marks=needs_cuda),
     ],
 )
-def test_learns_at_each_precision_with_empty_texts(accelerator, precision, used):
+@pytest.mark.parametrize("settings", [BASE, CHAR], ids=["textcnn", "char_cnn"])
+def test_learns_at_each_precision_with_empty_texts(settings, accelerator, precision, used):
     types = set()
     with torch.nn.modules.module.register_module_forward_hook(
         lambda module, _, out: types.add(out.dtype) if isinstance(module, torch.nn.Linear) else None
     ):
-        model, summary = fit(accelerator=accelerator, precision=precision)
+        model, summary = fit(settings, accelerator=accelerator, precision=precision)
     assert summary.precision in used
-    assert types == {"32-true": set(), "bf16-mixed": {torch.bfloat16}, "16-mixed": {torch.float16}}[summary.precision]
+    half = {"32-true": set(), "bf16-mixed": {torch.bfloat16}, "16-mixed": {torch.float16}}
+    assert types - {torch.float32} == half[summary.precision]
     assert (Predictor(model).predict_proba(TEXTS[SPLIT.test]).argmax(1) == LABELS[SPLIT.test]).mean() > 0.95
 
 
@@ -101,13 +120,13 @@ def test_a_loss_that_is_not_finite_stops_the_run(kernels):
 
 
 @pytest.mark.parametrize("trainer", [{}, {"kernels": False}, {"precision": "16-mixed"}], ids=str)
-@pytest.mark.parametrize("name", ["adam", "adadelta"])
-def test_a_resumed_fit_equals_an_unbroken_one(tmp_path, name, trainer):
+@pytest.mark.parametrize(("base", "name"), [(BASE, "adam"), (BASE, "adadelta"), (CHAR, "adam"), (CHAR, "sgd")])
+def test_a_resumed_fit_equals_an_unbroken_one(tmp_path, base, name, trainer):
     def interrupt(epoch):
         if epoch.epoch == 2:
             raise InterruptedError
 
-    settings, path = replace(BASE, optimizer=OptimizerSettings(name, 0.02)), tmp_path / "fit.ckpt"
+    settings, path = replace(base, optimizer=OptimizerSettings(name, 0.02, halve_every=1)), tmp_path / "fit.ckpt"
     unbroken, expected = fit(settings, watch=Watch(checkpoint=path), max_epochs=4, **trainer)
     assert not path.exists(), "a short fit pays for no checkpoint"
     with pytest.raises(InterruptedError):
@@ -125,15 +144,37 @@ def test_a_resumed_fit_equals_an_unbroken_one(tmp_path, name, trainer):
 @pytest.mark.parametrize("world_size", [1, 2, 3])
 @pytest.mark.parametrize(("rows", "batch_size"), [(10, 4), (3, 128), (5, 2)])
 def test_every_row_counts_once(rows, batch_size, world_size):
-    examples = Examples(number_tokens([["word"] * 3000] * rows)[1], np.arange(rows))
+    examples = Examples(number_tokens([["word"] * 12_000] * rows)[1], np.arange(rows))
     for batches in (
-        [TrainingBatches(examples, batch_size, 0, Progress(), rank, world_size) for rank in range(world_size)],
+        [
+            chain(*TrainingBatches(examples, batch_size, 0, Progress(), rank, world_size, at_once=2))
+            for rank in range(world_size)
+        ],
         [ValidationBatches(examples, rank, world_size) for rank in range(world_size)],
     ):
         steps = list(zip(*batches, strict=True))
         assert sorted(row for step in steps for batch in step if batch.weight for row in batch.labels) == list(
             range(rows)
         )
+
+
+def test_balanced_batches():
+    examples = Examples(number_tokens([["word"]] * 100)[1], np.repeat([0, 1], [95, 5]))
+    batches = list(chain(*TrainingBatches(examples, 100, 0, Progress(), balanced_steps=30)))
+    assert len(batches) == 30
+    assert np.mean([batch.labels for batch in batches]) == pytest.approx(0.5, abs=0.03)
+
+
+def test_the_rate_halves_on_schedule():
+    rates = []
+    with register_optimizer_step_pre_hook(lambda optimizer, *_: rates.append(optimizer.param_groups[0]["lr"])):
+        fit(
+            replace(CHAR, optimizer=OptimizerSettings("sgd", 1 / 64, halve_every=3)),
+            max_epochs=36,
+            patience=None,
+            batch_size=60,
+        )
+    assert rates == [2**-n for n in [*range(6, 17), 16] for _ in range(3)]
 
 
 def test_training_needs_none_of_the_pipelines_libraries():

@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -10,7 +11,10 @@ from pathlib import Path
 
 from textcnn.errors import UserError, require
 from textcnn.files import whole_file
-from textcnn.inference.predictor import Predictor, load
+from textcnn.inference.folder import read_model
+from textcnn.inference.predictor import Predictor
+
+log = logging.getLogger(__name__)
 
 BATCH_CHARACTERS = 2**17
 TABLE_SUFFIXES = (".csv", ".tsv")
@@ -23,7 +27,7 @@ def predict(arguments: Namespace) -> None:
         bool(arguments.text) != bool(arguments.file),
         "Give the texts in one way: a FILE, - for standard input, or --text.",
     )
-    model = load(arguments.model)
+    model = Predictor(read_model(arguments.model))  # Not warmed up: a few texts would be done sooner.
     texts = arguments.text or _read(arguments.file, arguments.column, arguments.encoding)
     typing = arguments.file == "-" and sys.stdin.isatty()
     predictions = chain.from_iterable(
@@ -33,10 +37,12 @@ def predict(arguments: Namespace) -> None:
         _write(predictions, arguments.output, arguments.file)
     else:
         sys.stdout.writelines(map(_for_people if sys.stdout.isatty() else _json_line, predictions))
+    if model.texts_cut:
+        log.warning("%d texts were longer than the model reads, and were cut as in training.", model.texts_cut)
 
 
 def _read(source: str, column: str | None, encoding: str | None) -> Iterator[str]:
-    from textcnn.data.columns import find_text
+    from textcnn.data.columns import find_texts
     from textcnn.data.table import open_table
     from textcnn.data.textfile import detect_encoding, read_lines
 
@@ -49,7 +55,7 @@ def _read(source: str, column: str | None, encoding: str | None) -> Iterator[str
             raise UserError(f"Cannot read standard input ({error}). Name its encoding with --encoding.") from error
     elif column or path.suffix.lower() in TABLE_SUFFIXES:
         table = open_table(path, encoding, [column] if column else [])
-        text = find_text(table.columns, table.sample, column, "--column ")
+        [text] = find_texts(table.columns, table.sample, column, "--column ")
         yield from (record.cells[text] for record in table.records)
     else:
         yield from (line.removesuffix("\n") for line in read_lines(path, encoding or detect_encoding(path)))

@@ -20,26 +20,27 @@ def plain_name(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
-def find_text(columns: Sequence[str], sample: Sample, name: str | None, option: str) -> int:
-    if name is not None:
-        return _by_name(columns, name, option)
+def find_texts(columns: Sequence[str], sample: Sample, names: str | Sequence[str] | None, option: str) -> list[int]:
+    """One column, unless the user names several to join."""
+    if names:
+        return [_by_name(columns, name, option) for name in ([names] if isinstance(names, str) else names)]
     candidates = _named(columns, TEXT_NAMES)
     if not candidates:
         lengths = [fmean([_letters(row[column]) for row in sample] or [0]) for column in range(len(columns))]
         varied = [column for column in range(len(columns)) if not _repeats(sample, column)]
         longest = max(lengths[column] for column in varied or range(len(columns)))
         candidates = [column for column in varied or range(len(columns)) if lengths[column] >= longest / 2]
-    return _only(candidates, columns, "text", option)
+    return [_only(candidates, columns, "text", option)]
 
 
-def find_label(columns: Sequence[str], sample: Sample, name: str | None, option: str, text: int) -> int:
+def find_label(columns: Sequence[str], sample: Sample, name: str | None, option: str, texts: list[int]) -> int:
     if name is not None:
         label = _by_name(columns, name, option)
-        require(label != text, f"The column {columns[text]!r} cannot be both the text and the label.")
+        require(label not in texts, f"The column {columns[label]!r} cannot be both the text and the label.")
         return label
-    others = [column for column in range(len(columns)) if column != text and any(row[column] for row in sample)]
-    require(others, f"There is no label column beside {columns[text]!r}. Is the separator a comma, a tab, ; or |?")
-    candidates = [column for column in _named(columns, LABEL_NAMES) if column != text]
+    others = [column for column in range(len(columns)) if column not in texts and any(row[column] for row in sample)]
+    require(others, f"There is no label column beside {columns[texts[0]]!r}. Is the separator a comma, a tab, ; or |?")
+    candidates = [column for column in _named(columns, LABEL_NAMES) if column not in texts]
     return _only(candidates or [c for c in others if _repeats(sample, c)] or others, columns, "label", option)
 
 

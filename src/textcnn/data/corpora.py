@@ -1,14 +1,16 @@
 """The file formats of the published datasets."""
 
+import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from textcnn.data.download import fetch
 from textcnn.data.rows import Row
 from textcnn.errors import UserError
-from textcnn.settings import DatasetSettings, PinnedFile
+from textcnn.settings import DatasetSettings, Layout, PinnedFile
 
 _TREE_TOKEN = re.compile(r"\((\d)|(\))|([^ ()]+)")  # Only the ASCII space: words hold no-break spaces.
 
@@ -17,20 +19,27 @@ def read_corpus(dataset: DatasetSettings) -> list[Row]:
     rows = []
     places: Counter[str] = Counter()
     for file in dataset.files:
-        for text, label in _read(file, dataset):
-            if (name := dataset.classes.get(label, label)) is not None:
-                rows.append(Row(places[file.part], text, name, file.part))
+        layout = file.layout or dataset
+        for text, label in _read(file, layout, dataset):
+            if (name := layout.classes.get(label, label)) is not None:
+                rows.append(
+                    Row(places[file.part], (text.lower() if dataset.lowercase else text).strip(), name, file.part)
+                )
             places[file.part] += 1
     return rows
 
 
-def _read(file: PinnedFile, dataset: DatasetSettings) -> Iterator[tuple[str, str]]:
-    lines = _lines(fetch(file), dataset.encoding or "utf-8")
-    if dataset.format == "lines":
-        for number, line in enumerate(lines, 1):
-            if not (match := re.fullmatch(dataset.pattern, line)):
+def _read(file: PinnedFile, layout: Layout, dataset: DatasetSettings) -> Iterator[tuple[str, str]]:
+    lines = islice(_lines(fetch(file), dataset.encoding or "utf-8"), file.header, None)
+    if layout.format == "lines":
+        for number, line in enumerate(lines, 1 + file.header):
+            if not (match := re.fullmatch(layout.pattern, line)):
                 raise UserError(f"Line {number} of {file.path} does not match dataset.pattern.")
-            yield match["text"].strip(), file.label or match["label"]
+            yield match["text"], file.label or match["label"]
+    elif layout.format == "csv":
+        for cells in csv.reader(f"{line}\n" for line in lines):
+            texts = (cell for cell, role in zip(cells, layout.columns, strict=True) if role == "text")
+            yield " ".join(texts), cells[layout.columns.index("label")]
     elif dataset.phrases and file.part == "train":
         yield from dict(phrase for line in lines for phrase in _phrases(line)).items()
     else:

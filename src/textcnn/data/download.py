@@ -19,6 +19,12 @@ TIMEOUT_SECONDS = 5
 
 
 def sha256(path: Path) -> str:
+    """Of a file, or of a folder's names and files."""
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("*") if file.is_file())
+        return hashlib.sha256(
+            repr([(file.relative_to(path).as_posix(), sha256(file)) for file in files]).encode()
+        ).hexdigest()
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -26,12 +32,12 @@ def sha256(path: Path) -> str:
 def fetch(file: PinnedFile) -> Path:
     if mirrored := _mirrored(file.path):
         require(
-            sha256(mirrored) == file.sha256,
+            _matches(mirrored, file),
             f"{mirrored} does not match its checksum. Delete it, or replace it with {file.url}",
         )
         return mirrored
     cached = _cache() / file.path
-    if not (cached.is_file() and sha256(cached) == file.sha256):
+    if not (cached.is_file() and _matches(cached, file)):
         _download(file, cached)
     return cached
 
@@ -67,17 +73,22 @@ def _download(file: PinnedFile, target: Path) -> None:
     import pooch
 
     log.info("Downloading %s", file.url)
-    pooch.get_logger().setLevel(logging.WARNING)
-    downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=TIMEOUT_SECONDS, chunk_size=2**16)
     try:
-        # pooch writes a temporary file, and gives it the target's name only once its checksum is right.
-        pooch.retrieve(file.url, f"sha256:{file.sha256}", target.name, target.parent, downloader=downloader)
-    except (OSError, ValueError) as error:
-        cause = "its checksum is wrong" if type(error) is ValueError else root_cause(error)
+        with whole_file(target) as partial:
+            pooch.HTTPDownloader(sys.stderr.isatty(), 2**16, timeout=TIMEOUT_SECONDS)(file.url, partial, None)
+            require(_matches(partial, file), "its checksum is wrong")
+    except (OSError, UserError) as error:
         raise UserError(
-            f"Could not download {file.url} ({cause}). "
+            f"Could not download {file.url} ({root_cause(error)}). "
             f"Get it another way, and set TEXTCNN_MIRROR to a folder that holds it as {file.path}."
         ) from error
+
+
+def _matches(path: Path, file: PinnedFile) -> bool:
+    kind, _, digest = file.checksum.partition(":")
+    if kind == "git":
+        return hashlib.sha1(b"blob %d\0" % path.stat().st_size + path.read_bytes()).hexdigest() == digest
+    return sha256(path) == digest
 
 
 def _mirrored(path: str) -> Path | None:

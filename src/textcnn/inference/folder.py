@@ -10,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 
 from textcnn.errors import UserError, require
-from textcnn.settings import TextCNNSettings, TokenizerSettings
+from textcnn.settings import CharCNNSettings, Layer, TextCNNSettings, TokenizerSettings
 
 FORMAT_VERSION = 1
 DESCRIPTION, VOCABULARY, WEIGHTS = FILES = ("model.json", "vocabulary.json", "weights.safetensors")
@@ -21,7 +21,7 @@ class SavedModel:
     classes: list[str]
     tokenizer: TokenizerSettings
     words: list[str]  # of the ids from 1, commonest first
-    network: TextCNNSettings
+    network: TextCNNSettings | CharCNNSettings
     weights: dict[str, np.ndarray]
 
 
@@ -45,6 +45,9 @@ def write_model(model: SavedModel, folder: Path) -> None:
 
 
 def read_model(folder: Path) -> SavedModel:
+    folder = folder.expanduser()
+    if (folder / "model" / DESCRIPTION).is_file():  # A run's folder will do.
+        folder /= "model"
     require(folder.is_dir(), f"There is no model folder {folder}")
     require((folder / DESCRIPTION).is_file(), f"{folder} is not a model folder: it has no {DESCRIPTION}.")
     try:
@@ -66,16 +69,21 @@ def read_model(folder: Path) -> SavedModel:
         require(checksums.get(name) == zlib.crc32(content), _damaged(folder, name))
         return content
 
-    network: dict[str, Any] = {
-        key: tuple(value) if type(value) is list else value for key, value in description["network"].items()
-    }
     return SavedModel(
         description["classes"],
         TokenizerSettings(**description["tokenizer"]),
         json.loads(verified(VOCABULARY)),
-        TextCNNSettings(**network),
+        _network(description["network"]),
         safetensors.numpy.load(verified(WEIGHTS)),
     )
+
+
+def _network(described: dict[str, Any]) -> TextCNNSettings | CharCNNSettings:
+    values: dict[str, Any] = {key: tuple(value) if type(value) is list else value for key, value in described.items()}
+    if values["name"] == "textcnn":
+        return TextCNNSettings(**values)
+    values["layers"] = tuple(Layer(**layer) for layer in values["layers"])
+    return CharCNNSettings(**values)
 
 
 def _checksum(description: dict[str, Any]) -> int:

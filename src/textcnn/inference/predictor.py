@@ -4,14 +4,19 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from textcnn.errors import UserError
-from textcnn.inference.folder import DESCRIPTION, SavedModel, read_model
+from textcnn.inference.folder import SavedModel, read_model
 from textcnn.inference.textcnn import TextCNNScorer
+from textcnn.settings import TextCNNSettings
 from textcnn.text.tokenizers import build_tokenizer
 from textcnn.text.vocabulary import Encoder, Vocabulary
+
+if TYPE_CHECKING:
+    from textcnn.inference.char_cnn import CharCNNScorer
 
 BATCH_TEXTS = 512
 
@@ -23,7 +28,12 @@ class Predictor:
         self._model = model
         self.classes_ = np.array(model.classes, dtype=object)
         self._encode = Encoder(build_tokenizer(model.tokenizer), Vocabulary(model.words))
-        self._scorer = TextCNNScorer(model.network, model.weights)
+        self._scorer = _build_scorer(model)
+
+    @property
+    def texts_cut(self) -> int:
+        """How many of the texts so far were longer than the model reads."""
+        return self._encode.tokenizer.texts_cut
 
     def predict(self, texts: Iterable[str]) -> np.ndarray:
         """Each text's label."""
@@ -35,6 +45,14 @@ class Predictor:
         odds = np.exp(logits - logits.max(1, keepdims=True))
         return odds / odds.sum(1, keepdims=True)
 
+    def warm_up(self) -> Self:
+        """Fill the tables and load the kernel now, and not during the first predictions."""
+        if isinstance(self._scorer, TextCNNScorer):
+            self._encode(self._model.words)
+            self._scorer.warm_up()
+        self._encode.tokenizer.texts_cut = 0
+        return self
+
     def _logits(self, texts: list[str]) -> np.ndarray:
         return self._scorer.logits(self._encode(texts))
 
@@ -43,9 +61,16 @@ class Predictor:
 
 
 def load(folder: str | os.PathLike[str]) -> Predictor:
-    """The model in a model folder, or in a run's folder."""
-    path = Path(folder).expanduser()
-    return Predictor(read_model(path / "model" if (path / "model" / DESCRIPTION).is_file() else path))
+    """The model in a model folder, or in a run's folder, ready to predict at full speed."""
+    return Predictor(read_model(Path(folder))).warm_up()
+
+
+def _build_scorer(model: SavedModel) -> "TextCNNScorer | CharCNNScorer":
+    if isinstance(model.network, TextCNNSettings):
+        return TextCNNScorer(model.network, model.weights)
+    from textcnn.inference.char_cnn import CharCNNScorer
+
+    return CharCNNScorer(model, model.network)
 
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:

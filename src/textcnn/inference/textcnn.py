@@ -20,6 +20,7 @@ COMPILE_AFTER_TOKENS = 30_000
 class Projections:
     """The table, in bounded memory: a word gets its row when first seen, and a full table starts anew."""
 
+    capacity: int
     _used: int
 
     def __init__(self, embedding: np.ndarray, filters: np.ndarray) -> None:
@@ -32,9 +33,9 @@ class Projections:
         rows = self._rows[ids]
         if len(rows) and rows.min() < 0:
             missing = np.unique(ids[rows < 0])
-            if self._used + len(missing) > self._capacity:
+            if self._used + len(missing) > self.capacity:
                 missing = np.unique(ids[ids > 0])
-                self._reset(max(self._capacity, len(missing) + 1))
+                self._reset(max(self.capacity, len(missing) + 1))
             start, self._used = self._used, self._used + len(missing)
             np.matmul(self._embedding[missing], self._filters.T, out=self.table[start : self._used])
             self._rows[missing] = np.arange(start, self._used)
@@ -44,7 +45,7 @@ class Projections:
     def _reset(self, capacity: int) -> None:
         spare = 1 + 64 // len(self._filters)  # The kernel reads a little past its last row.
         self.table = np.zeros((capacity + spare, len(self._filters)), np.float32)
-        self._capacity, self._used = capacity, 1
+        self.capacity, self._used = capacity, 1
         self._rows[1:] = -1
 
 
@@ -56,6 +57,13 @@ class TextCNNScorer:
         self._projections = Projections(weights["embedding"], weights["filters"])
         self._tokens_seen = 0
         self._lock = threading.Lock()  # Servers call one model from many threads.
+
+    def warm_up(self) -> None:
+        # Half of the table is left for the rarer words of a vocabulary that does not fit.
+        words, capacity = len(self._weights["embedding"]), self._projections.capacity
+        self._tokens_seen = COMPILE_AFTER_TOKENS
+        ids = np.arange(words if words <= capacity else capacity // 2, dtype=np.int32)
+        self.logits(Packed.from_lengths(ids, [len(ids)]))
 
     def logits(self, texts: Packed) -> np.ndarray:
         best = self._pool(texts)

@@ -1,8 +1,12 @@
-"""The four input variants of Kim (2014)."""
+"""The four input variants of Kim (2014), and one-hot input."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+
+def one_hot_table(tokens: int) -> Tensor:
+    return functional.pad(torch.eye(tokens), (0, 0, 1, 0))
 
 
 class Embedding(nn.Module):
@@ -16,9 +20,9 @@ class Embedding(nn.Module):
 
     def __init__(self, vectors: Tensor, variant: str) -> None:
         super().__init__()
-        self.dim = vectors.shape[1]
-        self.tuned = None if variant == "static" else nn.Parameter(vectors.clone())
-        is_frozen = variant in ("static", "multichannel")
+        self.dim, self.is_one_hot = vectors.shape[1], variant == "one_hot"
+        self.tuned = None if variant in ("static", "one_hot") else nn.Parameter(vectors.clone())
+        is_frozen = variant in ("static", "one_hot", "multichannel")
         self.register_buffer("frozen", vectors if is_frozen else None, persistent=False)
 
     def forward(self, ids: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from textcnn.models.columns import convolve
 from textcnn.models.embedding import Embedding
 from textcnn.models.pooling import MaxOverTime
 from textcnn.settings import TextCNNSettings
@@ -40,10 +41,10 @@ class TextCNN(nn.Module):
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         """Logits of packed texts: `ids` holds their tokens end to end, `lengths[i]` of them for text i."""
         padded, room = _pad(ids, lengths, self.settings.padding)
-        x = self.embedding(padded).T  # [dim, positions], equation 1
+        x = self.embedding(padded)  # [positions, dim], equation 1
         z = []
         for width, w, b in self.regions():
-            c = self.activation(functional.conv1d(x, w, b)).T  # [windows, filters], equations 2 and 3
+            c = self.activation(convolve(x, w, b))  # [windows, filters], equations 2 and 3
             within_a_text = room[: len(c)] >= width
             z.append(self.pooling(c[within_a_text], lengths + 2 * self.settings.padding - width + 1))
         return self.output(self.dropout(torch.cat(z, 1)))  # [texts, classes], equation 5

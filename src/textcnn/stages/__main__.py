@@ -44,10 +44,10 @@ def _fingerprint(settings: Settings) -> None:
     from textcnn.data.vectors import vector_files
 
     vectors = vector_files(settings.vectors) if settings.vectors and settings.vectors.path else []
-    write_json(
-        WORK / "fingerprint.json",
-        [sha256(path) for path in (*local_files(settings.dataset).values(), *vectors)],
-    )
+    paths = [*local_files(settings.dataset).values(), *vectors]
+    if settings.dataset.name == "hub" and (folder := Path(str(settings.dataset.path)).expanduser()).is_dir():
+        paths.append(folder)
+    write_json(WORK / "fingerprint.json", list(map(sha256, paths)))
 
 
 def _train(settings: Settings) -> None:

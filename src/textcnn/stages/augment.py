@@ -11,7 +11,7 @@ from textcnn.errors import require
 from textcnn.files import whole_folder
 from textcnn.settings import Settings
 from textcnn.stages.store import read_columns, read_splits, stream, write_columns
-from textcnn.text.thesaurus import read_mythes, replace_synonyms
+from textcnn.text.thesaurus import read_thesaurus, replace_synonyms
 from textcnn.text.tokenizers import build_tokenizer
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,9 @@ log = logging.getLogger(__name__)
 def run(settings: Settings, work: Path) -> None:
     sources, texts = [], []
     if (augment := settings.augment).name == "thesaurus":
-        thesaurus = {word: synonyms for file in augment.thesauri for word, synonyms in read_mythes(fetch(file)).items()}
+        thesaurus = {
+            word: synonyms for file in augment.thesauri for word, synonyms in read_thesaurus(fetch(file)).items()
+        }
         rows = np.unique(np.concatenate([split.train for split in read_splits(work / "preprocess/splits")]))
         originals = stream(read_columns(work / "preprocess/rows")["text"].take(rows))
         rng = Random(settings.seed)

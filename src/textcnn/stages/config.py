@@ -54,8 +54,10 @@ def to_settings(config: Any) -> Settings:
     except (KeyError, TypeError, AttributeError) as error:
         raise UserError(f"The config lacks a group or a key, or has a value in its place: {error}") from error
     except ValidationError as error:
-        fault = error.errors()[0]
-        key = ".".join(map(str, fault["loc"][:2]))
+        # pydantic reports a model's faults under both families. Only its own matters.
+        other = "CharCNNSettings" if values["model"]["name"] == "textcnn" else "TextCNNSettings"
+        fault = next(fault for fault in error.errors() if other not in fault["loc"])
+        key = ".".join(str(part) for part in fault["loc"] if re.fullmatch(r"(?!(int|str)$)[a-z\d_]+", str(part)))
         if fault["type"] == "value_error":
             raise UserError(str(fault["ctx"]["error"])) from error
         if fault["type"] == "unexpected_keyword_argument":

@@ -6,37 +6,66 @@ from typing import Any
 
 log = logging.getLogger(__name__)
 
+_ZHANGS = ("char_cnn_small", "char_cnn_large")
 _PRECISIONS = {"32": "32-true", "16": "16-mixed", "fp16": "16-mixed", "bf16": "bf16-mixed"}
 
 
 def choose_defaults(config: dict[str, Any]) -> dict[str, Any]:
     config = copy.deepcopy(config)
-    dataset, tokenizer, protocol, trainer = (config[key] for key in ("dataset", "tokenizer", "protocol", "trainer"))
-
-    if tokenizer["lowercase"] is None:
-        tokenizer["lowercase"] = not dataset.get("cased")
-
-    if protocol["name"] == "paper":
-        has_test_rows = dataset.get("test_path") or any(file.get("part") == "test" for file in dataset.get("files", []))
-        protocol["name"] = "holdout" if has_test_rows else "cv"
-    if protocol["name"] == "cv" and dataset.get("phrases"):
-        dataset["phrases"] = False  # A test sentence's own phrases would be among the training rows.
-
-    trainer["precision"] = _PRECISIONS.get(str(trainer["precision"]), trainer["precision"])
-    _choose_vectors(config)
+    _choose_input(config["tokenizer"], config["model"], config["dataset"])
+    _choose_protocol(config["protocol"], config["dataset"])
+    _choose_embedding(config)
+    _fill(config["optimizer"], lr=0.0005 if config["model"]["name"] in _ZHANGS else 0.001)
+    config["trainer"]["precision"] = _PRECISIONS.get(
+        str(config["trainer"]["precision"]), config["trainer"]["precision"]
+    )
     return config
 
 
-def _choose_vectors(config: dict[str, Any]) -> None:
-    embedding, vectors = config["embedding"], config["vectors"]
+def _fill(group: dict[str, Any], **defaults: object) -> None:
+    group.update({key: value for key, value in defaults.items() if group.get(key) is None})
+
+
+def _choose_input(tokenizer: dict[str, Any], model: dict[str, Any], dataset: dict[str, Any]) -> None:
+    reads_characters = model["name"] != "textcnn"
+    if tokenizer["name"] == "auto":
+        is_zhangs = model["name"] in _ZHANGS
+        tokenizer["name"] = "word" if not reads_characters else "alphabet" if is_zhangs else "char"
+    _fill(
+        tokenizer,
+        lowercase=not (tokenizer["name"] == "kim" and dataset.get("cased")),
+        reverse=reads_characters,
+        letters=reads_characters and tokenizer["name"] == "pinyin",
+    )
+    _fill(tokenizer, length=model.pop("length"))
+    if reads_characters:
+        model["length"] = tokenizer["length"]
+        model.pop("features", None)  # The layers have taken it.
+
+
+def _choose_protocol(protocol: dict[str, Any], dataset: dict[str, Any]) -> None:
+    if protocol["name"] == "paper":
+        has_test_file = any(file.get("part") == "test" for file in dataset.get("files", []))
+        protocol["name"] = "holdout" if has_test_file or dataset.get("test_path") or dataset["name"] == "hub" else "cv"
+    if protocol["name"] == "cv" and dataset.get("phrases"):
+        dataset["phrases"] = False  # A test sentence's own phrases would be among the training rows.
+
+
+def _choose_embedding(config: dict[str, Any]) -> None:
+    embedding, vectors, model = config["embedding"], config["vectors"], config["model"]["name"]
+    for_chinese = vectors.pop("for_chinese", None)
     if vectors["path"]:
         vectors.update(name="file", repo=None, revision="main", file=None)
     are_chosen = vectors["name"] != "auto"
     if embedding["name"] == "auto":
-        embedding["name"] = "non_static" if are_chosen else "rand"
-    if embedding["name"] == "rand":
-        if are_chosen:  # Not an error, so that one sweep can cover all four embeddings.
-            log.warning("embedding=rand does not use vectors=%s.", vectors["name"])
+        is_one_hot = model in _ZHANGS and config["tokenizer"]["name"] != "char"
+        embedding["name"] = "non_static" if are_chosen else "one_hot" if is_one_hot else "rand"
+    _fill(embedding, dim=300 if model == "textcnn" else 50)
+    if embedding["name"] in ("rand", "one_hot"):
+        if are_chosen:  # Not an error, so that one sweep can cover all the embeddings.
+            log.warning("embedding=%s does not use vectors=%s.", embedding["name"], vectors["name"])
         config["vectors"] = None
     elif not are_chosen:
         vectors["name"] = "roberta"
+        if config["dataset"].get("chinese"):
+            vectors.update({key: for_chinese[key] for key in ("name", "repo", "revision")})

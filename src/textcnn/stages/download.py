@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from textcnn.data.download import fetch, sha256
+from textcnn.data.hub import hub_checksums
 from textcnn.data.sources import local_files
 from textcnn.data.vectors import vector_files
 from textcnn.files import whole_folder, write_json
@@ -16,6 +17,8 @@ def run(settings: Settings, work: Path) -> None:
         "thesauri": _fetch(settings.augment.thesauri),
     }
     checksums["dataset"] |= _fetch(settings.dataset.files)
+    if settings.dataset.name == "hub":
+        checksums["dataset"] = hub_checksums(settings.dataset)
     checksums["vectors"] = (
         {path.name: sha256(path) for path in vector_files(settings.vectors)} if settings.vectors else {}
     )
@@ -27,4 +30,4 @@ def run(settings: Settings, work: Path) -> None:
 def _fetch(files: tuple[PinnedFile, ...]) -> dict[str, str]:
     for file in files:
         fetch(file)
-    return {file.path: file.sha256 for file in files}
+    return {file.path: file.checksum.removeprefix("sha256:") for file in files}

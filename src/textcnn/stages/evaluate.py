@@ -15,7 +15,8 @@ from textcnn.data.spreadsheet import write_csv
 from textcnn.evaluation.report import Report
 from textcnn.evaluation.scores import Predictions, summarise
 from textcnn.files import read_json, whole_folder, write_json
-from textcnn.inference.predictor import load
+from textcnn.inference.folder import read_model
+from textcnn.inference.predictor import Predictor
 from textcnn.settings import Settings
 from textcnn.stages.config import to_yaml
 from textcnn.stages.store import read_columns, read_splits
@@ -31,7 +32,9 @@ def run(settings: Settings, work: Path, name: str) -> Report:
     fits = {split.name: read_json(work / "train" / split.name / "fit.json") for split in splits}
     predictions = {split.name: _predict(work / "train" / split.name / "model", rows, split) for split in splits}
     scores = {split.name: _score(predictions[split.name], rows, split) for split in splits}
-    metrics = summarise(list(scores.values())) | _effort(list(fits.values()))
+    metrics = (
+        summarise(list(scores.values())) | _effort(list(fits.values())) | read_json(work / "preprocess/summary.json")
+    )
     histories = {fit: [Epoch(**epoch) for epoch in summary["history"]] for fit, summary in fits.items()}
     report = Report(name, metrics, scores, Predictions.merge(list(predictions.values())), histories, to_yaml(settings))
 
@@ -64,7 +67,7 @@ def track(report: Report, folder: Path, tracked: Run) -> None:
 
 
 def _predict(model: Path, rows: pa.Table, split: Split) -> Predictions:
-    test, predictor = rows.select(["row", "text", "label"]).take(split.test), load(model)
+    test, predictor = rows.select(["row", "text", "label"]).take(split.test), Predictor(read_model(model))
     texts = test["text"].to_numpy()
     probabilities = predictor.predict_proba(texts)
     predicted = predictor.classes_[probabilities.argmax(1)]

@@ -9,6 +9,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from textcnn.errors import require
 from textcnn.settings import Settings
 
+QUOTES = "'\""
 # Their values are taken as typed, whatever they mean to Hydra.
 _FREE_TEXT = re.compile(r"output|tracking\.experiment|\w+\.(path|test_path|text|label)|hydra\.sweep\.dir")
 
@@ -36,8 +37,10 @@ def _is_file(argument: str) -> bool:
 
 def _quote_free_text(override: str, multirun: bool) -> str:
     key, _, value = override.partition("=")
-    if not _FREE_TEXT.fullmatch(key) or value == "null" or (value[:1] in "'\"" and value[:1] == value[-1:]):
+    if not _FREE_TEXT.fullmatch(key) or value == "null" or (value[:1] in QUOTES and value[:1] == value[-1:]):
         return override
+    if key == "dataset.text" and value.startswith("[") and value.endswith("]"):
+        return f"{key}=[{','.join(_quote(name.strip(' ' + QUOTES)) for name in value[1:-1].split(','))}]"
     sweeps = multirun and key.startswith(("dataset.", "vectors.")) and not _is_file(value)
     return f"{key}={','.join(map(_quote, value.split(',') if sweeps else [value]))}"
 

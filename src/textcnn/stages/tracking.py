@@ -68,7 +68,7 @@ class Run:
     def log_inputs(self, folder: Path) -> None:
         for path in sorted(folder.glob("*.json")):
             for number, checksum in enumerate(read_json(path).values()):
-                self._call("set_tag", f"sha256.{path.stem}.{number}", checksum)
+                self._call("set_tag", f"checksum.{path.stem}.{number}", checksum)
 
     def log_epoch(self, epoch: Epoch) -> None:
         self.log_metrics({key: value for key, value in asdict(epoch).items() if key != "epoch"}, epoch.epoch)

@@ -21,5 +21,9 @@ _FUNCTION_WORDS = """
     also too very just only even still ever again once here there now else quite rather thus yes
 """
 
+CHINESE_NEGATIONS = frozenset("不没无非未别莫勿否毋甭")
+# Cilin's classes of pronouns, numerals, measure words, copulas, and of adverbs, particles and courtesies.
+CILIN_FUNCTION_CLASSES = ("Aa02", "Aa03", "Aa04", "Aa05", "Aa06", "Ba10", "Dn", "Ed61", "Ja01", "K", "L")
+
 NEGATIONS = frozenset(_NEGATIONS.split())
 PROTECTED = NEGATIONS | frozenset(_FUNCTION_WORDS.split())

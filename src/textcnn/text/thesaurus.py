@@ -1,17 +1,47 @@
 """Synonym replacement, as in Zhang, Zhao and LeCun (2015), section 2.4."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 from random import Random
 
 import regex
 
-from textcnn.text.protected import NEGATIONS, PROTECTED
+from textcnn.text import chinese
+from textcnn.text.protected import CHINESE_NEGATIONS, CILIN_FUNCTION_CLASSES, NEGATIONS, PROTECTED
 
 Thesaurus = Mapping[str, Sequence[str]]  # a word's synonyms, closest first
 
 _WORD = regex.compile(r"[\p{Latin}\d_]+(?:['’@.\-][\p{Latin}\d_]+)*")
+
+
+def read_thesaurus(path: Path) -> Thesaurus:
+    return read_mythes(path) if path.suffix == ".dat" else read_cilin(path)
+
+
+def read_cilin(path: Path) -> Thesaurus:
+    """Tongyici Cilin: a code and words a line. Only under a code that ends in `=` are they synonyms.
+
+    It ranks nothing, but a line starts with its plainest words. So a word's first sense is taken to be
+    the line in which it comes earliest.
+    """
+    senses: defaultdict[str, list[tuple[int, list[str]]]] = defaultdict(list)
+    function_words = set()
+    for code, *words in map(str.split, filter(str.strip, path.read_text("gb18030").split("\n"))):
+        if code.startswith(CILIN_FUNCTION_CLASSES):
+            function_words.update(words)
+        elif code.endswith("="):
+            # A lone character has too many senses.
+            words = [word for word in words if len(word) > 1 and CHINESE_NEGATIONS.isdisjoint(word)]
+            for place, word in enumerate(words):
+                senses[word].append((place, words))
+    return {
+        word: synonyms
+        for word, lines in senses.items()
+        if word not in function_words
+        and (synonyms := list(dict.fromkeys(other for _, line in sorted(lines) for other in line if other != word)))
+    }
 
 
 def read_mythes(path: Path) -> Thesaurus:
@@ -46,17 +76,23 @@ def _can_replace(word: str, term: str) -> bool:
 
 def replace_synonyms(text: str, thesaurus: Thesaurus, p: float, q: float, rng: Random) -> str:
     """Replace r >= 1 words, with P[r] ~ p^r, each by its synonym of rank s, with P[s] ~ q^s."""
-    words = [match for match in _WORD.finditer(text) if match[0].lower() in thesaurus]
+    words = [(start, word) for start, word in _words(text) if word.lower() in thesaurus]
     if not words:
         return text
-    chosen = rng.sample(words, 1 + _geometric(p, len(words), rng))
-    for match in sorted(chosen, key=lambda match: -match.start()):
-        synonyms = thesaurus[match[0].lower()]
+    for start, word in sorted(rng.sample(words, 1 + _geometric(p, len(words), rng)), reverse=True):
+        synonyms = thesaurus[word.lower()]
         synonym = synonyms[_geometric(q, len(synonyms), rng)]
-        if match[0][0].isupper():
-            synonym = synonym.capitalize()
-        text = text[: match.start()] + synonym + text[match.end() :]
+        text = text[:start] + (synonym.capitalize() if word[0].isupper() else synonym) + text[start + len(word) :]
     return text
+
+
+def _words(text: str) -> Iterator[tuple[int, str]]:
+    """Each English and Chinese word, with its place."""
+    yield from ((match.start(), match[0]) for match in _WORD.finditer(text))
+    for run in chinese.HAN.finditer(text):
+        if len(simplified := chinese.simplify(run[0])) == len(run[0]):
+            words = chinese.segment(simplified)
+            yield from zip(accumulate(map(len, words), initial=run.start()), words, strict=False)
 
 
 def _geometric(ratio: float, size: int, rng: Random) -> int:

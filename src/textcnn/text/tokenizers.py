@@ -1,7 +1,9 @@
-"""Tokenizers. Each splits at whitespace first, so the tokens of a chunk can be cached."""
+"""Tokenizers. Each first cuts a text into chunks, mostly at whitespace, so that a chunk's tokens can be cached."""
 
+import string
 import unicodedata
-from collections.abc import Callable, Sequence
+from array import array
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import TypeVar
 
@@ -9,8 +11,13 @@ import regex
 
 from textcnn.errors import require
 from textcnn.settings import TokenizerSettings
+from textcnn.text import chinese
 
 Value = TypeVar("Value")
+Tokens = TypeVar("Tokens", list[str], "array[int]")
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+_RESPELLING = _INVISIBLE | str.maketrans("‘’“”", "''\"\"")
 
 
 class ChunkCache(dict[str, Value]):
@@ -30,22 +37,41 @@ class ChunkCache(dict[str, Value]):
 
 class Tokenizer:
     english_only = False
+    alphabet: str | None = None  # the vocabulary, where it does not come from the data
 
     def __init__(self, settings: TokenizerSettings) -> None:
         self.settings = settings
+        self.can_cut = bool(settings.length or settings.max_characters or settings.reverse)
+        self.texts_cut = 0
         self._cache = ChunkCache(self.split)
 
     def __call__(self, text: str) -> list[str]:
+        return self.within_limits(text, self._tokens) if self.can_cut else self._tokens(text)
+
+    def _tokens(self, text: str) -> list[str]:
         return list(chain.from_iterable(map(self._cache.__getitem__, self.chunks(text))))
 
-    chunks: Callable[[str], list[str]] = staticmethod(str.split)
+    chunks: Callable[[str], Iterable[str]] = staticmethod(str.split)
 
     def split(self, chunk: str) -> list[str]:
-        """The tokens of a chunk, which holds no whitespace."""
+        """The tokens of a chunk."""
         raise NotImplementedError
+
+    def within_limits(self, text: str, tokenise: Callable[[str], Tokens]) -> Tokens:
+        """The tokens, or their ids, that a network gets: the first ones, or the last ones backwards."""
+        settings, most = self.settings, self.settings.max_characters or len(text)
+        tokens = tokenise(text[-most:] if settings.reverse else text[:most])
+        self.texts_cut += len(text) > most or len(tokens) > (settings.length or len(tokens))
+        return (tokens[::-1] if settings.reverse else tokens)[: settings.length]
 
     def fold(self, text: str) -> str:
         return text.lower() if self.settings.lowercase else text
+
+    def normalise(self, text: str) -> str:
+        """One spelling for full-width and traditional forms, curly quotes and letter case."""
+        if not text.isascii():
+            text = chinese.simplify(unicodedata.normalize("NFKC", text.translate(_RESPELLING)))
+        return self.fold(text)
 
     def check_script(self, texts: Sequence[str]) -> None:
         """Refuse texts that this tokenizer would erase or leave unsplit."""
@@ -55,7 +81,7 @@ class Tokenizer:
             require(
                 foreign < 0.1,
                 f"tokenizer={self.settings.name} reads English only, but {foreign:.0%} of these letters "
-                "are not Latin. Use tokenizer=word.",
+                "are not Latin. Use tokenizer=word, tokenizer=char or tokenizer=pinyin.",
             )
 
 
@@ -75,17 +101,12 @@ class WordTokenizer(Tokenizer):
         """,
         regex.VERBOSE | regex.IGNORECASE | regex.VERSION1,
     )
-    _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
-    _RESPELLING = _INVISIBLE | str.maketrans("‘’“”", "''\"\"")
 
     def split(self, chunk: str) -> list[str]:
-        if chunk.isascii():
-            if chunk.isalpha():
-                return [self.fold(chunk)]
-        else:
-            chunk = unicodedata.normalize("NFKC", chunk.translate(self._RESPELLING))
+        if chunk.isascii() and chunk.isalpha():
+            return [self.fold(chunk)]
         tokens: list[str] = []
-        for match in self._TOKEN.finditer(self.fold(chunk)):
+        for match in self._TOKEN.finditer(self.normalise(chunk)):
             if match.lastgroup == "chinese":
                 tokens += self.segment(match[0])
             elif match.lastgroup:
@@ -94,10 +115,48 @@ class WordTokenizer(Tokenizer):
                 tokens.append(match[0])
         return tokens
 
-    def segment(self, chinese: str) -> list[str]:
-        import rjieba  # Loads its dictionary, which English never needs.
+    def segment(self, run: str) -> list[str]:
+        return chinese.segment(run)
 
-        return rjieba.cut(chinese)
+
+class PinyinTokenizer(WordTokenizer):
+    """As `word`, with Chinese as syllables; or all of it as letters, with spaces between the syllables."""
+
+    def __init__(self, settings: TokenizerSettings) -> None:
+        super().__init__(settings)
+        if settings.letters:
+            self.chunks = lambda text: " ".join(chain.from_iterable(map(self._syllables, text.split())))
+
+    def split(self, chunk: str) -> list[str]:
+        return [chunk] if self.settings.letters else self._syllables(chunk)
+
+    def segment(self, run: str) -> list[str]:
+        return [syllable for word in chinese.segment(run) for syllable in chinese.syllables(word, self.settings.tones)]
+
+    _syllables = WordTokenizer.split
+
+
+class CharTokenizer(Tokenizer):
+    """Every character, with one space for each stretch of whitespace."""
+
+    def chunks(self, text: str) -> str:
+        return " ".join(self.normalise(text).split())
+
+    def split(self, chunk: str) -> list[str]:
+        return [chunk]
+
+
+class AlphabetTokenizer(CharTokenizer):
+    """The quantisation of Zhang, Zhao and LeCun (2015). Blanks and other characters keep their places, as zeros."""
+
+    def __init__(self, settings: TokenizerSettings) -> None:
+        super().__init__(settings)
+        if settings.alphabet == "paper":
+            letters = string.ascii_lowercase if settings.lowercase else string.ascii_letters
+            self.alphabet, self.english_only = f"{letters}{string.digits}{string.punctuation}\n", True
+
+    def chunks(self, text: str) -> str:
+        return self.normalise(text).replace("\r\n", "\n")
 
 
 class KimTokenizer(Tokenizer):
@@ -123,7 +182,14 @@ class BasicEnglishTokenizer(Tokenizer):
         return self._TOKEN.findall(chunk)
 
 
-_TOKENIZERS = {"word": WordTokenizer, "kim": KimTokenizer, "basic_english": BasicEnglishTokenizer}
+_TOKENIZERS = {
+    "word": WordTokenizer,
+    "char": CharTokenizer,
+    "pinyin": PinyinTokenizer,
+    "alphabet": AlphabetTokenizer,
+    "kim": KimTokenizer,
+    "basic_english": BasicEnglishTokenizer,
+}
 
 
 def build_tokenizer(settings: TokenizerSettings) -> Tokenizer:

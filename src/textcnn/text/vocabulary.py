@@ -41,12 +41,18 @@ class Encoder:
     """Raw texts to token ids."""
 
     def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
-        self._chunks = tokenizer.chunks
+        self.tokenizer = tokenizer
         # Ids are cached as bytes, which join several times faster than lists.
         self._cache = ChunkCache(lambda chunk: vocabulary.ids(tokenizer.split(chunk)).tobytes())
 
     def __call__(self, texts: Iterable[str]) -> Packed:
         join, cached = b"".join, self._cache.__getitem__
-        encoded = [join(map(cached, chunks)) for chunks in map(self._chunks, texts)]
+        if self.tokenizer.can_cut:
+            encoded = [self.tokenizer.within_limits(text, self._ids).tobytes() for text in texts]
+        else:
+            encoded = [join(map(cached, chunks)) for chunks in map(self.tokenizer.chunks, texts)]
         lengths = np.fromiter(map(len, encoded), np.int64, len(encoded)) // 4
         return Packed.from_lengths(np.frombuffer(join(encoded), np.int32), lengths)
+
+    def _ids(self, text: str) -> "array[int]":
+        return array("i", b"".join(map(self._cache.__getitem__, self.tokenizer.chunks(text))))

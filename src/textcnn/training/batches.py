@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from math import ceil
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 from textcnn.text.packed import Packed
 from textcnn.training.progress import Progress
 
-VALIDATION_BATCH_TOKENS = 8192
+VALIDATION_BATCH_TOKENS = 16_384
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,28 @@ class TrainingBatches:
     progress: Progress
     rank: int = 0
     world_size: int = 1
+    balanced_steps: int | None = None
+    at_once: int = 1
 
     @property
     def steps(self) -> int:
-        return ceil(len(self.examples) / self.batch_size)
+        return self.balanced_steps or ceil(len(self.examples) / self.batch_size)
 
-    def __iter__(self) -> Iterator[Batch]:
-        order = np.random.default_rng([self.seed, self.progress.epoch]).permutation(len(self.examples))
-        for start in range(self.progress.step * self.batch_size, len(order), self.batch_size):
-            yield _share(self.examples, order[start : start + self.batch_size], self.rank, self.world_size)
+    def __iter__(self) -> Iterator[list[Batch]]:
+        order = self._order(np.random.default_rng([self.seed, self.progress.epoch]))
+        starts = range(self.progress.step * self.batch_size, len(order), self.batch_size)
+        batches = (
+            _share(self.examples, order[start : start + self.batch_size], self.rank, self.world_size)
+            for start in starts
+        )
+        while some := list(islice(batches, self.at_once)):
+            yield some
+
+    def _order(self, rng: np.random.Generator) -> np.ndarray:
+        if self.balanced_steps is None:
+            return rng.permutation(len(self.examples))
+        chances = 1 / np.bincount(self.examples.labels)[self.examples.labels]
+        return rng.choice(len(chances), self.balanced_steps * self.batch_size, p=chances / chances.sum())
 
 
 @dataclass(frozen=True)

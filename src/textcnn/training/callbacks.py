@@ -32,7 +32,7 @@ class Reporter(pl.Callback):
         self.bar = tqdm(desc=name, total=self.steps, initial=self.progress.step, leave=False, disable=hidden)
 
     def on_train_batch_end(self, *_: Any) -> None:
-        self.bar.update()
+        self.bar.update(self.progress.step - self.bar.n)
 
     def on_train_end(self, *_: Any) -> None:
         self._report()

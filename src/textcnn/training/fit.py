@@ -11,7 +11,7 @@ import pytorch_lightning as pl
 import torch
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
-from textcnn.models.textcnn import TextCNN
+from textcnn.models.build import Network
 from textcnn.settings import Settings
 from textcnn.training import distributed
 from textcnn.training.batches import Examples, TrainingBatches, ValidationBatches
@@ -29,7 +29,7 @@ class Watch:
     checkpoint: Path | None = None  # The caller sees to it that a file there is of this same fit.
 
 
-def fit(network: TextCNN, train: Examples, validation: Examples, settings: Settings, watch: Watch) -> FitSummary:
+def fit(network: Network, train: Examples, validation: Examples, settings: Settings, watch: Watch) -> FitSummary:
     """Train the network in place, and leave it with the weights of its best epoch."""
     accelerator = choose_accelerator(settings.trainer)
     precision = choose_precision(settings.trainer, accelerator)
@@ -37,7 +37,16 @@ def fit(network: TextCNN, train: Examples, validation: Examples, settings: Setti
     use_kernels = settings.trainer.kernels and (accelerator, precision, world_size) == ("cpu", "32-true", 1)
     module = Classifier(network, settings.optimizer, settings.trainer.patience, settings.seed, use_kernels)
     progress = module.progress
-    batches = TrainingBatches(train, settings.trainer.batch_size, settings.seed, progress, rank, world_size)
+    batches = TrainingBatches(
+        train,
+        settings.trainer.batch_size,
+        settings.seed,
+        progress,
+        rank,
+        world_size,
+        settings.trainer.balanced_steps,
+        module.steps_a_turn,
+    )
 
     path = watch.checkpoint if rank == 0 else None
     saved = distributed.from_first_process(torch.load(path, "cpu") if path and path.exists() else None)

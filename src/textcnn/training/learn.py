@@ -11,9 +11,10 @@ from textcnn.data.splits import Split
 from textcnn.data.vectors import WordVectors
 from textcnn.errors import require
 from textcnn.inference.folder import SavedModel
-from textcnn.models.embedding import Embedding
-from textcnn.models.textcnn import TextCNN
-from textcnn.settings import Settings
+from textcnn.models.build import Network, build_network
+from textcnn.models.embedding import Embedding, one_hot_table
+from textcnn.settings import CharCNNSettings, Settings
+from textcnn.text.tokenizers import build_tokenizer
 from textcnn.text.vocabulary import Vocabulary, frequent_words
 from textcnn.training.batches import Examples
 from textcnn.training.fit import Watch, fit
@@ -21,6 +22,7 @@ from textcnn.training.progress import FitSummary
 
 log = logging.getLogger(__name__)
 
+MAX_ONE_HOT = 10_000  # The table is this many squared.
 RANDOM_RANGE = 0.25  # Kim's code draws unknown words from U(-0.25, 0.25).
 
 
@@ -35,28 +37,54 @@ class Corpus:
 def learn(corpus: Corpus, split: Split, settings: Settings, watch: Watch) -> tuple[SavedModel, FitSummary]:
     """Fit on the split's training rows. Nothing here reads its test rows."""
     train, validation = corpus.examples.take(split.train), corpus.examples.take(split.validation)
-    words = frequent_words(corpus.words, train.texts, settings.embedding.min_count, settings.embedding.max_words)
-    require(
-        words,
-        "The training texts hold no words. Check the text column, the tokenizer and embedding.min_count.",
-    )
+    words = _choose_words(corpus, train, settings)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
         words, table = _initial_table(words, corpus.vectors, settings)
         new_ids = np.array(Vocabulary(words).ids(corpus.words), np.int32)
         train, validation = (Examples(part.texts.renumber(new_ids), part.labels) for part in (train, validation))
-        network = TextCNN(Embedding(table, settings.embedding.name), len(corpus.classes), settings.model)
+        network = build_network(
+            Embedding(table, settings.embedding.name), len(corpus.classes), settings.model, settings.trainer.init
+        )
+        if isinstance(settings.model, CharCNNSettings):
+            _log_layers(settings.model, network)
         del table
         summary = fit(network, train, validation, settings, watch)
     weights = {name: value.numpy() for name, value in network.inference_weights().items()}
     return SavedModel(list(corpus.classes), settings.tokenizer, words, settings.model, weights), summary
 
 
+def _choose_words(corpus: Corpus, train: Examples, settings: Settings) -> list[str]:
+    if alphabet := build_tokenizer(settings.tokenizer).alphabet:
+        return list(alphabet)
+    embedding = settings.embedding
+    is_one_hot = embedding.name == "one_hot"
+    words = frequent_words(
+        corpus.words,
+        train.texts,
+        embedding.min_count,
+        min(embedding.max_words, MAX_ONE_HOT) if is_one_hot else embedding.max_words,
+    )
+    words = [word for word in words if not (is_one_hot and word == " ")]  # Blanks are zero vectors.
+    require(words, "The training texts hold no words. Check the text column, the tokenizer and embedding.min_count.")
+    return words
+
+
+def _log_layers(settings: CharCNNSettings, network: Network) -> None:
+    log.info("  layer  features  length  receptive field")
+    for number, row in enumerate(zip(settings.layers, settings.lengths, settings.receptive_fields, strict=True), 1):
+        log.info("  %5d  %8d  %6d  %15d", number, row[0].features, *row[1:])
+    parameters = sum(weights.numel() for weights in network.parameters())
+    log.info("  then dense layers of %s; %s parameters in all", list(settings.dense), f"{parameters:,}")
+
+
 def _initial_table(
     words: list[str], pretrained: WordVectors | None, settings: Settings
 ) -> tuple[list[str], torch.Tensor]:
     """The vocabulary, with a pretrained table's common words added, and a vector for each id."""
-    if pretrained is None or settings.vectors is None:
+    if settings.embedding.name == "one_hot":
+        table = one_hot_table(len(words))
+    elif pretrained is None or settings.vectors is None:
         table = torch.empty(1 + len(words), settings.embedding.dim).uniform_(-RANDOM_RANGE, RANDOM_RANGE)
     else:
         vectors, std = pretrained.vectors, settings.vectors.std

@@ -10,6 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from textcnn.errors import require
+from textcnn.models import char_shortcut
+from textcnn.models.build import Network
+from textcnn.models.char_cnn import CharCNN
 from textcnn.models.textcnn import TextCNN
 from textcnn.settings import OptimizerSettings
 from textcnn.training.batches import Batch
@@ -22,14 +25,17 @@ class Classifier(pl.LightningModule):
     """Trains a network, keeps its best weights, and stops when validation no longer improves."""
 
     def __init__(
-        self, network: TextCNN, optimizer: OptimizerSettings, patience: int | None, seed: int, use_kernels: bool
+        self, network: Network, optimizer: OptimizerSettings, patience: int | None, seed: int, use_kernels: bool
     ) -> None:
         super().__init__()
         self.network = network
         self.optimizer_settings = optimizer
         self.patience = patience
         self.seed = seed
-        self.compiled = CompiledNetwork(network) if use_kernels and covers(network) else None
+        self.takes_shortcut = use_kernels and char_shortcut.covers(network)
+        self.compiled = (
+            CompiledNetwork(network) if use_kernels and isinstance(network, TextCNN) and covers(network) else None
+        )
         if self.compiled:
             self.compiled_optimizer = CompiledOptimizer(self.compiled, optimizer)
             self.automatic_optimization = False
@@ -42,39 +48,58 @@ class Classifier(pl.LightningModule):
     def optimizer(self) -> torch.optim.Optimizer | CompiledOptimizer:
         return self.compiled_optimizer if self.compiled else self.trainer.optimizers[0]
 
+    @property
+    def lr(self) -> float:
+        settings = self.optimizer_settings
+        return settings.lr / 2 ** (min(self.progress.epoch // settings.halve_every, 10) if settings.halve_every else 0)
+
     def configure_optimizers(self) -> torch.optim.Optimizer | None:
         settings, parameters = self.optimizer_settings, self.network.parameters()
         if self.compiled:
             return None
         if settings.name == "sgd":
-            return torch.optim.SGD(parameters, settings.lr, settings.momentum)
+            return torch.optim.SGD(parameters, settings.lr, settings.momentum, fused=True)
         if settings.name == "adam":
             return RowWiseAdam(parameters, self.network.embedding.tuned, settings.lr, settings.eps)
         return torch.optim.Adadelta(parameters, settings.lr, settings.rho, settings.eps)
 
-    def transfer_batch_to_device(self, batch: Batch, *_: Any) -> Batch:
+    @property
+    def steps_a_turn(self) -> int:
+        """A turn of Lightning's loop costs a sixth of a compiled step, so those go several to a turn."""
+        return 16 if self.compiled else 1
+
+    def transfer_batch_to_device(self, batch: Any, *_: Any) -> Any:
         return batch  # The kernels take arrays, and `_tensor` moves what torch needs.
 
-    def training_step(self, batch: Batch) -> Tensor | None:
-        # Dropout depends on the step alone, so a resumed fit draws what an unbroken one would.
-        seed = hash((self.seed, self.progress.epoch, self.progress.step, self.global_rank)) % 2**63
-        if self.compiled:
-            gradients = self.compiled.gradients(batch.texts, batch.labels, seed)
-            self.compiled_optimizer.step(gradients, self.optimizer_settings.lr)
-            self.sums["train_loss"] += gradients.loss
-            return None
+    def training_step(self, batches: list[Batch]) -> Tensor | None:
+        loss = None
+        for batch in batches:
+            # Dropout depends on the step alone, so a resumed fit draws what an unbroken one would.
+            seed = hash((self.seed, self.progress.epoch, self.progress.step, self.global_rank)) % 2**63
+            if self.compiled:
+                gradients = self.compiled.gradients(batch.texts, batch.labels, seed)
+                self.compiled_optimizer.step(gradients, self.lr)
+                self.sums["train_loss"] += gradients.loss
+            else:
+                loss = self._loss(batch, seed)
+            self.progress.step += 1
+        return loss
 
+    def _loss(self, batch: Batch, seed: int) -> Tensor:
         on_cpu = self.device.type == "cpu"
         (torch.default_generator if on_cpu else torch.get_device_module(self.device)).manual_seed(seed)
+        self.trainer.optimizers[0].param_groups[0]["lr"] = self.lr
         if isinstance(self.optimizer, RowWiseAdam):
             self.optimizer.batch_ids = self._tensor(batch.all_ids)
         loss = functional.cross_entropy(self._logits(batch), self._tensor(batch.labels), reduction="sum") * batch.weight
         self.sums["train_loss"] += loss.detach()
+        if self.optimizer_settings.l2 and isinstance(self.network, CharCNN):
+            return loss + self.optimizer_settings.l2 * self.network.squared_weights()
         return loss
 
     def on_train_batch_end(self, *_: Any) -> None:
-        self.network.constrain()
-        self.progress.step += 1
+        if not self.compiled:
+            self.network.constrain()
 
     def validation_step(self, batch: Batch) -> None:
         logits, labels = self._logits(batch), self._tensor(batch.labels)
@@ -86,7 +111,10 @@ class Classifier(pl.LightningModule):
     def _logits(self, batch: Batch) -> Tensor:
         if self.compiled:
             return torch.from_numpy(self.compiled.logits(batch.texts))
-        return self.network(self._tensor(batch.texts.ids), self._tensor(batch.texts.lengths)).float()
+        ids, lengths = self._tensor(batch.texts.ids), self._tensor(batch.texts.lengths)
+        if self.takes_shortcut and isinstance(self.network, CharCNN):
+            return char_shortcut.logits(self.network, ids, lengths)
+        return self.network(ids, lengths).float()
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device)

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 BETAS = (0.9, 0.999)
 
@@ -42,9 +43,30 @@ class RowWiseAdam(torch.optim.Optimizer):
         if not state:
             state.update(step=0, first=torch.zeros_like(weights), second=torch.zeros_like(weights))
         state["step"] += 1
-        row_wise = weights is self.table
-        rows = self.batch_ids.unique().long() if row_wise else slice(None)
-        step_size, eps = adam_corrections(group["lr"], group["eps"], state["step"], row_wise)
+        if weights is not self.table:
+            earlier_steps = weights.new_full((), state["step"] - 1)
+            tensors: tuple[list, list, list, list, list, list] = (
+                [weights],
+                [gradient.contiguous()],
+                [state["first"]],
+                [state["second"]],
+                [],
+                [earlier_steps],
+            )
+            adam(
+                *tensors,
+                fused=True,
+                lr=group["lr"],
+                eps=group["eps"],
+                beta1=BETAS[0],
+                beta2=BETAS[1],
+                weight_decay=0,
+                amsgrad=False,
+                maximize=False,
+            )
+            return
+        rows = self.batch_ids.unique().long()
+        step_size, eps = adam_corrections(group["lr"], group["eps"], state["step"], row_wise=True)
         gradient = gradient[rows]
         state["first"][rows] = first = state["first"][rows].lerp_(gradient, 1 - BETAS[0])
         state["second"][rows] = second = state["second"][rows].lerp_(gradient.square(), 1 - BETAS[1])

@@ -1,0 +1,7 @@
+# A Hugging Face dataset. Its train, validation and test splits are used where they have labels.
+name: hub
+path: null # Its name, as in fancyzhx/dbpedia_14, or a local folder.
+subset: null
+revision: null
+text: null # A column, or several to join, as in [title,content]. Found when null, as is the label.
+label: null

@@ -1,0 +1,10 @@
+# Zhang, Zhao and LeCun (2015). The paper's epoch for AG is 5,000 batches.
+defaults:
+  - default
+  - _self_
+
+max_epochs: 30
+patience: null
+batch_size: 128
+balanced_steps: 5000
+init: gaussian

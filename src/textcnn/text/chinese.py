@@ -1,0 +1,34 @@
+"""Chinese: one script, words and pinyin. Each library loads a dictionary, so English never imports it."""
+
+from functools import cache, lru_cache
+from typing import Any
+
+import regex
+
+HAN = regex.compile(r"\p{Han}+")
+
+
+def simplify(text: str) -> str:
+    """Traditional characters as simplified ones, which the segmenter's and pinyin's dictionaries hold."""
+    return HAN.sub(lambda run: _converter().convert(run[0]), text)
+
+
+def segment(chinese: str) -> list[str]:
+    import rjieba
+
+    return rjieba.cut(chinese)
+
+
+@lru_cache(2**17)
+def syllables(word: str, tones: str) -> list[str]:
+    """A word's pinyin. Many characters have several readings, and the word decides."""
+    from pypinyin import Style, lazy_pinyin
+
+    return lazy_pinyin(word, {"marks": Style.TONE, "digits": Style.TONE2, "none": Style.NORMAL}[tones])
+
+
+@cache
+def _converter() -> Any:
+    import opencc
+
+    return opencc.OpenCC("t2s")

@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from textcnn import UserError
+from textcnn.models import char_shortcut
+from textcnn.models.char_cnn import CharCNN
+from textcnn.models.embedding import Embedding, one_hot_table
+from textcnn.settings import CharCNNSettings, Layer
+from textcnn.stages.config import compose_settings
+
+from helpers import pack
+
+LAYERS = st.builds(
+    Layer,
+    st.integers(1, 4),
+    st.integers(1, 6),
+    st.integers(1, 3),
+    st.integers(1, 3),
+    st.sampled_from(["valid", "same"]),
+)
+
+
+def build(overrides, classes=4, **options):
+    torch.manual_seed(0)
+    return CharCNN(Embedding(one_hot_table(69), "one_hot"), classes, compose_settings(overrides).model, **options)
+
+
+def tensors(texts):
+    return torch.from_numpy(pack(texts).ids), torch.from_numpy(pack(texts).lengths)
+
+
+@pytest.mark.parametrize(("size", "flat", "millions"), [("small", 8704, 11.3), ("large", 34816, 95.9)])
+def test_the_papers_sizes(size, flat, millions):
+    with torch.device("meta"):
+        network = build([f"model=char_cnn_{size}"])
+    assert network.settings.lengths == [336, 110, 108, 106, 104, 34]
+    assert network.settings.receptive_fields == [9, 33, 51, 69, 87, 123]
+    assert network.dense[0].in_features == flat
+    assert round(sum(weights.numel() for weights in network.parameters()) / 1e6, 1) == millions
+
+
+def test_a_length_too_short_is_refused_with_the_minimum():
+    assert build(["model=char_cnn_small", "tokenizer.length=123"])(*tensors([[1, 2]])).shape == (1, 4)
+    with pytest.raises(UserError, match="minimum is 123"):
+        compose_settings(["model=char_cnn_small", "tokenizer.length=122"])
+
+
+def test_the_papers_gaussian_init():
+    network = build(["model=char_cnn_small"], gaussian=True)
+    assert [round(layer.weight.std().item(), 3) for layer in (*network.convolutions, network.dense[0])] == [0.05] * 7
+
+
+def test_a_network_worked_out_by_hand():
+    settings = CharCNNSettings("char_cnn_small", 5, (Layer(1, 2, pool=2),), ())
+    network = CharCNN(Embedding(one_hot_table(2), "one_hot"), 1, settings)
+    network.convolutions[0].weight.data = torch.tensor([[[1.0, 2], [4, -8]]])  # [filter, character, offset]
+    network.dense[0].weight.data = torch.tensor([[1.0, 10]])
+    # 1 2 1 0 0 gives 1-8, 4+2, 1+0, 0, which pool to 6 and 1.
+    assert network(*tensors([[1, 2, 1]])).item() == 6 + 10 * 1
+
+
+@given(
+    st.lists(LAYERS, min_size=1, max_size=3),
+    st.booleans(),
+    st.booleans(),
+    st.integers(20, 150),
+    st.lists(st.integers(0, 150), min_size=1, max_size=5),
+)
+def test_the_shortcut_has_the_same_outputs_and_gradients(layers, global_max, one_hot, length, sizes):
+    try:
+        settings = CharCNNSettings("char_cnn_small", length, tuple(layers), (5,), 0, global_max, gaussian_std=0.7)
+    except UserError:
+        assume(False)
+    torch.manual_seed(0)
+    table = one_hot_table(6) if one_hot else torch.randn(7, 3) * torch.arange(7).sign()[:, None]
+    network = CharCNN(Embedding(table, "one_hot" if one_hot else "rand"), 3, settings, gaussian=True).double()
+    batch = tensors([np.random.default_rng(size).integers(0, 7, min(size, length)) for size in sizes])
+    plain, short = network(*batch), char_shortcut.logits(network, *batch)
+    torch.testing.assert_close(short, plain)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(logits.sin().sum(), network.parameters()) for logits in (short, plain))
+    )
+
+
+def test_the_large_network_trains():
+    network = build(["model=char_cnn_large", "tokenizer.length=150"]).eval()
+    batch, labels = tensors([[n + 1] * 20 for n in range(4)]), torch.arange(4)
+    optimizer, losses = torch.optim.SGD(network.parameters(), 0.002), []
+    for _ in range(4):
+        optimizer.zero_grad()
+        losses.append(torch.nn.functional.cross_entropy(char_shortcut.logits(network, *batch), labels))
+        losses[-1].backward()
+        optimizer.step()
+    assert losses == sorted(losses, reverse=True)
+    assert losses[-1] < losses[0]

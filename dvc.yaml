@@ -77,7 +77,10 @@ stages:
       - src/textcnn/models
       - src/textcnn/kernels
       - src/textcnn/training
-      - src/textcnn/inference/folder.py
+      - src/textcnn/inference
+      - src/textcnn/data/splits.py
+      - src/textcnn/data/targets.py
+      - src/textcnn/text/chinese.py
     outs:
       - outputs/dvc/train
 
@@ -89,7 +92,9 @@ stages:
       - outputs/dvc/train
       - src/textcnn/stages/evaluate.py
       - src/textcnn/stages/tracking.py
-      - src/textcnn/data/spreadsheet.py
+      - src/textcnn/stages/store.py
+      - src/textcnn/data
+      - src/textcnn/export
       - src/textcnn/evaluation
       - src/textcnn/inference
       - src/textcnn/settings.py
@@ -97,6 +102,7 @@ stages:
       - src/textcnn/models
       - src/textcnn/kernels
       - src/textcnn/training/progress.py
+      - src/textcnn/training/calibration.py
     outs:
       - outputs/dvc/evaluate/model
       - outputs/dvc/evaluate/config.yaml

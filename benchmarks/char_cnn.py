@@ -40,7 +40,7 @@ def measure() -> Table:
     rows = [rows[n] for n in np.random.default_rng(0).choice(len(rows), BATCH * STEPS, replace=False)]
     tokenizer = build_tokenizer(SMALL.tokenizer)
     tokens = [tokenizer(row.text) for row in rows]
-    classes, labels = np.unique([row.label for row in rows], return_inverse=True)
+    classes, labels = np.unique([row.labels[0] for row in rows], return_inverse=True)
     words, texts = number_tokens(tokens)
     corpus, everything = Corpus(words, classes.tolist(), Examples(texts, labels)), np.arange(len(rows))
     split = Split("final", everything, everything[:0], everything[:0])

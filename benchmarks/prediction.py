@@ -61,7 +61,7 @@ def _fasttext(folder: Path, texts: list[str]):
     """Trains it, and gives a measure of one pass, less the time that it takes to load."""
     rows = read_rows("mr")
     contents = {
-        "train": [f"__label__{rows[i].label} {rows[i].text}" for i in mr()[1].train],
+        "train": [f"__label__{rows[i].labels[0]} {rows[i].text}" for i in mr()[1].train],
         "many": texts * PASSES,
         "none": [],
     }

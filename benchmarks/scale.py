@@ -45,7 +45,7 @@ def synthetic(count: int, sentences: list[int]) -> Iterator[tuple[str, str]]:
     rng = Random(0)
     by_label: dict[str, list[list[str]]] = {}
     for row in read_rows("mr"):
-        by_label.setdefault(row.label, []).append(row.text.split())
+        by_label.setdefault(row.labels[0], []).append(row.text.split())
     for _ in range(count):
         label, words = rng.choice(list(by_label)), []
         for _ in range(rng.choice(sentences)):

@@ -52,7 +52,7 @@ def mr() -> tuple[Corpus, Split]:
     """The corpus, and the first of ten folds."""
     rows = read_rows("mr")
     words, texts = number_tokens(map(build_tokenizer(KIM.tokenizer), (row.text for row in rows)))
-    classes, labels = np.unique([row.label for row in rows], return_inverse=True)
+    classes, labels = np.unique([row.labels[0] for row in rows], return_inverse=True)
     parts = np.array([row.part for row in rows])
     split = make_splits(labels, np.arange(len(rows)), parts, ProtocolSettings("cv"))[0]
     return Corpus(words, classes.tolist(), Examples(texts, labels)), split

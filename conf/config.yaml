@@ -13,4 +13,5 @@ defaults:
   - experiment: null
 
 seed: 0
+tfidf_baseline: true # Also score TF-IDF with a linear SVM, on the same split.
 output: null # A new folder under outputs/.

@@ -5,3 +5,4 @@ subset: null
 revision: null
 text: null # A column, or several to join, as in [title,content]. Found when null, as is the label.
 label: null
+label_separator: null

@@ -5,11 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from textcnn.errors import UserError
+    from textcnn.estimator import TextClassifier
     from textcnn.inference.predictor import Predictor, load
 
-__all__ = ["Predictor", "UserError", "load"]
+__all__ = ["Predictor", "TextClassifier", "UserError", "load"]
 
-_HOMES = {"Predictor": "inference.predictor", "load": "inference.predictor", "UserError": "errors"}
+_HOMES = {
+    "TextClassifier": "estimator",
+    "Predictor": "inference.predictor",
+    "load": "inference.predictor",
+    "UserError": "errors",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,7 +1,8 @@
-"""The command line. Each command imports what it needs only when it runs."""
+"""The command line. A command's module is imported only when it runs."""
 
 import argparse
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from textcnn import console
@@ -17,59 +18,81 @@ trainer, tracking, experiment. --config prints every key."""
 
 
 def main() -> None:
-    parser, commands = _parser()
-    name, *rest = sys.argv[1:] or ["--help"]
-    if name not in commands:
-        parser.parse_args([name])  # Prints the help or the error, and exits.
-    arguments = commands[name].parse_intermixed_args(rest)  # An option may stand between overrides.
-    with console.command():
-        arguments.run(arguments)
-
-
-def _parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     parser = argparse.ArgumentParser("textcnn", description="Convolutional text classifiers for English and Chinese.")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    for name, (summary, add_arguments) in _COMMANDS.items():
+        add_arguments(commands.add_parser(name, help=summary, description=f"{summary.capitalize()}."))
+    name, *rest = sys.argv[1:] or ["--help"]
+    if name not in _COMMANDS:
+        parser.parse_args([name])  # Prints the help or the error, and exits.
+    arguments = commands.choices[name].parse_intermixed_args(rest)  # An option may stand between overrides.
+    with console.command():
+        import_module(f"textcnn.commands.{name}").run(arguments)
 
-    train = commands.add_parser(
-        "train",
-        help="train and score a model",
-        usage="textcnn train [FILE] [OVERRIDE ...] [-m] [--config]",
-        epilog=_TRAIN_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+
+def _train(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "textcnn train [FILE] [OVERRIDE ...] [-m] [--config]"
+    parser.epilog, parser.formatter_class = _TRAIN_EXAMPLES, argparse.RawDescriptionHelpFormatter
+    parser.add_argument("overrides", nargs="*", metavar="OVERRIDE", help="group=option or group.key=value")
+    parser.add_argument("-m", "--multirun", action="store_true", help="sweep over values separated by commas")
+    parser.add_argument("--config", action="store_true", help="print the config, and do not train")
+
+
+def _predict(parser: argparse.ArgumentParser) -> None:
+    _model(parser)
+    parser.add_argument("file", nargs="?", metavar="FILE", help="a table, a text a line, or - for standard input")
+    parser.add_argument("--text", action="append", metavar="T", help="a text; may be repeated")
+    parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="write a .jsonl or .csv file")
+    parser.add_argument("--explain", action="store_true", help="show the phrases that drove each prediction")
+    parser.add_argument("--top-k", type=int, metavar="K", help="also list the K likeliest labels")
+    parser.add_argument("--threshold", type=float, default=0, metavar="P", help="give no label below this probability")
+    parser.add_argument("--column", action="append", metavar="NAME", help="the text column; repeat to join several")
+    _file_options(parser)
+
+
+def _evaluate(parser: argparse.ArgumentParser) -> None:
+    _model(parser)
+    parser.add_argument("file", type=Path, metavar="FILE", help="labelled texts")
+    parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="also write predictions and a report")
+    parser.add_argument("--text", action="append", metavar="NAME", help="the text column; repeat to join several")
+    parser.add_argument("--label", metavar="NAME", help="the label column")
+    parser.add_argument("--label-separator", metavar="S", help="what parts a row's labels")
+    _file_options(parser)
+
+
+def _inspect(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="labelled texts")
+    parser.add_argument(
+        "overrides", nargs="*", default=[], metavar="OVERRIDE", help="as for train: dataset.test_path=..."
     )
-    train.add_argument("overrides", nargs="*", metavar="OVERRIDE", help="group=option or group.key=value")
-    train.add_argument("-m", "--multirun", action="store_true", help="sweep over values separated by commas")
-    train.add_argument("--config", action="store_true", help="print the config, and do not train")
-    train.set_defaults(run=_train)
-
-    predict = commands.add_parser("predict", help="label texts with a trained model")
-    predict.add_argument("model", type=Path, metavar="MODEL", help="a model folder")
-    predict.add_argument("file", nargs="?", metavar="FILE", help="a table, a text a line, or - for standard input")
-    predict.add_argument("--text", action="append", metavar="T", help="a text; may be repeated")
-    predict.add_argument("-o", "--output", type=Path, metavar="OUT", help="write a .jsonl or .csv file")
-    predict.add_argument("--column", metavar="NAME", help="the table's text column")
-    predict.add_argument("--encoding", metavar="NAME", help="the input's encoding")
-    predict.set_defaults(run=_predict)
-
-    ui = commands.add_parser("ui", help="browse and compare runs in MLflow")
-    ui.add_argument("--port", type=int, default=5000, help="if it is taken, a free one is used")
-    ui.set_defaults(run=_ui)
-    return parser, commands.choices
+    parser.add_argument("--json", action="store_true", help="print JSON")
 
 
-def _train(arguments: argparse.Namespace) -> None:
-    from textcnn.commands.train import train
-
-    train(arguments.overrides, arguments.multirun, arguments.config)
-
-
-def _predict(arguments: argparse.Namespace) -> None:
-    from textcnn.commands.predict import predict
-
-    predict(arguments)
+def _export(parser: argparse.ArgumentParser) -> None:
+    _model(parser)
+    parser.add_argument(
+        "output", type=Path, metavar="OUT.onnx", help="the vocabulary, labels and an example go beside it"
+    )
 
 
-def _ui(arguments: argparse.Namespace) -> None:
-    from textcnn.commands.ui import serve
+def _ui(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, default=5000, help="if it is taken, a free one is used")
 
-    serve(arguments.port)
+
+def _model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a model folder")
+
+
+def _file_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--encoding", metavar="NAME", help="the input's encoding")
+    parser.add_argument("--sheet", metavar="NAME", help="a workbook's sheet")
+
+
+_COMMANDS = {
+    "train": ("train and score a model", _train),
+    "predict": ("label texts with a trained model", _predict),
+    "evaluate": ("score a model on a labelled file", _evaluate),
+    "inspect": ("show what training would make of a file", _inspect),
+    "export": ("write a model for onnxruntime", _export),
+    "ui": ("browse and compare runs", _ui),
+}

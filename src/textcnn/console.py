@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Iterator
@@ -58,6 +59,11 @@ def command() -> Iterator[None]:
         sys.exit(141)
     except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")
+
+
+def printable(text: str) -> str:
+    """Control characters as spaces, so that a text cannot steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def _stop(number: int, _: FrameType | None) -> None:

@@ -13,7 +13,7 @@ Activation = Literal["relu", "tanh", "sigmoid", "softplus", "cube", "tanh_cube",
 class Layout:
     """How a published file holds its rows."""
 
-    format: Literal["lines", "csv", "trees"] = "lines"
+    format: Literal["lines", "csv", "tsv", "trees"] = "lines"
     pattern: str = ""  # of a line, with the groups `text` and `label`
     columns: tuple[Literal["text", "label"] | None, ...] = ()
     classes: dict[str, str | None] = field(default_factory=dict)  # None drops a label's rows
@@ -34,10 +34,15 @@ class PinnedFile:
 class DatasetSettings(Layout):
     name: str = "sample"
     path: str | None = None
+    validation_path: str | None = None
     test_path: str | None = None
     text: str | tuple[str, ...] | None = None
     label: str | None = None
+    label_separator: str | None = None
+    group: str | None = None
+    time: str | None = None
     encoding: str | None = None
+    sheet: str | None = None
     subset: str | None = None
     revision: str | None = None
     files: tuple[PinnedFile, ...] = ()
@@ -48,6 +53,7 @@ class DatasetSettings(Layout):
 
     def __post_init__(self) -> None:
         require(self.name != "file" or self.path, "dataset=file needs dataset.path=YOUR_FILE")
+        require(self.label_separator != "", "dataset.label_separator is empty. `none` keeps labels whole.")
         require(self.name != "hub" or self.path, "dataset=hub needs dataset.path=NAME_OR_FOLDER")
 
 
@@ -241,6 +247,7 @@ class TrainerSettings:
     patience: int | None = 5
     batch_size: int = 50
     balanced_steps: int | None = None
+    class_weights: Literal["none", "balanced"] = "none"
     init: Literal["default", "gaussian"] = "default"
     accelerator: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     devices: int = 1
@@ -283,6 +290,7 @@ class Settings:
     trainer: TrainerSettings = TrainerSettings()
     tracking: TrackingSettings = TrackingSettings()
     seed: int = 0
+    tfidf_baseline: bool = True
     output: str | None = None
 
     def __post_init__(self) -> None:
@@ -295,7 +303,8 @@ class Settings:
                 self.tokenizer.name in ("alphabet", "char") or self.tokenizer.letters,
                 f"model={self.model.name} reads characters: use tokenizer=alphabet, char, or pinyin as letters.",
             )
-        require(
-            not (self.dataset.test_path and self.protocol.name == "cv"),
-            "protocol=cv makes its own test rows: drop dataset.test_path, or use protocol=holdout",
-        )
+        for key in ("test_path", "validation_path", "time"):
+            require(
+                not (getattr(self.dataset, key) and self.protocol.name == "cv"),
+                f"protocol=cv makes its own splits: drop dataset.{key}, or use protocol=holdout",
+            )

@@ -19,6 +19,8 @@ from textcnn.text.tokenizers import build_tokenizer
         ("thucnews_small", 10, {"train": 33590, "validation": 10000, "test": 10000}),
         ("hotel", 2, {"train": 7766}),
         ("waimai", 2, {"train": 11987}),
+        ("banking77", 77, {"train": 10003, "test": 3080}),
+        ("goemotions", 28, {"train": 43410, "test": 5427}),
         ("sst1", 5, {"train": 159274, "validation": 1101, "test": 2210}),
         ("sst2", 2, {"train": 77616, "validation": 872, "test": 1821}),
     ],
@@ -26,7 +28,7 @@ from textcnn.text.tokenizers import build_tokenizer
 def test_published_sizes(mirror, name, classes, parts):
     rows = read_dataset(compose_settings([f"dataset={name}"]).dataset)
     assert Counter(row.part for row in rows) == parts
-    assert len({row.label for row in rows}) == classes
+    assert len({label for row in rows for label in row.labels}) == classes
 
 
 @pytest.mark.parametrize(
@@ -43,4 +45,4 @@ def test_kims_table_1_under_cross_validation(mirror, name, rows, words):
 def test_the_sample():
     rows = read_dataset(compose_settings([]).dataset)
     assert len({row.text for row in rows}) == 600
-    assert set(Counter(row.label for row in rows).values()) == {120}
+    assert set(Counter(row.labels for row in rows).values()) == {120}

@@ -17,7 +17,7 @@ def test_a_local_dataset_folder(cli):
         rows = [{"title": "Title", "body": text, "topic": label} for text, label in keyword_rows(counts)]
         datasets.Dataset.from_list(rows, features).to_parquet(f"set/data/{split}-00000-of-00001.parquet")
     log = cli("train", "dataset=hub", "dataset.path=set", "dataset.text=[title,body]", "output=out", *QUICK).err
-    assert "Skipped 1 rows of the test split" in log
+    assert "Skipped 1 rows without a label" in log
     assert metrics("out")["rows"] == {"train": 36, "validation": 4, "test": 4}
     assert [(row["text"][:10], row["label"]) for row in read_table("out/predictions.csv")[1:3]] == [
         ("Title keya", "Art"),
@@ -28,7 +28,9 @@ def test_a_local_dataset_folder(cli):
 def test_csv_cells_stay_text_and_edits_show(tmp_path):
     for rows in ([("NA", "007"), ("null", "1")], [("NB", "008"), ("null", "1")]):
         write_table(tmp_path / "train.csv", rows)
-        assert [(row.text, row.label) for row in read_dataset(DatasetSettings(name="hub", path=str(tmp_path)))] == rows
+        assert [
+            (row.text, *row.labels) for row in read_dataset(DatasetSettings(name="hub", path=str(tmp_path)))
+        ] == rows
 
 
 def test_an_unreachable_hub(tmp_path):

@@ -13,7 +13,7 @@ CHINESE = [(f"这部电影的第{n}集很好看，我们都喜欢", "体育" if 
 
 
 def read(path, **options):
-    return [(row.text, row.label) for row in read_dataset(DatasetSettings("file", str(path), **options))]
+    return [(row.text, *row.labels) for row in read_dataset(DatasetSettings("file", str(path), **options))]
 
 
 def typed(tmp_path, content, name="rows.csv"):
@@ -63,6 +63,21 @@ def test_a_stray_quote_merges_no_rows(tmp_path, later):
     assert read(path) == [('"first', "a"), ("second", "b"), (later, "a")]
 
 
+@pytest.mark.parametrize(
+    "content",
+    ["text,label\none,a\ntwo, and more,b\nthree,b\n", "v1,v2,,\na,one,,\nb,two, and more,\n" + "b,three,,\n" * 30],
+)
+def test_a_text_that_spilled_over_is_put_together(tmp_path, caplog, content):
+    assert read(typed(tmp_path, content))[:3] == [("one", "a"), ("two, and more", "b"), ("three", "b")]
+    assert "held the separator: lines 3." in caplog.text
+
+
+def test_a_header_is_no_row_and_a_row_no_header(tmp_path):
+    rows = [("one", "review"), ("two", "spam"), ("three", "review"), ("four", "spam")]
+    assert read(write_table(tmp_path / "rows.csv", rows, None)) == rows
+    assert read(write_table(tmp_path / "rows.csv", [*rows[:2], ("text", "label"), *rows[2:]])) == rows
+
+
 def test_spellings_of_a_label_are_one_class(tmp_path):
     labels = ["体育", "体育 ", "positive", "Positive", "positive"]
     rows = read(write_table(tmp_path / "rows.csv", [(f"text {n}", label) for n, label in enumerate(labels)]))
@@ -71,12 +86,14 @@ def test_spellings_of_a_label_are_one_class(tmp_path):
 
 def test_skipped_rows_and_rare_classes_are_named(tmp_path, caplog):
     assert len(read(typed(tmp_path, "text,label\none,a\n,a\nthree,\nfour,rare\n"))) == 2
-    assert "lines 3, 4" in caplog.text
+    assert "without a text: lines 3." in caplog.text
+    assert "without a label: lines 4." in caplog.text
     assert "'rare' (1)" in caplog.text
 
 
 def test_columns_by_name_or_number(tmp_path):
     path = typed(tmp_path, "id,Title,Story,Stars\n1,aa,bb,5\n2,cc,dd,4\n")
+    assert read(path, text=("title", "story"), label="stars") == [("aa bb", "5"), ("cc dd", "4")]
     assert read(path, text="story", label="4") == [("bb", "5"), ("dd", "4")]
 
 
@@ -86,7 +103,7 @@ def test_columns_by_name_or_number(tmp_path):
         ("", {}, "is empty"),
         ("text,label\n", {}, "no rows"),
         ("text,label\none,only\ntwo,only\n", {}, "'only'"),
-        ("text,label\none,a\ntwo, and more,b\nthree,b\n", {}, "Line 3"),
+        ("text,label\none,a\ntwo,b,and more\nthree,b\n", {}, "Line 3"),
         ("text,label\none,a\ntwo,b\n", {"text": "body"}, "'text', 'label'"),
         ("text,label\none,a\ntwo,b\n", {"encoding": "utf-9"}, "utf-9"),
         ("text,topic,sentiment\none,a,x\ntwo,b,y\n", {}, "dataset.label=topic, dataset.label=sentiment"),

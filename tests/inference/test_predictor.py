@@ -111,7 +111,7 @@ def test_the_command_reads_texts_as_typed(cli, sample_run):
     assert [record["text"] for record in records] == texts
 
     write_table("in.csv", enumerate(texts), ("id", "Text"), "gb18030")
-    assert cli("predict", sample_run, "in.csv").records == records
+    assert cli("predict", sample_run, "in.csv").records == [r | {"id": str(n)} for n, r in enumerate(records)]
     cli("predict", sample_run, "in.csv", "-o", "out.csv")
     assert [row["text"] for row in read_table("out.csv")] == ["好看, 真的!", "${x}", "'=1+1"]
     assert "overwrite" in cli("predict", sample_run, "in.csv", "-o", "in.csv", ok=False).err

@@ -38,7 +38,7 @@ def test_the_papers_sizes(size, flat, millions):
         network = build([f"model=char_cnn_{size}"])
     assert network.settings.lengths == [336, 110, 108, 106, 104, 34]
     assert network.settings.receptive_fields == [9, 33, 51, 69, 87, 123]
-    assert network.dense[0].in_features == flat
+    assert network.hidden[0].in_features == flat
     assert round(sum(weights.numel() for weights in network.parameters()) / 1e6, 1) == millions
 
 
@@ -50,14 +50,14 @@ def test_a_length_too_short_is_refused_with_the_minimum():
 
 def test_the_papers_gaussian_init():
     network = build(["model=char_cnn_small"], gaussian=True)
-    assert [round(layer.weight.std().item(), 3) for layer in (*network.convolutions, network.dense[0])] == [0.05] * 7
+    assert [round(layer.weight.std().item(), 3) for layer in (*network.convolutions, network.hidden[0])] == [0.05] * 7
 
 
 def test_a_network_worked_out_by_hand():
     settings = CharCNNSettings("char_cnn_small", 5, (Layer(1, 2, pool=2),), ())
     network = CharCNN(Embedding(one_hot_table(2), "one_hot"), 1, settings)
     network.convolutions[0].weight.data = torch.tensor([[[1.0, 2], [4, -8]]])  # [filter, character, offset]
-    network.dense[0].weight.data = torch.tensor([[1.0, 10]])
+    network.output.weight.data = torch.tensor([[1.0, 10]])
     # 1 2 1 0 0 gives 1-8, 4+2, 1+0, 0, which pool to 6 and 1.
     assert network(*tensors([[1, 2, 1]])).item() == 6 + 10 * 1
 

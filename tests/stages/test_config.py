@@ -10,6 +10,8 @@ OPTIONS = [f"{path.parent.name}={path.stem}" for path in sorted(ROOT.glob("conf/
 NEEDS = {
     "dataset=file": ["dataset.path=rows.csv"],
     "dataset=hub": ["dataset.path=a/b"],
+    "trainer=zhang": ["model=char_cnn_small"],
+    "optimizer=huang": ["model=char_cnn_chinese"],
     "vectors=file": ["vectors.path=v.txt"],
 }
 

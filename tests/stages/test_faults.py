@@ -21,7 +21,7 @@ def contents(folder):
 def test_output_never_wipes_what_no_run_wrote(cli, own_file):
     write_table(own_file, [])
     before = contents(".")
-    assert "output=out" in cli("train", "output=out", *QUICK, ok=False).err
+    assert "output out" in cli("train", "output=out", *QUICK, ok=False).err
     assert contents(".") == before
 
 

@@ -47,10 +47,10 @@ def test_imbalance_is_in_plain_sight_and_texts_stay_text(cli):
     write_table("rows.csv", [(f"=cmd|<script>{n}</script>", "ok" if n % 20 else "<b>fraud") for n in range(100)])
     log = cli("train", "rows.csv", "output=out", *QUICK).err
     page = Path("out/report.html").read_text("utf-8")
-    assert metrics("out")["majority_accuracy"] == 0.95
+    assert metrics("out")["baselines"]["majority"]["accuracy"] == 0.95
     assert "no better than chance" in log
     assert re.search(r"&lt;b&gt;fraud<td>[\d.]+%<td>0.0%", page)
-    assert "&lt;script&gt;" in page
+    assert "&lt;script&gt;" in re.sub("</?mark>", "", page)
     assert "<script>" not in page
     assert all(row["text"].startswith("'=") for row in read_table("out/predictions.csv"))
 

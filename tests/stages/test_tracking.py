@@ -26,7 +26,7 @@ def test_what_a_run_logs(cli):
     assert sha256(Path("rows.csv")) in run.data.tags.values()
     assert run.data.tags["mlflow.source.git.commit"] == shell("rev-parse", "HEAD", program=["git"]).out.strip()
     assert {"report.html", "config.yaml"} < {artifact.path for artifact in client.list_artifacts(run.info.run_id)}
-    assert len(textcnn.load(client.download_artifacts(run.info.run_id, "model")).classes_) == 2
+    assert len(textcnn.load(Path(client.download_artifacts(run.info.run_id, "model"), "data")).classes_) == 2
 
 
 def test_folds_are_child_runs(cli):

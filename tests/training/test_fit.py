@@ -5,7 +5,7 @@ from itertools import chain
 import numpy as np
 import pytest
 import torch
-from torch.optim.optimizer import register_optimizer_step_pre_hook
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from textcnn import Predictor, UserError
 from textcnn.data.splits import Split
@@ -99,10 +99,11 @@ def test_stops_early_and_keeps_the_best_epoch():
     assert len(summary.history) == summary.best_epoch + 3 < 50
     best = summary.history[summary.best_epoch - 1]
     assert best.validation_accuracy == max(epoch.validation_accuracy for epoch in summary.history)
-    probabilities = Predictor(model).predict_proba(TEXTS[SPLIT.validation])
-    assert -np.log(probabilities[np.arange(30), noise[SPLIT.validation]]).mean() == pytest.approx(
-        best.validation_loss, rel=1e-4
-    )
+    stopped_there = fit(labels=noise, max_epochs=summary.best_epoch)[0]
+    assert same_weights(model, stopped_there)
+    assert (
+        Predictor(model).predict_proba(TEXTS[SPLIT.validation]).argmax(1) == noise[SPLIT.validation]
+    ).mean() == pytest.approx(best.validation_accuracy)
 
 
 def test_test_rows_have_no_effect():
@@ -167,7 +168,7 @@ def test_balanced_batches():
 
 def test_the_rate_halves_on_schedule():
     rates = []
-    with register_optimizer_step_pre_hook(lambda optimizer, *_: rates.append(optimizer.param_groups[0]["lr"])):
+    with register_optimizer_step_post_hook(lambda optimizer, *_: rates.append(optimizer.param_groups[0]["lr"])):
         fit(
             replace(CHAR, optimizer=OptimizerSettings("sgd", 1 / 64, halve_every=3)),
             max_epochs=36,

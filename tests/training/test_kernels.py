@@ -23,6 +23,7 @@ from textcnn.training.optimizers import RowWiseAdam
 from helpers import pack, shell
 
 WORDS, CLASSES = 40, 3
+WEIGHTS = np.float32([0.5, 1, 2])
 VARIANTS = ["rand", "static", "non_static", "multichannel"]
 # Sizes fall on both sides of each vector width.
 REGIONS = st.lists(st.tuples(st.integers(1, 7), st.sampled_from([1, 5, 16, 17, 64, 100])), min_size=1, max_size=3)
@@ -47,7 +48,10 @@ def plain_loss(network, texts, labels, seed):
     scales = torch.from_numpy(dropout_scales(seed, len(texts), len(network.bias), 0.3))
     with network.eval().dropout.register_forward_hook(lambda module, inputs, z: z * scales):
         logits = network(torch.from_numpy(texts.ids), torch.from_numpy(texts.lengths))
-    return functional.cross_entropy(logits, torch.from_numpy(labels))
+    if labels.ndim == 1:
+        return -(torch.from_numpy(WEIGHTS[labels]) * logits.log_softmax(1)[range(len(labels)), labels]).mean()
+    positive, negative = torch.from_numpy(WEIGHTS) * functional.logsigmoid(logits), functional.logsigmoid(-logits)
+    return -torch.where(torch.from_numpy(labels), positive, negative).sum(1).mean()
 
 
 @given(
@@ -57,15 +61,18 @@ def plain_loss(network, texts, labels, seed):
     st.sampled_from(list(ACTIVATIONS)),
     TEXTS,
     st.integers(1, 8),
+    st.booleans(),
 )
-def test_outputs_and_gradients(regions, dim, variant, activation, texts, threads):
+def test_outputs_and_gradients(regions, dim, variant, activation, texts, threads, multilabel):
     network, texts, labels = build(regions, dim, variant, activation), pack(texts), np.arange(len(texts)) % CLASSES
+    if multilabel:
+        labels = labels[:, None] > np.arange(CLASSES)
     compiled, exact = CompiledNetwork(network), copy.deepcopy(network).double().eval()
     compiled.shares = share_filters(regions, threads)
     expected = exact(torch.from_numpy(texts.ids), torch.from_numpy(texts.lengths))
     np.testing.assert_allclose(compiled.logits(texts), expected.detach(), rtol=1e-4, atol=1e-5)
 
-    gradients, loss = compiled.gradients(texts, labels, 7), plain_loss(exact, texts, labels, 7)
+    gradients, loss = compiled.gradients(texts, labels, WEIGHTS, 7), plain_loss(exact, texts, labels, 7)
     loss.backward()
     assert gradients.loss == pytest.approx(loss.item(), rel=1e-4, abs=1e-6)
     for name, parameter in exact.named_parameters():
@@ -118,7 +125,7 @@ def test_weights_after_many_steps(variant, settings):
     compiled = CompiledNetwork(ours)
     optimizer, step = CompiledOptimizer(compiled, settings), torch_step(theirs, settings)
     for seed, (texts, labels) in enumerate(batches(100)):
-        optimizer.step(compiled.gradients(texts, labels, seed), settings.lr)
+        optimizer.step(compiled.gradients(texts, labels, WEIGHTS, seed), settings.lr)
         theirs.zero_grad()
         plain_loss(theirs, texts, labels, seed).backward()
         step(texts.ids)

@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 import tempfile
+from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,13 +16,13 @@ from textcnn.stages.overrides import run_name, slug, to_overrides
 log = logging.getLogger(__name__)
 
 
-def train(arguments: list[str], multirun: bool, only_print: bool) -> None:
-    overrides = to_overrides(arguments, multirun)
-    jobs = config.expand_sweep(overrides) if multirun else [overrides]
+def run(arguments: Namespace) -> None:
+    overrides = to_overrides(arguments.overrides, arguments.multirun)
+    jobs = config.expand_sweep(overrides) if arguments.multirun else [overrides]
     plans = [config.compose_settings(job) for job in jobs]  # A sweep's last job is checked before its first runs.
-    if only_print:
+    if arguments.config:
         print(*map(config.to_yaml, plans), sep="---\n", end="")
-    elif multirun:
+    elif arguments.multirun:
         _sweep(overrides)
     else:
         from textcnn.stages.pipeline import run_pipeline

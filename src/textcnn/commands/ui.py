@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from argparse import Namespace
 
 from textcnn.errors import require
 from textcnn.stages.tracking import connect, is_remote, local_store, tracking_uri
@@ -12,8 +13,8 @@ from textcnn.stages.tracking import connect, is_remote, local_store, tracking_ur
 HOST = "127.0.0.1"
 
 
-def serve(port: int) -> None:
-    uri = tracking_uri()
+def run(arguments: Namespace) -> None:
+    uri, port = tracking_uri(), arguments.port
     if "MLFLOW_TRACKING_URI" not in os.environ:
         require(local_store().exists(), "There is no mlflow.db in this folder. Run `textcnn train` here first.")
     client = connect(uri)

@@ -21,9 +21,10 @@ def read_corpus(dataset: DatasetSettings) -> list[Row]:
     for file in dataset.files:
         layout = file.layout or dataset
         for text, label in _read(file, layout, dataset):
-            if (name := layout.classes.get(label, label)) is not None:
+            codes = label.split(dataset.label_separator) if dataset.label_separator else [label]
+            if names := tuple(name for code in codes if (name := layout.classes.get(code, code)) is not None):
                 rows.append(
-                    Row(places[file.part], (text.lower() if dataset.lowercase else text).strip(), name, file.part)
+                    Row(places[file.part], (text.lower() if dataset.lowercase else text).strip(), names, file.part)
                 )
             places[file.part] += 1
     return rows
@@ -36,8 +37,8 @@ def _read(file: PinnedFile, layout: Layout, dataset: DatasetSettings) -> Iterato
             if not (match := re.fullmatch(layout.pattern, line)):
                 raise UserError(f"Line {number} of {file.path} does not match dataset.pattern.")
             yield match["text"], file.label or match["label"]
-    elif layout.format == "csv":
-        for cells in csv.reader(f"{line}\n" for line in lines):
+    elif layout.format in ("csv", "tsv"):
+        for cells in csv.reader((f"{line}\n" for line in lines), "excel" if layout.format == "csv" else "excel-tab"):
             texts = (cell for cell, role in zip(cells, layout.columns, strict=True) if role == "text")
             yield " ".join(texts), cells[layout.columns.index("label")]
     elif dataset.phrases and file.part == "train":

@@ -1,20 +1,20 @@
 """Any Hugging Face dataset, by name or from a local folder."""
 
 import hashlib
-import logging
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textcnn.data.columns import find_label, find_texts
 from textcnn.data.download import TIMEOUT_SECONDS
+from textcnn.data.files.labelled import read_table
+from textcnn.data.files.table import Table, to_records
 from textcnn.data.rows import Row
 from textcnn.errors import UserError, require, root_cause
 from textcnn.settings import DatasetSettings, Part
 
 if TYPE_CHECKING:
     import datasets
-
-log = logging.getLogger(__name__)
 
 _PARTS: dict[str, Part] = {"train": "train", "validation": "validation", "test": "test"}
 
@@ -32,28 +32,28 @@ def hub_checksums(dataset: DatasetSettings) -> dict[str, str]:
 def read_hub(dataset: DatasetSettings) -> list[Row]:
     splits, rows = _load(dataset), []
     require("train" in splits, f"{dataset.path} has no split named train, only {', '.join(map(str, splits))}.")
-    columns = splits["train"].column_names
-    sample = [[_cell(value) for value in row.values()] for row in splits["train"].take(min(2000, len(splits["train"])))]
-    texts = find_texts(columns, sample, dataset.text, "dataset.text=")
-    label = columns[find_label(columns, sample, dataset.label, "dataset.label=", texts)]
-    for name in _PARTS.keys() & splits.keys():
-        split = splits[name]
-        names = getattr(split.features[label], "names", None)  # A ClassLabel marks an unlabelled row with -1.
-        labels = [(names[v] if v is not None and v >= 0 else "") if names else _cell(v) for v in split[label][:]]
-        joined = (
-            " ".join(map(_cell, cells)).strip() for cells in zip(*(split[columns[n]][:] for n in texts), strict=True)
-        )
-        kept = [
-            Row(place, *pair, _PARTS[name]) for place, pair in enumerate(zip(joined, labels, strict=True)) if all(pair)
-        ]
-        if len(kept) < len(split):
-            log.warning("Skipped %d rows of the %s split that lack a text or a label.", len(split) - len(kept), name)
-        rows += kept
-    return sorted(rows, key=lambda row: list(_PARTS).index(row.part))
+    for name, part in _PARTS.items():
+        if name in splits:
+            reading = read_table(_table(splits[name]), part, dataset)
+            reading.log(f"{dataset.path}, {name}")
+            rows += reading.rows
+            dataset = replace(dataset, label=reading.columns["label"])
+    return rows
 
 
-def _cell(value: object) -> str:
-    return "" if value is None else str(value).strip()
+def _table(split: "datasets.Dataset") -> Table:
+    def decode(column: str) -> Iterable[Any]:
+        feature = split.features[column]
+        names = getattr(getattr(feature, "feature", feature), "names", [])
+
+        def name(value: Any) -> Any:  # A ClassLabel marks an unlabelled row with -1.
+            return (
+                list(map(name, value)) if isinstance(value, list) else names[value] if value not in (None, -1) else None
+            )
+
+        return map(name, split[column][:]) if names else split[column][:]
+
+    return Table(split.column_names, to_records(zip(*map(decode, split.column_names), strict=True)), "Hugging Face")
 
 
 def _load(dataset: DatasetSettings) -> "datasets.DatasetDict":

@@ -1,5 +1,6 @@
 """Seeded, stratified splits. Rows that share a group stay on one side."""
 
+import logging
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from textcnn.errors import require
 from textcnn.settings import ProtocolSettings
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -24,47 +27,91 @@ def number_groups(keys: Iterable[Hashable]) -> np.ndarray:
     return np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), np.int64)
 
 
-def make_splits(labels: np.ndarray, groups: np.ndarray, parts: np.ndarray, protocol: ProtocolSettings) -> list[Split]:
+def join_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Groups within which both groupings stay whole."""
+    from scipy.sparse import coo_array, csgraph
+
+    size = len(first)
+    links = coo_array((np.ones(size, bool), (first, size + second)), (2 * size, 2 * size))
+    return csgraph.connected_components(links, directed=False)[1][first]
+
+
+def make_splits(
+    labels: np.ndarray,
+    groups: np.ndarray,
+    parts: np.ndarray,
+    protocol: ProtocolSettings,
+    times: np.ndarray | None = None,
+) -> list[Split]:
     """A split for each fit. The one named `final` gives the saved model."""
-    rng = np.random.default_rng(protocol.seed)
-
-    def by_class(rows: np.ndarray) -> list[np.ndarray]:
-        """The rows' groups, shuffled, under the class of each group's first row."""
-        distinct, first = np.unique(groups[rows], return_index=True)
-        classes = labels[rows[first]]
-        return [rng.permutation(distinct[classes == label]) for label in np.unique(classes)]
-
-    def part(rows: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        is_chosen = np.isin(groups[rows], chosen)
-        return rows[~is_chosen], rows[is_chosen]
-
-    def hold_out(rows: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
-        classes = by_class(rows)
-        counts = _apportion(np.array([len(members) for members in classes]), share)
-        return part(rows, np.concatenate([members[:n] for members, n in zip(classes, counts, strict=True)]))
-
+    splitter = _Splitter(labels, groups, np.random.default_rng(protocol.seed), times)
     if protocol.name == "holdout":
         train, validation, test = (np.flatnonzero(parts == name) for name in ("train", "validation", "test"))
         if not len(test):
-            train, test = hold_out(train, protocol.test)
-            require(len(test), "No row can be held out for testing: no class has two different texts.")
+            train, test = splitter.hold_out(train, protocol.test)
+            require(
+                len(test), "No row can be held out for testing: there are too few different texts, groups or times."
+            )
         if not len(validation):
-            train, validation = hold_out(train, protocol.validation)
+            train, validation = splitter.hold_out(train, protocol.validation)
         return [Split("final", train, validation, test)]
 
     rows = np.arange(len(labels))
-    dealt = np.concatenate(by_class(rows))
+    dealt = np.concatenate(splitter.by_class(rows))
     require(
         len(dealt) >= protocol.folds,
-        f"protocol.folds is {protocol.folds}, but there are only {len(dealt)} different texts.",
+        f"protocol.folds is {protocol.folds}, but there are only {len(dealt)} different texts or groups.",
     )
     splits = []
     for fold in range(protocol.folds):
-        rest, test = part(rows, dealt[fold :: protocol.folds])
-        splits.append(Split(f"fold-{fold + 1}", *hold_out(rest, protocol.validation), test))
-    if protocol.final_fit:
-        splits.append(Split("final", *hold_out(rows, protocol.validation), rows[:0]))
-    return splits
+        rest, test = splitter.part(rows, dealt[fold :: protocol.folds])
+        splits.append(Split(f"fold-{fold + 1}", *splitter.hold_out(rest, protocol.validation), test))
+    return [*splits, validation_split(labels, groups, protocol)] if protocol.final_fit else splits
+
+
+def validation_split(labels: np.ndarray, groups: np.ndarray, protocol: ProtocolSettings) -> Split:
+    """With no test rows."""
+    splitter, rows = _Splitter(labels, groups, np.random.default_rng(protocol.seed)), np.arange(len(labels))
+    return Split("final", *splitter.hold_out(rows, protocol.validation), rows[:0])
+
+
+@dataclass(frozen=True)
+class _Splitter:
+    labels: np.ndarray
+    groups: np.ndarray
+    rng: np.random.Generator
+    times: np.ndarray | None = None
+
+    def by_class(self, rows: np.ndarray) -> list[np.ndarray]:
+        """The rows' groups, shuffled, under the class of each group's first row."""
+        distinct, first = np.unique(self.groups[rows], return_index=True)
+        classes = self.labels[rows[first]]
+        return [self.rng.permutation(distinct[classes == label]) for label in np.unique(classes)]
+
+    def part(self, rows: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        is_chosen = np.isin(self.groups[rows], chosen)
+        return rows[~is_chosen], rows[is_chosen]
+
+    def hold_out(self, rows: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+        if self.times is not None and share:
+            return self._hold_out_latest(rows, self.times[rows], share)
+        classes, sizes = self.by_class(rows), np.bincount(self.groups[rows])
+        counts = _apportion(np.array([len(members) for members in classes]), share)
+        # A group that would swamp the held-out rows, such as a thousand copies of "ok", goes last.
+        classes = [members[np.argsort(sizes[members] > share * len(rows) / 2, kind="stable")] for members in classes]
+        return self.part(rows, np.concatenate([members[:n] for members, n in zip(classes, counts, strict=True)]))
+
+    def _hold_out_latest(self, rows: np.ndarray, times: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+        cut = max(np.sort(times)[-max(round(share * len(rows)), 1)], times.min() + 1)
+        earlier, later = rows[times < cut], rows[times >= cut]
+        new, seen = self.part(later, self.groups[earlier])
+        if len(seen):
+            log.warning(
+                "Left out %d of the %d latest rows, since an earlier row has their text or group.",
+                len(seen),
+                len(later),
+            )
+        return earlier, new
 
 
 def _apportion(sizes: np.ndarray, share: float) -> np.ndarray:

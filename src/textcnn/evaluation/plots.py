@@ -4,9 +4,11 @@ import io
 from collections.abc import Sequence
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from textcnn.evaluation.scores import reliability
 from textcnn.training.progress import Epoch
 
 BLUE, ORANGE = "#2563a8", "#d1701c"
@@ -21,17 +23,40 @@ def learning_curves(histories: Sequence[Sequence[Epoch]]) -> str:
         epochs = [epoch.epoch for epoch in history]
         loss.plot(epochs, [epoch.train_loss for epoch in history], color=BLUE, **style)
         if history[0].validation_loss is not None:
-            loss.plot(epochs, [epoch.validation_loss for epoch in history], color=ORANGE, **style)
-            accuracy.plot(epochs, [epoch.validation_accuracy for epoch in history], color=ORANGE, **style)
             best = max(history, key=lambda epoch: epoch.score)
-            accuracy.plot(best.epoch, best.validation_accuracy, "o", color=ORANGE)
+            loss.plot(epochs, [epoch.validation_loss for epoch in history], color=ORANGE, **style)
+            loss.plot(best.epoch, best.validation_loss, "o", color=ORANGE)
+            if best.validation_accuracy is not None:
+                accuracy.plot(epochs, [epoch.validation_accuracy for epoch in history], color=ORANGE, **style)
+                accuracy.plot(best.epoch, best.validation_accuracy, "o", color=ORANGE)
     loss.legend(["training", "validation"], frameon=False)
-    loss.set(title="Loss", ylim=0)
-    accuracy.set(title="Validation accuracy (dot: the epoch kept)", visible=bool(accuracy.lines))
+    loss.set(title="Loss (dot: the epoch kept)", ylim=0)
+    accuracy.set(title="Validation accuracy", visible=bool(accuracy.lines))
     accuracy.yaxis.set_major_formatter(PercentFormatter(1))
     for axes in (loss, accuracy):
         axes.set_xlabel("epoch")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return _svg(figure)
+
+
+def confidence(probabilities: np.ndarray, is_right: np.ndarray) -> str:
+    """A reliability diagram, and accuracy against coverage."""
+    figure = Figure(figsize=(9, 3.2), layout="constrained")
+    calibration, coverage = figure.subplots(1, 2)
+    stated, observed, shares = reliability(probabilities, is_right)
+    calibration.plot([0, 1], [0, 1], color="#aab2bd", linewidth=1)
+    calibration.scatter(stated, observed, 12 + 300 * shares, color=BLUE, clip_on=False, zorder=3)
+    calibration.set(
+        title="Calibration (size: share of the rows)", xlabel="stated probability", ylabel="accuracy", ylim=(0, 1)
+    )
+    accuracy = np.cumsum(is_right[np.argsort(-probabilities, kind="stable")]) / np.arange(1, len(is_right) + 1)
+    points = np.unique(np.linspace(len(accuracy) // 50, len(accuracy) - 1, 200).astype(int))
+    coverage.plot((points + 1) / len(accuracy), accuracy[points], color=BLUE)
+    coverage.set(title="Accuracy against coverage", xlabel="texts answered, surest first")
+    for axes in (calibration, coverage):
+        axes.set_xlim(0, 1)
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
     return _svg(figure)
 
 

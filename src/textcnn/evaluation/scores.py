@@ -1,41 +1,88 @@
-"""Predictions on test rows, and their scores."""
+"""Scores, their 95% intervals, and calibration."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean, stdev
+from typing import Any
 
 import numpy as np
-from sklearn import metrics
+from scipy import sparse, stats
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from textcnn.data.splits import number_groups
+from textcnn.evaluation.predictions import Predictions
+
+RESAMPLES = 1000
+BINS = 10
 
 
-@dataclass(frozen=True)
-class Predictions:
-    indices: np.ndarray  # among all rows
-    places: np.ndarray  # within the source file
-    texts: np.ndarray
-    labels: np.ndarray
-    predicted: np.ndarray
-    probabilities: np.ndarray  # of the predicted class
+class Tally:
+    """For each row and class: whether it is true, predicted, and both."""
 
-    @classmethod
-    def merge(cls, parts: Sequence["Predictions"]) -> "Predictions":
-        """The folds' predictions, back in the order of the input."""
-        columns = [np.concatenate(column) for column in zip(*(vars(part).values() for part in parts), strict=True)]
-        order = np.argsort(columns[0], kind="stable")
-        return cls(*(column[order] for column in columns))
+    def __init__(self, predictions: Predictions) -> None:
+        self.multilabel = predictions.multilabel
+        # As in scikit-learn, a class that is neither true nor predicted of any row has no score.
+        binarizer = MultiLabelBinarizer(sparse_output=True).fit({*predictions.labels, *predictions.predicted})
+        self.classes = binarizer.classes_.tolist()
+        self.true, self.predicted = (
+            sparse.csr_array(binarizer.transform(c)) for c in (predictions.labels, predictions.predicted)
+        )
+        self.both = self.true * self.predicted
 
-    def scores(self) -> dict[str, float]:
-        return {
-            "accuracy": float(metrics.accuracy_score(self.labels, self.predicted)),
-            "macro_f1": float(metrics.f1_score(self.labels, self.predicted, average="macro", zero_division=0)),
-        }
+    def f1_scores(self, weights: np.ndarray) -> dict[str, np.ndarray]:
+        """Under each of several weightings of the rows."""
+        hits, sizes = 2 * weights @ self.both, weights @ (self.true + self.predicted)
+        scores = {"macro_f1": (hits / sizes).sum(1) / max(len(self.classes), 1)}
+        return scores | ({"micro_f1": hits.sum(1) / np.maximum(sizes.sum(1), 1e-12)} if self.multilabel else {})
 
-    def table(self) -> Iterator[tuple[object, ...]]:
-        yield "row", "text", "label", "predicted", "probability"
-        yield from zip(self.places, self.texts, self.labels, self.predicted, self.probabilities.round(6), strict=True)
+    def per_class(self) -> list[tuple[str, float, float, float, int]]:
+        """Each class with its precision, recall, F1 and rows."""
+        both, true, predicted = (matrix.sum(0) for matrix in (self.both, self.true, self.predicted))
+        scores = both / np.maximum(predicted, 1), both / np.maximum(true, 1), 2 * both / (true + predicted)
+        return list(zip(self.classes, *scores, true, strict=True))
 
 
-def summarise(scores: Sequence[dict[str, float]]) -> dict[str, float]:
-    """The mean of each score over the fits, and how much accuracy varies among them."""
-    means = {name: fmean(fit[name] for fit in scores) for name in scores[0]}
-    return means | ({"accuracy_fold_std": stdev(fit["accuracy"] for fit in scores)} if len(scores) > 1 else {})
+def score(predictions: Predictions) -> dict[str, float]:
+    """Under multi-label, accuracy counts a row only if all its labels are right."""
+    f1 = Tally(predictions).f1_scores(np.ones((1, len(predictions.labels))))
+    return {"accuracy": float(predictions.is_right.mean())} | {name: float(value[0]) for name, value in f1.items()}
+
+
+def summarise(fits: Sequence[Predictions]) -> dict[str, Any]:
+    """Each score's mean over the fits, and its interval."""
+    scores = list(map(score, fits))
+    summary: dict[str, Any] = {name: fmean(fit[name] for fit in scores) for name in scores[0]}
+    is_right = np.concatenate([fit.is_right for fit in fits])
+    bounds = {"accuracy": stats.binomtest(int(is_right.sum()), len(is_right)).proportion_ci(method="wilson")}
+    rng = np.random.default_rng(0)
+    resampled = [_resample(fit, rng) for fit in fits]
+    for name in resampled[0]:
+        low, high = np.percentile(np.mean([fit[name] for fit in resampled], 0), [2.5, 97.5])
+        # Resampling sees no doubt where every row is right, or wrong. Wilson's interval for that case is a floor.
+        least = 1.96**2 / (len(is_right) + 1.96**2)
+        bounds[name] = min(low, summary[name], 1 - least), max(high, summary[name], least)
+    summary["intervals"] = {name: {"low": float(low), "high": float(high)} for name, (low, high) in bounds.items()}
+    if len(fits) > 1:
+        summary["accuracy_fold_std"] = stdev(fit["accuracy"] for fit in scores)
+    if fits[0].probabilities is not None:
+        confidence, accuracy, shares = reliability(np.concatenate([fit.confidence for fit in fits]), is_right)
+        summary["calibration_error"] = float(shares @ np.abs(confidence - accuracy))
+    return summary
+
+
+def reliability(confidence: np.ndarray, is_right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean confidence, the accuracy and the share of the rows, in each tenth of the scale that has any."""
+    _, bins, counts = np.unique(
+        np.minimum(confidence * BINS, BINS - 1).astype(int), return_inverse=True, return_counts=True
+    )
+    return np.bincount(bins, confidence) / counts, np.bincount(bins, is_right) / counts, counts / len(bins)
+
+
+def _resample(predictions: Predictions, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """The Bayesian bootstrap, which unlike the usual one never drops a rare class."""
+    # Rows with the same truth and answer act as one, whose weight is the sum of theirs.
+    kinds = number_groups(zip(predictions.labels, predictions.predicted, strict=True))
+    _, first, counts = np.unique(kinds, return_index=True, return_counts=True)
+    tally = Tally(replace(predictions, labels=predictions.labels[first], predicted=predictions.predicted[first]))
+    batches = [tally.f1_scores(rng.gamma(counts, size=(100, len(counts)))) for _ in range(RESAMPLES // 100)]
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}

@@ -23,6 +23,7 @@ class SavedModel:
     words: list[str]  # of the ids from 1, commonest first
     network: TextCNNSettings | CharCNNSettings
     weights: dict[str, np.ndarray]
+    thresholds: list[float] | None = None  # A multi-label model has one for each class.
 
 
 def write_model(model: SavedModel, folder: Path) -> None:
@@ -33,13 +34,14 @@ def write_model(model: SavedModel, folder: Path) -> None:
     description: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "classes": model.classes,
+        "thresholds": model.thresholds,
         "tokenizer": asdict(model.tokenizer),
         "network": asdict(model.network),
     }
     checksums = {name: zlib.crc32(content) for name, content in contents.items()}
     description["crc32"] = {DESCRIPTION: _checksum(description), **checksums}
     contents[DESCRIPTION] = json.dumps(description, ensure_ascii=False, indent=2).encode()
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for name, content in contents.items():
         (folder / name).write_bytes(content)
 
@@ -75,6 +77,7 @@ def read_model(folder: Path) -> SavedModel:
         json.loads(verified(VOCABULARY)),
         _network(description["network"]),
         safetensors.numpy.load(verified(WEIGHTS)),
+        description["thresholds"],
     )
 
 

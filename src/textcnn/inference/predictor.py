@@ -8,10 +8,14 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from textcnn.errors import UserError
+from textcnn.data.limits import MAX_TEXT_CHARACTERS, check_length
+from textcnn.errors import UserError, listing, require
+from textcnn.inference import explanation
 from textcnn.inference.folder import SavedModel, read_model
 from textcnn.inference.textcnn import TextCNNScorer
+from textcnn.kernels.activations import sigmoid
 from textcnn.settings import TextCNNSettings
+from textcnn.text.spans import token_spans
 from textcnn.text.tokenizers import build_tokenizer
 from textcnn.text.vocabulary import Encoder, Vocabulary
 
@@ -27,23 +31,59 @@ class Predictor:
     def __init__(self, model: SavedModel) -> None:
         self._model = model
         self.classes_ = np.array(model.classes, dtype=object)
+        self.multilabel = model.thresholds is not None
         self._encode = Encoder(build_tokenizer(model.tokenizer), Vocabulary(model.words))
-        self._scorer = _build_scorer(model)
+        self._scorer = build_scorer(model)
+
+    def predict(self, texts: Iterable[str]) -> np.ndarray:
+        """Each text's label, or the list of its labels."""
+        return self.decide(self.predict_proba(texts))[0]
+
+    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+        """[texts, classes], in the order of `classes_`."""
+        logits = self.decision_function(texts)
+        if self.multilabel:
+            return sigmoid(logits)
+        odds = np.exp(logits - logits.max(1, keepdims=True))
+        return odds / odds.sum(1, keepdims=True)
+
+    def decision_function(self, texts: Iterable[str]) -> np.ndarray:
+        """The logits: [texts, classes]."""
+        batches = (self._scorer.logits(self._encode(batch)) for batch in _batches(texts))
+        return np.concatenate([np.empty((0, len(self.classes_))), *batches])
+
+    def decide(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What `predict` answers for these probabilities, and the chance that each whole answer is right."""
+        if self._model.thresholds is None:
+            return self.classes_[probabilities.argmax(1)], probabilities.max(1)
+        chosen = probabilities >= self._model.thresholds
+        answers = np.fromiter((self.classes_[row].tolist() for row in chosen), object, len(chosen))
+        return answers, np.where(chosen, probabilities, 1 - probabilities).prod(1)
+
+    def explain(self, text: str, label: str | None = None) -> explanation.Explanation:
+        """Why the text gets this label, by default its likeliest."""
+        classes, tokenizer = self._model.classes, self._encode.tokenizer
+        if label is not None:
+            require(label in classes, f"There is no class {label!r}. The classes are {listing(classes)}.")
+        counted = self.texts_cut
+        [logits] = self.decision_function([text])
+        target = int(logits.argmax()) if label is None else classes.index(label)
+        if isinstance(self._scorer, TextCNNScorer):
+            windows = self._scorer.windows(self._encode([text]), target)
+            phrases = explanation.from_windows(text, token_spans(tokenizer, text), *windows)
+            # A filter that does best on the padding has no phrase, so its term counts as bias.
+            unplaced = float(windows[-1].sum(dtype=float)) - sum(phrase.weight for phrase in phrases)
+            bias = float(self._model.weights["output.bias"][target]) + unplaced
+        else:
+            phrases = explanation.by_occlusion(text, tokenizer, lambda texts: self.decision_function(texts)[:, target])
+            bias = float(self.decision_function([""])[0, target])
+        tokenizer.texts_cut = counted
+        return explanation.Explanation(text, classes[target], float(logits[target]), bias, phrases)
 
     @property
     def texts_cut(self) -> int:
         """How many of the texts so far were longer than the model reads."""
         return self._encode.tokenizer.texts_cut
-
-    def predict(self, texts: Iterable[str]) -> np.ndarray:
-        """Each text's label."""
-        return self.classes_[self.predict_proba(texts).argmax(1)]
-
-    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
-        """[texts, classes], in the order of `classes_`."""
-        logits = np.concatenate([np.empty((0, len(self.classes_))), *map(self._logits, _batches(texts))])
-        odds = np.exp(logits - logits.max(1, keepdims=True))
-        return odds / odds.sum(1, keepdims=True)
 
     def warm_up(self) -> Self:
         """Fill the tables and load the kernel now, and not during the first predictions."""
@@ -52,9 +92,6 @@ class Predictor:
             self._scorer.warm_up()
         self._encode.tokenizer.texts_cut = 0
         return self
-
-    def _logits(self, texts: list[str]) -> np.ndarray:
-        return self._scorer.logits(self._encode(texts))
 
     def __reduce__(self) -> tuple[type["Predictor"], tuple[SavedModel]]:
         return Predictor, (self._model,)  # Worker processes build their own caches.
@@ -65,7 +102,7 @@ def load(folder: str | os.PathLike[str]) -> Predictor:
     return Predictor(read_model(Path(folder))).warm_up()
 
 
-def _build_scorer(model: SavedModel) -> "TextCNNScorer | CharCNNScorer":
+def build_scorer(model: SavedModel) -> "TextCNNScorer | CharCNNScorer":
     if isinstance(model.network, TextCNNSettings):
         return TextCNNScorer(model.network, model.weights)
     from textcnn.inference.char_cnn import CharCNNScorer
@@ -78,8 +115,12 @@ def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
         raise UserError("Pass a list or one column of texts, as in model.predict([text]).")
     remaining, done = iter(texts), 0
     while batch := list(islice(remaining, BATCH_TEXTS)):
-        if not all(issubclass(kind, str) for kind in set(map(type, batch))):
-            place, value = next(item for item in enumerate(batch, done) if not isinstance(item[1], str))
-            raise UserError(f"Text {place} is {value!r:.40}, which is not a string.")
+        if (
+            not all(issubclass(kind, str) for kind in set(map(type, batch)))
+            or max(map(len, batch)) > MAX_TEXT_CHARACTERS
+        ):
+            for place, text in enumerate(batch, done):
+                require(isinstance(text, str), f"Text {place} is {text!r:.40}, which is not a string.")
+                check_length(text, f"Text {place}")
         yield batch
         done += len(batch)

@@ -66,30 +66,36 @@ class TextCNNScorer:
         self.logits(Packed.from_lengths(ids, [len(ids)]))
 
     def logits(self, texts: Packed) -> np.ndarray:
-        best = self._pool(texts)
-        best += self._weights["bias"]
-        return self._activation(best) @ self._weights["output.weight"].T + self._weights["output.bias"]
+        return self._features(texts)[0] @ self._weights["output.weight"].T + self._weights["output.bias"]
 
-    def _pool(self, texts: Packed) -> np.ndarray:
+    def windows(self, text: Packed, label: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each filter: where its winning window starts, its width, and its term of the label's logit."""
+        [features], [starts] = self._features(text)
+        return starts, np.repeat(*self._regions.T), features * self._weights["output.weight"][label]
+
+    def _features(self, texts: Packed) -> tuple[np.ndarray, np.ndarray]:
         with self._lock:
             rows = self._projections.rows(texts.ids)
             self._tokens_seen += len(rows) + 2 * self._padding * len(texts)
             if self._tokens_seen < COMPILE_AFTER_TOKENS:
-                return self._pool_with_numpy(Packed(rows, texts.offsets))
-            from textcnn.kernels.pooling import pool_texts
+                best, starts = self._pool_with_numpy(Packed(rows, texts.offsets))
+            else:
+                from textcnn.kernels.pooling import pool_texts
 
-            return pool_texts(self._projections.table, rows, texts.offsets, self._regions, self._padding)[0]
+                best, starts = pool_texts(self._projections.table, rows, texts.offsets, self._regions, self._padding)
+        best += self._weights["bias"]
+        return self._activation(best), starts
 
-    def _pool_with_numpy(self, texts: Packed) -> np.ndarray:
+    def _pool_with_numpy(self, texts: Packed) -> tuple[np.ndarray, np.ndarray]:
         best = np.empty((len(texts), len(self._weights["bias"])), np.float32)
-        zeros = np.zeros(self._padding, np.int32)
+        starts, zeros = np.empty(best.shape, np.int32), np.zeros(self._padding, np.int32)
         for text, rows in enumerate(np.split(texts.ids, texts.offsets[1:-1])):
             products = self._projections.table[np.concatenate((zeros, rows, zeros))]  # [positions, taps]
             tap = feature = 0
             for width, count in self._regions.tolist():
-                windows = len(products) - width + 1
+                windows, own = len(products) - width + 1, slice(feature, feature + count)
                 taps = products[:, tap : tap + width * count].reshape(-1, width, count)
                 sums = np.sum([taps[offset : offset + windows, offset] for offset in range(width)], 0)
-                best[text, feature : feature + count] = sums.max(0)
+                best[text, own], starts[text, own] = sums.max(0), sums.argmax(0) - self._padding
                 tap, feature = tap + width * count, feature + count
-        return best
+        return best, starts

@@ -50,7 +50,7 @@ def linear_gradients(
 
 
 @kernel()
-def cross_entropy(logits: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:
+def cross_entropy(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
     """The mean loss, and its gradient."""
     loss, gradient = 0.0, np.empty(logits.shape, f32)
     for text, row in enumerate(logits):
@@ -58,7 +58,20 @@ def cross_entropy(logits: np.ndarray, labels: np.ndarray) -> tuple[float, np.nda
         for logit in row:
             total += np.exp(logit - highest)
         log_total = highest + np.log(total)
-        loss += log_total - row[labels[text]]
+        weight = weights[labels[text]]
+        loss += weight * (log_total - row[labels[text]])
         for label, logit in enumerate(row):
-            gradient[text, label] = (np.exp(logit - log_total) - (label == labels[text])) / len(logits)
+            gradient[text, label] = weight * (np.exp(logit - log_total) - (label == labels[text])) / len(logits)
+    return loss / len(logits), gradient
+
+
+@kernel()
+def binary_cross_entropy(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+    """Likewise, for a sigmoid a label. `weights` are of the positive cases."""
+    loss, gradient = 0.0, np.empty(logits.shape, f32)
+    for text, row in enumerate(logits):
+        for label, logit in enumerate(row):
+            sign, weight = (-1.0, weights[label]) if labels[text, label] else (1.0, f32(1))
+            loss += weight * (max(sign * logit, 0.0) + np.log1p(np.exp(-abs(logit))))
+            gradient[text, label] = weight * sign / (1 + np.exp(-sign * logit)) / len(logits)
     return loss / len(logits), gradient

@@ -1,5 +1,7 @@
 """The character-level CNNs of Zhang, Zhao and LeCun (2015) and of Huang and Wang (2016)."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -21,23 +23,31 @@ class CharCNN(nn.Module):
             self.convolutions.append(nn.Conv1d(features, layer.features, layer.kernel, layer.stride))
             features = layer.features
         features *= 1 if settings.global_max else settings.lengths[-1]
-        self.dense = nn.Sequential()
-        for units in settings.dense:
-            self.dense.extend([nn.Linear(features, units), nn.ReLU(), nn.Dropout(settings.dropout)])
-            features = units
-        self.dense.append(nn.Linear(features, classes))
-        self._initialise(gaussian)
+        sizes = [features, *settings.dense]
+        self.hidden = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
+        self.dropout = nn.Dropout(settings.dropout)
+        self.output = nn.Linear(sizes[-1], classes)
+        if gaussian:  # As in the paper.
+            for layers in (self.convolutions, self.hidden, self.output):
+                for weights in layers.parameters():
+                    nn.init.normal_(weights, std=settings.gaussian_std)
+        else:
+            self._start_shallow()
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         """Logits of packed texts, none longer than the network's length."""
         is_text = torch.arange(self.settings.length, device=ids.device) < lengths[:, None]
-        return self.of_padded(ids.new_zeros(is_text.shape).masked_scatter(is_text, ids))
-
-    def of_padded(self, ids: Tensor) -> Tensor:
-        x = self.embedding(ids).transpose(1, 2)  # [texts, dim, length]
+        x = self.embedding(ids.new_zeros(is_text.shape).masked_scatter(is_text, ids)).transpose(
+            1, 2
+        )  # [texts, dim, length]
         for layer, convolution in zip(self.settings.layers, self.convolutions, strict=True):
             x = functional.max_pool1d(convolution(functional.pad(x, layer.zeros)).relu(), layer.pool)
         return self.dense(x.amax(2) if self.settings.global_max else x.transpose(1, 2).flatten(1))
+
+    def dense(self, x: Tensor) -> Tensor:
+        for layer in self.hidden:
+            x = self.dropout(layer(x).relu())
+        return self.output(x)
 
     def squared_weights(self) -> Tensor:
         """The sum that Huang and Wang's L2 term penalises."""
@@ -51,13 +61,26 @@ class CharCNN(nn.Module):
         own = {name: value for name, value in self.state_dict().items() if not name.startswith("embedding.")}
         return own if self.embedding.is_one_hot else {"embedding": self.embedding.table().detach(), **own}
 
-    def _initialise(self, gaussian: bool) -> None:
-        """The paper's one Gaussian, or He's scaling. Under torch's default, the signal dies out within six layers."""
-        for module in self.modules():
-            if isinstance(module, nn.Conv1d | nn.Linear) and module.bias is not None:
-                # Of a one-hot input, one value a position is not zero.
-                is_one_hot = module is self.convolutions[0] and self.embedding.is_one_hot
-                inputs = module.weight.shape[2] if is_one_hot else module.weight[0].numel()
-                he = 0.01 if module is self.dense[-1] else (2 / inputs) ** 0.5
-                nn.init.normal_(module.weight, std=self.settings.gaussian_std if gaussian else he)
-                nn.init.normal_(module.bias, std=self.settings.gaussian_std if gaussian else 0)
+    @torch.no_grad()
+    def _start_shallow(self) -> None:
+        """Begin as a one-layer network that ignores position, which a few thousand rows can train.
+
+        From random weights, six layers take many passes to find any signal, and the first dense
+        layer must learn each word anew at each position.
+        """
+        for name, weights in self.named_parameters():
+            if name.endswith("bias"):
+                weights.zero_()
+            elif name.endswith("weight"):
+                nn.init.kaiming_normal_(weights, nonlinearity="relu")
+        first, *later = (convolution.get_parameter("weight") for convolution in self.convolutions)
+        if self.embedding.is_one_hot:
+            first.normal_(std=0.02)  # Small, so that Adam's steps soon outweigh it.
+        for layer, weights in zip(self.settings.layers[1:], later, strict=True):
+            # Passes its input on, with a little noise. Any other offset would drop the start of the text.
+            if weights.shape[0] == weights.shape[1]:
+                weights.mul_(0.1)[:, :, layer.zeros[0]] += torch.eye(layer.features)
+        if self.hidden and not self.settings.global_max:
+            by_position = self.hidden[0].get_parameter("weight").unflatten(1, (self.settings.lengths[-1], -1))
+            by_position.copy_(by_position[:, :1] / 2)
+        self.output.weight.normal_(std=0.01)

@@ -3,13 +3,15 @@
 They go through torch's 2-d operations: oneDNN takes a channels-last image as it is, and is twice as fast as in 1-d.
 """
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
 
 def convolve(x: Tensor, weight: Tensor, bias: Tensor, stride: int = 1) -> Tensor:
     """`weight` is [filters, features, width]."""
-    return _columns(functional.conv2d(_image(x), weight[:, :, None], bias, (1, stride)))
+    kernel = weight[:, :, None].clone(memory_format=torch.channels_last)
+    return _columns(functional.conv2d(_image(x), kernel, bias, (1, stride)))
 
 
 def max_pool(x: Tensor, size: int) -> Tensor:

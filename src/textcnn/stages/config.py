@@ -1,6 +1,7 @@
 """Composing `conf/` with Hydra, and turning the result into checked settings."""
 
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -20,6 +21,8 @@ from pydantic import TypeAdapter, ValidationError
 from textcnn.errors import UserError, listing
 from textcnn.settings import Settings
 from textcnn.stages.defaults import choose_defaults
+
+_LOCK = threading.Lock()
 
 
 def conf_folder() -> Path:
@@ -79,10 +82,15 @@ def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
 
 @contextmanager
 def _hydra(folder: Path) -> Iterator[None]:
-    """Hydra on `folder`, with its errors put briefly."""
+    """Hydra on `folder`, with its errors put briefly. The caller may be a Hydra program of its own."""
     try:
-        with hydra.initialize_config_dir(str(folder.resolve()), version_base=None):
-            yield
+        with _LOCK:
+            outer, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
+            try:
+                with hydra.initialize_config_dir(str(folder.resolve()), version_base=None):
+                    yield
+            finally:
+                GlobalHydra.instance().hydra = outer
     except MissingConfigException as error:
         group, _, option = str(error.missing_cfg_file).rpartition("/")
         raise UserError(f"{group}={option}: no such option. Choose from {listing(error.options or [], 30)}.") from error

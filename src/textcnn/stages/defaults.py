@@ -15,10 +15,11 @@ def choose_defaults(config: dict[str, Any]) -> dict[str, Any]:
     _choose_input(config["tokenizer"], config["model"], config["dataset"])
     _choose_protocol(config["protocol"], config["dataset"])
     _choose_embedding(config)
-    _fill(config["optimizer"], lr=0.0005 if config["model"]["name"] in _ZHANGS else 0.001)
-    config["trainer"]["precision"] = _PRECISIONS.get(
-        str(config["trainer"]["precision"]), config["trainer"]["precision"]
-    )
+    trainer, is_zhangs = config["trainer"], config["model"]["name"] in _ZHANGS
+    _fill(config["optimizer"], lr=0.0005 if is_zhangs else 0.001)
+    if trainer["patience"] == "auto":
+        trainer["patience"] = 3 if is_zhangs else 5
+    trainer["precision"] = _PRECISIONS.get(str(trainer["precision"]), trainer["precision"])
     return config
 
 
@@ -46,7 +47,13 @@ def _choose_input(tokenizer: dict[str, Any], model: dict[str, Any], dataset: dic
 def _choose_protocol(protocol: dict[str, Any], dataset: dict[str, Any]) -> None:
     if protocol["name"] == "paper":
         has_test_file = any(file.get("part") == "test" for file in dataset.get("files", []))
-        protocol["name"] = "holdout" if has_test_file or dataset.get("test_path") or dataset["name"] == "hub" else "cv"
+        protocol["name"] = (
+            "holdout"
+            if has_test_file
+            or any(map(dataset.get, ("test_path", "validation_path", "time")))
+            or dataset["name"] == "hub"
+            else "cv"
+        )
     if protocol["name"] == "cv" and dataset.get("phrases"):
         dataset["phrases"] = False  # A test sentence's own phrases would be among the training rows.
 

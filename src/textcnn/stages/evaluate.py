@@ -2,24 +2,27 @@
 
 import logging
 import shutil
-from collections import Counter
 from dataclasses import astuple, fields
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from textcnn.data.files.spreadsheet import write_csv
 from textcnn.data.splits import Split
-from textcnn.data.spreadsheet import write_csv
-from textcnn.evaluation.report import Report
-from textcnn.evaluation.scores import Predictions, summarise
-from textcnn.files import read_json, whole_folder, write_json
+from textcnn.data.targets import encode_labels, list_classes
+from textcnn.evaluation import baselines
+from textcnn.evaluation.predictions import Predictions, predict_rows
+from textcnn.evaluation.report import Pieces, Report, explain_examples
+from textcnn.evaluation.scores import score, summarise
+from textcnn.files import read_json, whole_folder
 from textcnn.inference.folder import read_model
 from textcnn.inference.predictor import Predictor
 from textcnn.settings import Settings
 from textcnn.stages.config import to_yaml
-from textcnn.stages.store import read_columns, read_splits
+from textcnn.stages.store import read_columns, read_labels, read_splits, stream
 from textcnn.stages.tracking import Run
 from textcnn.training.progress import Epoch
 
@@ -30,29 +33,38 @@ def run(settings: Settings, work: Path, name: str) -> Report:
     rows = read_columns(work / "preprocess/rows")
     splits = [split for split in read_splits(work / "preprocess/splits") if len(split.test)]
     fits = {split.name: read_json(work / "train" / split.name / "fit.json") for split in splits}
-    predictions = {split.name: _predict(work / "train" / split.name / "model", rows, split) for split in splits}
-    scores = {split.name: _score(predictions[split.name], rows, split) for split in splits}
-    metrics = (
-        summarise(list(scores.values())) | _effort(list(fits.values())) | read_json(work / "preprocess/summary.json")
-    )
+
+    def model(fit: str) -> Predictor:
+        return Predictor(read_model(work / "train" / fit))
+
+    predictions = {
+        split.name: predict_rows(
+            model(split.name),
+            split.test,
+            *(rows[key].take(split.test).to_pylist() for key in ("row", "text", "labels")),
+        )
+        for split in splits
+    }
+    merged = Predictions.merge(list(predictions.values()))
+    examples: dict[int, Pieces] = {}
+    for fit, own in predictions.items():
+        examples |= explain_examples(model(fit), own, merged)
+    metrics = summarise(list(predictions.values())) | _effort(list(fits.values()))
+    metrics |= read_json(work / "preprocess/summary.json") | {
+        "baselines": _baselines(settings, rows, splits, predictions)
+    }
     histories = {fit: [Epoch(**epoch) for epoch in summary["history"]] for fit, summary in fits.items()}
-    report = Report(name, metrics, scores, Predictions.merge(list(predictions.values())), histories, to_yaml(settings))
+    scores = {fit: score(own) for fit, own in predictions.items()}
+    report = Report(name, metrics, merged, examples, scores, histories, to_yaml(settings))
 
     with whole_folder(work / "evaluate") as folder:
-        if (model := work / "train/final/model").exists():
-            shutil.copytree(model, folder / "model")
-        write_json(folder / "metrics.json", metrics)
-        write_csv(folder / "predictions.csv", report.predictions.table())
+        if (final := work / "train/final/model").exists():
+            shutil.copytree(final, folder / "model")
+        report.write(folder)
         curves = [(fit, *astuple(epoch)) for fit, history in histories.items() for epoch in history]
         write_csv(folder / "curves.csv", [("fit", *(field.name for field in fields(Epoch))), *curves], "ascii")
         (folder / "config.yaml").write_bytes(report.config.encode())
-        (folder / "report.html").write_bytes(report.html().encode())
-    log.info(
-        "Test accuracy %(accuracy).4f, macro-F1 %(macro_f1).4f; the majority class scores %(majority_accuracy).4f.",
-        metrics,
-    )
-    if metrics["accuracy"] <= metrics["majority_accuracy"] + 0.01:
-        log.warning("That is no better than chance. Try more rows or epochs, or another optimizer.lr.")
+    report.log()
     return report
 
 
@@ -66,19 +78,28 @@ def track(report: Report, folder: Path, tracked: Run) -> None:
     tracked.log_results(folder, lambda: report.html(with_texts=False))
 
 
-def _predict(model: Path, rows: pa.Table, split: Split) -> Predictions:
-    test, predictor = rows.select(["row", "text", "label"]).take(split.test), Predictor(read_model(model))
-    texts = test["text"].to_numpy()
-    probabilities = predictor.predict_proba(texts)
-    predicted = predictor.classes_[probabilities.argmax(1)]
-    return Predictions(
-        split.test, test["row"].to_numpy(), texts, test["label"].to_numpy(), predicted, probabilities.max(1)
-    )
-
-
-def _score(predictions: Predictions, rows: pa.Table, split: Split) -> dict[str, float]:
-    [(majority, _)] = Counter(rows["label"].take(split.train).to_pylist()).most_common(1)
-    return predictions.scores() | {"majority_accuracy": float((predictions.labels == majority).mean())}
+def _baselines(
+    settings: Settings, rows: pa.Table, splits: list[Split], predictions: dict[str, Predictions]
+) -> dict[str, Any]:
+    labels, multilabel = read_labels(rows)
+    answers = {"majority": [baselines.majority([labels[n] for n in split.train], len(split.test)) for split in splits]}
+    if settings.tfidf_baseline:
+        classes = np.array(list_classes(labels), object)
+        counts, targets = (
+            baselines.count_ngrams(stream(rows["text"])),
+            encode_labels(labels, classes.tolist(), multilabel),
+        )
+        linear = [
+            baselines.tfidf(counts, targets, split, settings.trainer.class_weights == "balanced") for split in splits
+        ]
+        if len(fitted := [fit for fit in linear if fit is not None]) == len(splits):
+            answers["tfidf"] = [[classes[row if multilabel else [row]].tolist() for row in fit] for fit in fitted]
+        else:
+            log.warning("The TF-IDF baseline is left out: it does not suit this many classes and rows.")
+    return {
+        name: summarise([own.by(answer) for own, answer in zip(predictions.values(), fits, strict=True)])
+        for name, fits in answers.items()
+    }
 
 
 def _effort(fits: list[dict[str, Any]]) -> dict[str, Any]:

@@ -12,40 +12,40 @@ from filelock import FileLock, Timeout
 
 from textcnn.errors import UserError, listing, require
 from textcnn.inference.folder import FILES as MODEL_FILES
-from textcnn.settings import Settings
 from textcnn.stages.overrides import slug
 
 OUTPUTS = Path("outputs")
-_RUN_FILES = {"metrics.json", "predictions.csv", "curves.csv", "config.yaml", "report.html"}
-_OWN = _RUN_FILES | {"model", *(f"model/{name}" for name in MODEL_FILES)}
+EVALUATION_FILES = frozenset({"metrics.json", "predictions.csv", "report.html"})
+RUN_FILES = EVALUATION_FILES | {"curves.csv", "config.yaml"}
+_MODEL = {"model", *(f"model/{name}" for name in MODEL_FILES)}
 _LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db")
 
 
-def check_output(output: Path) -> None:
-    """A run may replace an empty folder, or an earlier run's, and nothing else."""
+def check_output(output: Path, files: frozenset[str] = RUN_FILES) -> None:
+    """A command may replace an empty folder, or one that it wrote earlier, and nothing else."""
     output = output.expanduser()
     if not output.exists():
         return
-    require(output.is_dir(), f"output={output} is a file. Name a new folder.")
+    require(output.is_dir(), f"The output {output} is a file. Name a new folder.")
     require(
         not Path.cwd().is_relative_to(output.resolve()),
-        f"output={output} holds the working folder. Name a new one.",
+        f"The output {output} holds the working folder. Name a new one.",
     )
     entries = (*output.iterdir(), *output.glob("model/*"))
     found = {path.relative_to(output).as_posix() for path in entries if path.name not in _LEFT_BY_FILE_MANAGERS}
-    foreign = found - _OWN if found >= _RUN_FILES else found
+    foreign = found - files - (_MODEL if files == RUN_FILES else set()) if found >= files else found
     require(
         not foreign,
-        f"output={output} holds what no run wrote ({listing(sorted(foreign), 3)}), so it is left alone. "
-        "Name a new folder.",
+        f"The output {output} holds what this command did not write ({listing(sorted(foreign), 3)}), "
+        "so it is left alone. Name a new folder.",
     )
 
 
 @contextmanager
-def work_folder(settings: Settings) -> Iterator[Path]:
-    """A folder for this run alone, on the output's disk. The same config finds it again, to resume."""
-    parent = Path(settings.output).expanduser().resolve().parent if settings.output else OUTPUTS
-    digest = hashlib.sha256(repr(settings).encode()).hexdigest()[:16]
+def work_folder(output: str | None, identity: str) -> Iterator[Path]:
+    """A folder for this run alone, on the output's disk. The same identity finds it again, to resume."""
+    parent = Path(output).expanduser().resolve().parent if output else OUTPUTS
+    digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
     for twin in count():
         claim = parent / f".textcnn-{digest}-{twin}"
         with suppress(Timeout):
@@ -67,17 +67,17 @@ def work_folder(settings: Settings) -> Iterator[Path]:
             shutil.rmtree(claim, ignore_errors=True)
 
 
-def publish(results: Path, settings: Settings, name: str) -> Path:
+def publish(results: Path, chosen: str | None, name: str = "", files: frozenset[str] = RUN_FILES) -> Path:
     """Move the finished folder into place. An earlier run's is deleted only after that."""
-    if not settings.output:
+    if not chosen:
         stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{slug(name)}"
         candidates = (OUTPUTS / (f"{stem}-{n}" if n > 1 else stem) for n in count(1))
         return next(path for path in candidates if _move_if_free(results, path))
-    output = Path(settings.output).expanduser()
+    output = Path(chosen).expanduser()
     target, earlier = output.resolve(), results.with_name("replaced")
     try:
         while not _move_if_free(results, target):
-            check_output(output)
+            check_output(output, files)
             shutil.rmtree(earlier, ignore_errors=True)
             with suppress(FileNotFoundError):  # Another run may have been faster.
                 target.rename(earlier)

@@ -11,7 +11,9 @@ from textcnn.settings import Settings
 
 QUOTES = "'\""
 # Their values are taken as typed, whatever they mean to Hydra.
-_FREE_TEXT = re.compile(r"output|tracking\.experiment|\w+\.(path|test_path|text|label)|hydra\.sweep\.dir")
+_FREE_TEXT = re.compile(
+    r"output|tracking\.experiment|\w+\.(\w*path|text|label|label_separator|group|time|sheet)|hydra\.sweep\.dir"
+)
 
 
 def to_overrides(arguments: list[str], multirun: bool) -> list[str]:
@@ -41,7 +43,12 @@ def _quote_free_text(override: str, multirun: bool) -> str:
         return override
     if key == "dataset.text" and value.startswith("[") and value.endswith("]"):
         return f"{key}=[{','.join(_quote(name.strip(' ' + QUOTES)) for name in value[1:-1].split(','))}]"
-    sweeps = multirun and key.startswith(("dataset.", "vectors.")) and not _is_file(value)
+    sweeps = (
+        multirun
+        and key.startswith(("dataset.", "vectors."))
+        and key != "dataset.label_separator"
+        and not _is_file(value)
+    )
     return f"{key}={','.join(map(_quote, value.split(',') if sweeps else [value]))}"
 
 

@@ -24,10 +24,10 @@ def run_pipeline(settings: Settings, name: str) -> None:
     if settings.output:
         check_output(Path(settings.output))
     log.info("Run: %s", name)
-    with work_folder(settings) as work, new_run(settings, name, work) as tracked:
+    with work_folder(settings.output, repr(settings)) as work, new_run(settings, name, work) as tracked:
         _up_to_training(settings, work, tracked)
         report = evaluate.run(settings, work, name)
-        output = publish(work / "evaluate", settings, name)
+        output = publish(work / "evaluate", settings.output, name)
         evaluate.track(report, output, tracked)
     print(output, flush=True)
 

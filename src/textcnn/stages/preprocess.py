@@ -1,12 +1,16 @@
 """Stage 2: read, tokenise and split the rows."""
 
 import logging
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
+from textcnn.data.rows import is_multilabel
 from textcnn.data.sources import read_dataset
-from textcnn.data.splits import make_splits, number_groups
+from textcnn.data.splits import join_groups, make_splits, number_groups
+from textcnn.data.targets import encode_labels, list_classes, strata
+from textcnn.data.times import rank_times
 from textcnn.files import whole_folder, write_json
 from textcnn.settings import Settings
 from textcnn.stages.store import write_columns, write_splits
@@ -16,7 +20,10 @@ log = logging.getLogger(__name__)
 
 
 def run(settings: Settings, work: Path) -> None:
-    places, texts, labels, parts = map(list, zip(*read_dataset(settings.dataset), strict=True))
+    rows = read_dataset(settings.dataset)
+    places, texts, labels, parts, owners, times = zip(*rows, strict=True)
+    targets = encode_labels(labels, list_classes(labels), is_multilabel(rows))
+    del rows
     tokenizer = build_tokenizer(settings.tokenizer)
     tokenizer.check_script(texts)
     tokens = list(map(tokenizer, texts))
@@ -24,9 +31,19 @@ def run(settings: Settings, work: Path) -> None:
         log.warning(
             "%.1f%% of the texts are longer than the model reads, and are cut.", 100 * tokenizer.texts_cut / len(texts)
         )
-    groups = number_groups(map(" ".join, tokens)) if settings.protocol.group_copies else np.arange(len(texts))
-    splits = make_splits(number_groups(labels), groups, np.array(parts), settings.protocol)
+    is_train = np.array(parts) == "train"
+    copies = number_groups(map(" ".join, tokens))
+    if repeated := np.isin(copies[np.array(parts) == "test"], copies[is_train]).sum():
+        log.warning("%d of the given test rows repeat a training text, which flatters the scores.", repeated)
+    groups = copies if settings.protocol.group_copies else np.arange(len(texts))
+    if settings.dataset.group:  # A row with no value belongs to no one else.
+        groups = join_groups(groups, number_groups(owner or row for row, owner in enumerate(owners)))
+    ranks = None
+    if settings.dataset.time:
+        ranks = np.zeros(len(texts), np.int64)
+        ranks[is_train] = rank_times(list(compress(times, is_train)))
+    splits = make_splits(strata(targets), groups, np.array(parts), settings.protocol, ranks)
     with whole_folder(work / "preprocess") as folder:
-        write_columns(folder / "rows", row=places, text=texts, label=labels, tokens=tokens)
+        write_columns(folder / "rows", row=places, text=texts, labels=labels, tokens=tokens)
         write_json(folder / "summary.json", {"cut_share": tokenizer.texts_cut / len(texts)})
         write_splits(folder / "splits", splits)

@@ -1,6 +1,6 @@
 """Rows and splits between stages, as memory-mapped Hugging Face datasets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from textcnn.data.splits import Split
+from textcnn.data.targets import Labels
 
 _INDICES = pa.large_list(pa.int64())
 _TYPES = {
     "row": pa.int64(),  # a row's place in its source file
     "source": pa.int64(),  # an augmented row's original, among the preprocessed rows
     "text": pa.large_string(),
-    "label": pa.string(),
+    "labels": pa.list_(pa.string()),
     "tokens": pa.large_list(pa.large_string()),
     "name": pa.string(),
     "train": _INDICES,
@@ -24,7 +25,7 @@ _TYPES = {
 }
 
 
-def write_columns(folder: Path, **columns: list[Any]) -> None:
+def write_columns(folder: Path, **columns: Sequence[Any]) -> None:
     table = pa.table({name: pa.array(values, _TYPES[name]) for name, values in columns.items()})
     # Left alone, `datasets` would pickle the whole table to name it.
     datasets.Dataset(table, fingerprint=folder.name).save_to_disk(folder, num_shards=1)
@@ -37,6 +38,13 @@ def read_columns(folder: Path) -> pa.Table:
 def stream(column: pa.ChunkedArray) -> Iterator[Any]:
     for chunk in column.chunks:
         yield from chunk.to_pylist()
+
+
+def read_labels(rows: pa.Table) -> tuple[Labels, bool]:
+    """Each row's labels, and whether the task is multi-label."""
+    shared: dict[tuple[str, ...], tuple[str, ...]] = {}  # One tuple for each set of labels, not for each row.
+    labels = [shared.setdefault(names, names) for names in map(tuple, stream(rows["labels"]))]
+    return labels, any(len(names) != 1 for names in shared)
 
 
 def write_splits(folder: Path, splits: list[Split]) -> None:

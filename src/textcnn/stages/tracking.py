@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock
 
 from textcnn.errors import UserError, root_cause
+from textcnn.export.pyfunc import save_pyfunc
 from textcnn.files import read_json
 from textcnn.settings import Settings, TrackingSettings
 from textcnn.stages.config import flatten
@@ -90,7 +92,12 @@ class Run:
         elif self.id:
             self._call("log_text", report_without_texts(), "report.html")
         if self.settings.log_model and (folder / "model").exists():
-            self._call("log_artifacts", str(folder / "model"), "model")
+            self._try(lambda client: self._log_model(client, folder / "model"))
+
+    def _log_model(self, client: "MlflowClient", model: Path) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            save_pyfunc(model, Path(folder, "model"))
+            client.log_artifacts(str(self.id), str(Path(folder, "model")), "model")
 
     @contextmanager
     def of_fit(self, name: str) -> Iterator["Run"]:

@@ -13,11 +13,12 @@ import numpy as np
 import textcnn
 from textcnn import console
 from textcnn.data.splits import Split
+from textcnn.data.targets import encode_labels, list_classes
 from textcnn.data.vectors import load_vectors
 from textcnn.files import whole_folder, write_json
 from textcnn.inference.folder import write_model
 from textcnn.settings import Settings, TrackingSettings
-from textcnn.stages.store import read_columns, read_splits, stream
+from textcnn.stages.store import read_columns, read_labels, read_splits, stream
 from textcnn.stages.tracking import Run
 from textcnn.text.tokenizers import build_tokenizer
 from textcnn.text.vocabulary import number_tokens
@@ -86,13 +87,15 @@ def _read_corpus(settings: Settings, work: Path) -> tuple[Corpus, np.ndarray]:
     """The rows followed by their altered copies, and the source row of each copy."""
     rows, copies = read_columns(work / "preprocess/rows"), read_columns(work / "augment/rows")
     words, texts = number_tokens(chain(stream(rows["tokens"]), stream(copies["tokens"])))
-    classes, labels = np.unique(rows["label"].to_numpy(), return_inverse=True)
+    names, multilabel = read_labels(rows)
+    classes = list_classes(names)
+    labels = encode_labels(names, classes, multilabel)
     sources = copies["source"].to_numpy()
     vectors = None
     if settings.vectors:
         vectors = load_vectors(settings.vectors, words, build_tokenizer(settings.tokenizer), settings.embedding.dim)
     examples = Examples(texts, np.concatenate((labels, labels[sources])))
-    return Corpus(words, classes.tolist(), examples, vectors), sources
+    return Corpus(words, classes, examples, vectors), sources
 
 
 def _log_sizes(split: Split, copies: int) -> None:

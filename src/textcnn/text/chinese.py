@@ -21,10 +21,11 @@ def segment(chinese: str) -> list[str]:
 
 @lru_cache(2**17)
 def syllables(word: str, tones: str) -> list[str]:
-    """A word's pinyin. Many characters have several readings, and the word decides."""
+    """A word's pinyin. Many characters have several readings, and the word decides. One with none stays."""
     from pypinyin import Style, lazy_pinyin
 
-    return lazy_pinyin(word, {"marks": Style.TONE, "digits": Style.TONE2, "none": Style.NORMAL}[tones])
+    style = {"marks": Style.TONE, "digits": Style.TONE2, "none": Style.NORMAL}[tones]
+    return lazy_pinyin(word, style, errors=list)  # type: ignore[arg-type]
 
 
 @cache

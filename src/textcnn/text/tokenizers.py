@@ -14,7 +14,7 @@ from textcnn.settings import TokenizerSettings
 from textcnn.text import chinese
 
 Value = TypeVar("Value")
-Tokens = TypeVar("Tokens", list[str], "array[int]")
+Tokens = TypeVar("Tokens", list[str], list[tuple[int, int]], "array[int]")
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _RESPELLING = _INVISIBLE | str.maketrans("‘’“”", "''\"\"")
@@ -91,12 +91,13 @@ class WordTokenizer(Tokenizer):
     _TOKEN = regex.compile(
         r"""
         (?(DEFINE)(?P<letter>[\w--[\p{Han}\p{Hiragana}\p{Line_Break=Complex_Context}]]))
-          (?P<email> [a-z0-9][a-z0-9._%+\-]{0,63} @ [a-z0-9\-]{1,63} (?:\.[a-z0-9\-]{1,63})+ )
-        | (?P<number> \d (?:[\-./]?\d){5,} )
+          (?P<email> (?&letter) (?:(?&letter)|[.%+'\-]){0,63}+
+                     @ (?:(?&letter)|-){1,63}+ (?:\.(?:(?&letter)|-){1,63}+)+ )
+        | (?P<number> \d (?:[\-./,_]?\d){5,} )
         | (?P<chinese> \p{Han}+ )
         | \d{1,5} (?:[.,:]\d{1,3})+ (?!\d)
         | n't\b | '(?:s|m|d|re|ve|ll)\b
-        | (?: (?!n't\b|\d{6}) (?&letter) )+
+        | (?: (?!n't\b|(?&number)) (?&letter) )+
         | \X  # Punctuation, emoji, and scripts that put no spaces between words.
         """,
         regex.VERBOSE | regex.IGNORECASE | regex.VERSION1,
@@ -110,10 +111,14 @@ class WordTokenizer(Tokenizer):
             if match.lastgroup == "chinese":
                 tokens += self.segment(match[0])
             elif match.lastgroup:
-                tokens.append(f"<{match.lastgroup}>")  # A shipped vocabulary must hold no private ids.
+                tokens.append(self.placeholder(match))
             elif not match[0].isspace():
                 tokens.append(match[0])
         return tokens
+
+    def placeholder(self, match: regex.Match[str]) -> str:
+        """A shipped vocabulary must hold no e-mail address, nor a phone, card or order number."""
+        return f"<{match.lastgroup}>"
 
     def segment(self, run: str) -> list[str]:
         return chinese.segment(run)
@@ -125,15 +130,15 @@ class PinyinTokenizer(WordTokenizer):
     def __init__(self, settings: TokenizerSettings) -> None:
         super().__init__(settings)
         if settings.letters:
-            self.chunks = lambda text: " ".join(chain.from_iterable(map(self._syllables, text.split())))
+            self.chunks = lambda text: " ".join(chain.from_iterable(map(self.syllables, text.split())))
 
     def split(self, chunk: str) -> list[str]:
-        return [chunk] if self.settings.letters else self._syllables(chunk)
+        return [chunk] if self.settings.letters else self.syllables(chunk)
 
     def segment(self, run: str) -> list[str]:
         return [syllable for word in chinese.segment(run) for syllable in chinese.syllables(word, self.settings.tones)]
 
-    _syllables = WordTokenizer.split
+    syllables = WordTokenizer.split
 
 
 class CharTokenizer(Tokenizer):
@@ -168,6 +173,8 @@ class KimTokenizer(Tokenizer):
     def split(self, chunk: str) -> list[str]:
         return [self.fold(token) for token in self._TOKEN.findall(chunk)]
 
+    normalise = Tokenizer.fold
+
 
 class BasicEnglishTokenizer(Tokenizer):
     """The same tokens as torchtext's `basic_english`."""
@@ -175,8 +182,11 @@ class BasicEnglishTokenizer(Tokenizer):
     english_only = True
     _TOKEN = regex.compile(r"['.,()!?]|[^'.,()!?;:]+")
 
+    def normalise(self, text: str) -> str:
+        return self.fold(text).replace('"', "")
+
     def chunks(self, text: str) -> list[str]:
-        return self.fold(text).replace('"', "").replace("<br />", " ").split()
+        return self.normalise(text).replace("<br />", " ").split()
 
     def split(self, chunk: str) -> list[str]:
         return self._TOKEN.findall(chunk)

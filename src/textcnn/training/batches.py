@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from textcnn.data.targets import strata
 from textcnn.text.packed import Packed
 from textcnn.training.progress import Progress
 
@@ -17,7 +18,7 @@ VALIDATION_BATCH_TOKENS = 16_384
 @dataclass(frozen=True)
 class Examples:
     texts: Packed
-    labels: np.ndarray
+    labels: np.ndarray  # each text's class, or [texts, classes] booleans
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -74,7 +75,8 @@ class TrainingBatches:
     def _order(self, rng: np.random.Generator) -> np.ndarray:
         if self.balanced_steps is None:
             return rng.permutation(len(self.examples))
-        chances = 1 / np.bincount(self.examples.labels)[self.examples.labels]
+        _, classes, counts = np.unique(strata(self.examples.labels), return_inverse=True, return_counts=True)
+        chances = 1 / counts[classes]
         return rng.choice(len(chances), self.balanced_steps * self.batch_size, p=chances / chances.sum())
 
 

@@ -68,14 +68,17 @@ class CompiledNetwork:
         return head.linear(z, self.weights["output.weight"], self.weights["output.bias"])
 
     @np.errstate(over="ignore", invalid="ignore")  # The module reports a loss that is not finite.
-    def gradients(self, texts: Packed, labels: np.ndarray, seed: int) -> Gradients:
+    def gradients(self, texts: Packed, labels: np.ndarray, class_weights: np.ndarray, seed: int) -> Gradients:
         """Of the batch's mean loss, under the dropout that `seed` draws."""
         weights, values = self.weights, {}
         best, starts, words, rows, x = self._pool(texts)
         activated = self.activation.value(best)
         scales = head.dropout_scales(seed, *best.shape, self.dropout)
         z = activated * scales
-        loss, of_logits = head.cross_entropy(head.linear(z, weights["output.weight"], weights["output.bias"]), labels)
+        logits = head.linear(z, weights["output.weight"], weights["output.bias"])
+        loss, of_logits = (head.cross_entropy if labels.ndim == 1 else head.binary_cross_entropy)(
+            logits, labels, class_weights
+        )
 
         of_z, values["output.weight"], values["output.bias"] = head.linear_gradients(
             of_logits, z, weights["output.weight"]

@@ -17,6 +17,7 @@ from textcnn.training import distributed
 from textcnn.training.batches import Examples, TrainingBatches, ValidationBatches
 from textcnn.training.callbacks import Checkpoints, Reporter
 from textcnn.training.hardware import choose_accelerator, choose_precision, precision_arguments
+from textcnn.training.loss import class_weights
 from textcnn.training.module import Classifier
 from textcnn.training.progress import Epoch, FitSummary
 
@@ -35,7 +36,8 @@ def fit(network: Network, train: Examples, validation: Examples, settings: Setti
     precision = choose_precision(settings.trainer, accelerator)
     rank, world_size = distributed.rank(), distributed.world_size()
     use_kernels = settings.trainer.kernels and (accelerator, precision, world_size) == ("cpu", "32-true", 1)
-    module = Classifier(network, settings.optimizer, settings.trainer.patience, settings.seed, use_kernels)
+    weights = class_weights(train.labels, network.output.out_features, settings.trainer.class_weights == "balanced")
+    module = Classifier(network, settings, weights, use_kernels)
     progress = module.progress
     batches = TrainingBatches(
         train,

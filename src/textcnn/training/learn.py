@@ -17,7 +17,9 @@ from textcnn.settings import CharCNNSettings, Settings
 from textcnn.text.tokenizers import build_tokenizer
 from textcnn.text.vocabulary import Vocabulary, frequent_words
 from textcnn.training.batches import Examples
+from textcnn.training.calibration import calibrate
 from textcnn.training.fit import Watch, fit
+from textcnn.training.loss import class_weights
 from textcnn.training.progress import FitSummary
 
 log = logging.getLogger(__name__)
@@ -49,9 +51,16 @@ def learn(corpus: Corpus, split: Split, settings: Settings, watch: Watch) -> tup
         if isinstance(settings.model, CharCNNSettings):
             _log_layers(settings.model, network)
         del table
+        if multilabel := train.labels.ndim == 2:  # Start from each label's base rate, and not from one in two.
+            network.output.bias.data = torch.from_numpy((train.labels.sum(0) + 1) / (len(train) + 2)).logit().float()
         summary = fit(network, train, validation, settings, watch)
     weights = {name: value.numpy() for name, value in network.inference_weights().items()}
-    return SavedModel(list(corpus.classes), settings.tokenizer, words, settings.model, weights), summary
+    thresholds = [0.5] * len(corpus.classes) if multilabel else None
+    if multilabel:  # Weighting a label's positive rows multiplies its odds, which is undone here.
+        balanced = settings.trainer.class_weights == "balanced"
+        weights["output.bias"] -= np.log(class_weights(train.labels, len(corpus.classes), balanced))
+    model = SavedModel(list(corpus.classes), settings.tokenizer, words, settings.model, weights, thresholds)
+    return calibrate(model, validation), summary
 
 
 def _choose_words(corpus: Corpus, train: Examples, settings: Settings) -> list[str]:

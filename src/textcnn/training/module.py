@@ -7,16 +7,16 @@ import numpy as np
 import pytorch_lightning as pl
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from textcnn.errors import require
 from textcnn.models import char_shortcut
 from textcnn.models.build import Network
 from textcnn.models.char_cnn import CharCNN
 from textcnn.models.textcnn import TextCNN
-from textcnn.settings import OptimizerSettings
+from textcnn.settings import Settings
 from textcnn.training.batches import Batch
 from textcnn.training.compiled import CompiledNetwork, CompiledOptimizer, covers
+from textcnn.training.loss import summed_loss
 from textcnn.training.optimizers import RowWiseAdam
 from textcnn.training.progress import Epoch, Progress
 
@@ -24,25 +24,22 @@ from textcnn.training.progress import Epoch, Progress
 class Classifier(pl.LightningModule):
     """Trains a network, keeps its best weights, and stops when validation no longer improves."""
 
-    def __init__(
-        self, network: Network, optimizer: OptimizerSettings, patience: int | None, seed: int, use_kernels: bool
-    ) -> None:
+    def __init__(self, network: Network, settings: Settings, class_weights: np.ndarray, use_kernels: bool) -> None:
         super().__init__()
         self.network = network
-        self.optimizer_settings = optimizer
-        self.patience = patience
-        self.seed = seed
+        self.optimizer_settings, self.patience, self.seed = settings.optimizer, settings.trainer.patience, settings.seed
+        self.class_weights = class_weights
         self.takes_shortcut = use_kernels and char_shortcut.covers(network)
         self.compiled = (
             CompiledNetwork(network) if use_kernels and isinstance(network, TextCNN) and covers(network) else None
         )
         if self.compiled:
-            self.compiled_optimizer = CompiledOptimizer(self.compiled, optimizer)
+            self.compiled_optimizer = CompiledOptimizer(self.compiled, settings.optimizer)
             self.automatic_optimization = False
         self.progress = Progress()
         self.best_weights: dict[str, Tensor] = {}
         # Summed by hand: `self.log` would add a third to the time of a step.
-        self.sums: dict[str, Any] = dict.fromkeys(("train_loss", "loss", "right", "rows"), 0.0)
+        self.sums: dict[str, Any] = dict.fromkeys(("train_loss", "loss", "rows", "right", "weight"), 0.0)
 
     @property
     def optimizer(self) -> torch.optim.Optimizer | CompiledOptimizer:
@@ -77,7 +74,7 @@ class Classifier(pl.LightningModule):
             # Dropout depends on the step alone, so a resumed fit draws what an unbroken one would.
             seed = hash((self.seed, self.progress.epoch, self.progress.step, self.global_rank)) % 2**63
             if self.compiled:
-                gradients = self.compiled.gradients(batch.texts, batch.labels, seed)
+                gradients = self.compiled.gradients(batch.texts, batch.labels, self.class_weights, seed)
                 self.compiled_optimizer.step(gradients, self.lr)
                 self.sums["train_loss"] += gradients.loss
             else:
@@ -91,7 +88,10 @@ class Classifier(pl.LightningModule):
         self.trainer.optimizers[0].param_groups[0]["lr"] = self.lr
         if isinstance(self.optimizer, RowWiseAdam):
             self.optimizer.batch_ids = self._tensor(batch.all_ids)
-        loss = functional.cross_entropy(self._logits(batch), self._tensor(batch.labels), reduction="sum") * batch.weight
+        loss = (
+            summed_loss(self._logits(batch), self._tensor(batch.labels), self._tensor(self.class_weights))
+            * batch.weight
+        )
         self.sums["train_loss"] += loss.detach()
         if self.optimizer_settings.l2 and isinstance(self.network, CharCNN):
             return loss + self.optimizer_settings.l2 * self.network.squared_weights()
@@ -104,9 +104,12 @@ class Classifier(pl.LightningModule):
     def validation_step(self, batch: Batch) -> None:
         logits, labels = self._logits(batch), self._tensor(batch.labels)
         if batch.weight:
-            self.sums["loss"] += functional.cross_entropy(logits, labels, reduction="sum")
-            self.sums["right"] += (logits.argmax(1) == labels).sum()
+            weights = self._tensor(self.class_weights)
+            self.sums["loss"] += summed_loss(logits, labels, weights)
             self.sums["rows"] += len(labels)
+            if labels.ndim == 1:  # Multi-label has no accuracy until its thresholds are chosen.
+                self.sums["right"] += weights[labels][logits.argmax(1) == labels].sum()
+                self.sums["weight"] += weights[labels].sum()
 
     def _logits(self, batch: Batch) -> Tensor:
         if self.compiled:
@@ -121,14 +124,16 @@ class Classifier(pl.LightningModule):
 
     def on_train_epoch_end(self) -> None:
         progress, sums = self.progress, torch.tensor([float(value) for value in self.sums.values()], device=self.device)
-        train_loss, loss, right, rows = self.trainer.strategy.reduce(sums, reduce_op="sum").tolist()
+        train_loss, loss, rows, right, weight = self.trainer.strategy.reduce(sums, reduce_op="sum").tolist()
         train_loss /= progress.step * self.trainer.world_size
         require(
             math.isfinite(train_loss + loss),
             f"The loss stopped being finite in epoch {progress.epoch + 1}: the weights overflowed. Lower "
             f"optimizer.lr (now {self.optimizer_settings.lr:g}), or, in half precision, set trainer.precision=32-true.",
         )
-        progress.history.append(Epoch(progress.epoch + 1, train_loss, *((loss / rows, right / rows) if rows else ())))
+        progress.history.append(
+            Epoch(progress.epoch + 1, train_loss, loss / rows if rows else None, right / weight if weight else None)
+        )
         progress.step = 0
         self.sums = dict.fromkeys(self.sums, 0.0)
         if progress.best_epoch == progress.epoch:

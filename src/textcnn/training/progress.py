@@ -13,9 +13,9 @@ class Epoch:
     @property
     def score(self) -> tuple[float, float]:
         """Accuracy, as in Kim's code. The loss settles ties, which few validation rows make common."""
-        if self.validation_accuracy is None or self.validation_loss is None:
+        if self.validation_loss is None:
             return self.epoch, 0
-        return self.validation_accuracy, -self.validation_loss
+        return self.validation_accuracy or 0, -self.validation_loss
 
 
 @dataclass

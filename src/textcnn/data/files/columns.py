@@ -1,6 +1,6 @@
 """Finding the text column and the label column, by name or else by content."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from textcnn.errors import UserError, listing, require
@@ -20,31 +20,46 @@ def plain_name(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
-def find_texts(columns: Sequence[str], sample: Sample, names: str | Sequence[str] | None, option: str) -> list[int]:
+def find_texts(
+    columns: Sequence[str],
+    sample: Sample,
+    names: str | Sequence[str] | None,
+    option: str,
+    label: str | None = None,
+    taken: Iterable[int] = (),
+) -> list[int]:
     """One column, unless the user names several to join."""
     if names:
-        return [_by_name(columns, name, option) for name in ([names] if isinstance(names, str) else names)]
-    candidates = _named(columns, TEXT_NAMES)
-    if not candidates:
-        lengths = [fmean([_letters(row[column]) for row in sample] or [0]) for column in range(len(columns))]
-        varied = [column for column in range(len(columns)) if not _repeats(sample, column)]
-        longest = max(lengths[column] for column in varied or range(len(columns)))
-        candidates = [column for column in varied or range(len(columns)) if lengths[column] >= longest / 2]
+        return [find_column(columns, name, option) for name in ([names] if isinstance(names, str) else names)]
+    taken = {*taken, *([find_column(columns, label, option.replace("text", "label"))] if label else [])}
+    free = [column for column in range(len(columns)) if column not in taken]
+    require(free, "There is no column left for the text.")
+    if not (candidates := [column for column in _named(columns, TEXT_NAMES) if column in free]):
+        varied = [column for column in free if not _repeats(sample, column)] or free
+        lengths = {column: fmean([_wordiness(row[column]) for row in sample] or [0]) for column in varied}
+        candidates = [column for column in varied if lengths[column] >= max(lengths.values()) / 2]
     return [_only(candidates, columns, "text", option)]
 
 
-def find_label(columns: Sequence[str], sample: Sample, name: str | None, option: str, texts: list[int]) -> int:
+def find_label(
+    columns: Sequence[str], sample: Sample, name: str | None, option: str, texts: list[int], taken: Iterable[int] = ()
+) -> int:
     if name is not None:
-        label = _by_name(columns, name, option)
+        label = find_column(columns, name, option)
         require(label not in texts, f"The column {columns[label]!r} cannot be both the text and the label.")
         return label
-    others = [column for column in range(len(columns)) if column not in texts and any(row[column] for row in sample)]
-    require(others, f"There is no label column beside {columns[texts[0]]!r}. Is the separator a comma, a tab, ; or |?")
-    candidates = [column for column in _named(columns, LABEL_NAMES) if column not in texts]
-    return _only(candidates or [c for c in others if _repeats(sample, c)] or others, columns, "label", option)
+    free = set(range(len(columns))) - {*texts, *taken}
+    others = [column for column in sorted(free) if any(row[column] for row in sample)]
+    named = [column for column in _named(columns, LABEL_NAMES) if column in free]
+    require(
+        named or others,
+        f"There is no label column beside {columns[texts[0]]!r}. Is the separator a comma, a tab, ; or |?",
+    )
+    # The sample of a sorted file may show one label only, so a constant column is a candidate too.
+    return _only(named or [column for column in others if _repeats(sample, column)] or others, columns, "label", option)
 
 
-def _by_name(columns: Sequence[str], name: str, option: str) -> int:
+def find_column(columns: Sequence[str], name: str, option: str) -> int:
     matches = [n for n, column in enumerate(columns) if column == name] or _named(columns, [plain_name(name)])
     if not matches and name.isdecimal() and 1 <= int(name) <= len(columns):
         return int(name) - 1
@@ -75,8 +90,10 @@ def _only(candidates: list[int], columns: Sequence[str], role: str, option: str)
     raise UserError(f"Several columns could be the {role}. Add one of: {listing(choices)}")
 
 
-def _letters(cell: str) -> int:
-    return sum(map(str.isalpha, cell[:1000]))
+def _wordiness(cell: str) -> int:
+    """Letters, with Chinese characters counted thrice. An id or a web address has few words for its length."""
+    letters = sum(len(character.encode()) for character in cell[:1000] if character.isalpha())
+    return min(letters, 8) if cell.isascii() and " " not in cell.strip() else letters
 
 
 def _repeats(sample: Sample, column: int) -> bool:

@@ -3,16 +3,12 @@
 import csv
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+
+from textcnn.data.files.table import Record, Table
+from textcnn.data.limits import MAX_LINE_CHARACTERS
+from textcnn.errors import require
 
 SEPARATORS = "\t;|,"  # Rarest in prose first, to settle ties.
-MAX_CELL_CHARACTERS = 10_000_000
-
-
-class Record(NamedTuple):
-    line: int
-    cells: list[str]
-    has_stray_quote: bool = False
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -30,7 +26,7 @@ def find_separator(lines: Sequence[str]) -> str:
 
 def split_records(lines: Iterable[str], separator: str) -> Iterator[Record]:
     """Every record that is not blank. A quote mark that does not pair up is text."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     source = enumerate(lines, 1)
     put_back: deque[tuple[int, str]] = deque()
 
@@ -61,3 +57,15 @@ def split_records(lines: Iterable[str], separator: str) -> Iterator[Record]:
         cells = quoted or line.removesuffix("\n").split(separator)
         if any(map(str.strip, cells)):
             yield Record(number, cells, quoted is None)
+
+
+def rejoin(record: Record, table: Table, text: int, is_sure: bool = False) -> list[str]:
+    """A record with too many cells, on the view that its text held the separator without quotes."""
+    cells, width = record.cells, len(table.columns)
+    require(
+        is_sure or text == width - 1,
+        f"Line {record.line} has {len(cells)} cells, but the table has {width} columns. "
+        'Put a text that holds the separator between quote marks (").',
+    )
+    end = text + 1 + len(cells) - width
+    return [*cells[:text], (table.separator or " ").join(cells[text:end]), *cells[end:]]

@@ -1,0 +1,57 @@
+"""`textcnn evaluate`: scores a model on a labelled file."""
+
+import json
+import logging
+from argparse import Namespace
+
+import numpy as np
+
+from textcnn.data.files.labelled import read_file, split_labels
+from textcnn.data.rows import is_multilabel, unify_labels
+from textcnn.data.targets import list_classes
+from textcnn.errors import listing, require
+from textcnn.evaluation.baselines import majority
+from textcnn.evaluation.predictions import predict_rows
+from textcnn.evaluation.report import Report, explain_examples
+from textcnn.evaluation.scores import summarise
+from textcnn.inference.folder import read_model
+from textcnn.inference.predictor import Predictor
+from textcnn.settings import DatasetSettings
+from textcnn.stages.output import EVALUATION_FILES, check_output, publish, work_folder
+
+log = logging.getLogger(__name__)
+
+
+def run(arguments: Namespace) -> None:
+    if arguments.output:
+        check_output(arguments.output, EVALUATION_FILES)
+    model = Predictor(read_model(arguments.model))
+    classes = model.classes_.tolist()
+    dataset = DatasetSettings(
+        text=arguments.text, label=arguments.label, encoding=arguments.encoding, sheet=arguments.sheet
+    )
+    reading = read_file(arguments.file, "test", dataset, prefix="--")
+    reading.log(arguments.file.name)
+    rows = split_labels(reading.rows, arguments.label_separator, classes) if model.multilabel else reading.rows
+    rows = unify_labels(rows, classes)
+    require(model.multilabel or not is_multilabel(rows), "The file has several labels a row, but the model gives one.")
+
+    places, texts, labels, *_ = zip(*rows, strict=True)
+    if unknown := sorted(set(list_classes(labels)) - set(classes)):
+        require(
+            len(unknown) < len(list_classes(labels)),
+            f"The file's labels ({listing(unknown)}) are not the model's ({listing(classes)}). "
+            "Is --label the right column?",
+        )
+        log.warning("The model has no class %s: those rows count as mistakes.", listing(map(repr, unknown)))
+    predictions = predict_rows(model, np.arange(len(rows)), places, texts, labels)
+    metrics = summarise([predictions]) | {"rows": {"test": len(rows)}, "cut_share": model.texts_cut / len(rows)}
+    metrics["baselines"] = {"majority": summarise([predictions.by(majority(labels, len(rows)))])}
+    report = Report(arguments.file.name, metrics, predictions, explain_examples(model, predictions))
+    report.log()
+    if arguments.output:
+        with work_folder(str(arguments.output), "evaluate") as work:
+            (work / "results").mkdir(exist_ok=True)
+            report.write(work / "results")
+            publish(work / "results", str(arguments.output), files=EVALUATION_FILES)
+    print(json.dumps(metrics, indent=2))

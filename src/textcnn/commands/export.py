@@ -1,0 +1,38 @@
+"""`textcnn export`: ONNX, and all that it takes to start from raw text."""
+
+import shutil
+import tempfile
+from argparse import Namespace
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+from string import Template
+
+from textcnn.errors import require
+from textcnn.export.bundle import PACKAGE, TOKENISING, copy_source, requirements
+from textcnn.export.graph import to_onnx
+from textcnn.files import whole_file, write_json
+from textcnn.inference.folder import read_model
+
+
+def run(arguments: Namespace) -> None:
+    output: Path = arguments.output
+    require(
+        output.suffix.lower() == ".onnx" and not output.is_dir(),
+        f"OUT must be a file name that ends in .onnx, not {output}",
+    )
+    model, stem = read_model(arguments.model), output.stem
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        (folder / output.name).write_bytes(to_onnx(model).SerializeToString())
+        vocabulary = {"tokenizer": asdict(model.tokenizer), "ids": dict(zip(model.words, count(1)))}
+        write_json(folder / f"{stem}.vocabulary.json", vocabulary)
+        write_json(folder / f"{stem}.labels.json", {"classes": model.classes, "thresholds": model.thresholds})
+        shutil.make_archive(str(folder / f"{stem}.tokenizer"), "zip", copy_source(TOKENISING, folder / "source").parent)
+        example = Template((PACKAGE / "export/example.py.txt").read_text("utf-8"))
+        code = example.substitute(stem=repr(stem), model=repr(output.name), requirements=" ".join(requirements(model)))
+        (folder / f"{stem}_example.py").write_bytes(code.encode())
+        for file in sorted(filter(Path.is_file, folder.iterdir())):
+            with whole_file(output.with_name(file.name)) as partial:
+                shutil.copyfile(file, partial)
+            print(output.with_name(file.name))

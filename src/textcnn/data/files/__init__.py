@@ -1,0 +1,1 @@
+"""Users' own files: every format comes out as a table of strings."""

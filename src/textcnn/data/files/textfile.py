@@ -1,0 +1,65 @@
+"""Reading the lines of a text file in any usual encoding."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import chardet
+
+from textcnn.data.limits import MAX_LINE_CHARACTERS
+from textcnn.errors import UserError, require
+
+_ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "gb18030",
+    "big5hkscs",
+    "cp1252",
+)
+
+
+def detect_encoding(path: Path) -> str:
+    with path.open("rb") as file:
+        # Plain ASCII says nothing of the encoding, and may fill the start of a file.
+        lines = iter(lambda: file.readline(2**16), b"")
+        return guess_encoding(b"".join(islice((line for line in lines if not line.isascii() or b"\0" in line), 2000)))
+
+
+def decode(data: bytes, encoding: str) -> str:
+    with _explained(encoding):
+        return data.decode(encoding).removeprefix("\ufeff").replace("\r\n", "\n")
+
+
+def read_lines(path: Path, encoding: str, limit: int | None = MAX_LINE_CHARACTERS) -> Iterator[str]:
+    """Each line, with its end as a line feed."""
+    with _explained(encoding), path.open(encoding=encoding) as file:
+        for number, line in enumerate(iter(partial(file.readline, limit or -1), ""), 1):
+            if len(line) == limit:
+                raise UserError(f"Line {number} is past the limit of {limit:,} characters. Split or shorten it.")
+            yield line.removeprefix("\ufeff")
+
+
+def guess_encoding(data: bytes, choices: tuple[str, ...] = _ENCODINGS) -> str:
+    """The last choice is for bytes that fit no other."""
+    encoding = chardet.detect(data, include_encodings=choices, no_match_encoding=choices[-1], compat_names=False)[
+        "encoding"
+    ]
+    require(encoding, "It is not text, nor a format that textcnn reads. Save it as CSV.")
+    return str(encoding)
+
+
+@contextmanager
+def _explained(encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except (UnicodeError, LookupError) as error:
+        raise UserError(
+            f"It cannot be read as {encoding} ({error}). Save it as UTF-8, or name its encoding, "
+            "as in dataset.encoding=gb18030 or --encoding gb18030."
+        ) from error

@@ -1,0 +1,1 @@
+"""A model for other runtimes: ONNX and MLflow."""

@@ -1,0 +1,92 @@
+"""A model as an ONNX graph: `ids` [batch, length], padded with zeros, and `lengths` [batch] to `probabilities`."""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from textcnn.inference.folder import SavedModel
+from textcnn.settings import CharCNNSettings, TextCNNSettings
+
+OPSET = 17
+
+
+class _Graph:
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> str:
+        """Add a node, and name its output. An input that is not a name becomes a constant."""
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        self.nodes.append(helper.make_node(operator, names, [f"{operator}_{len(self.nodes)}"], **attributes))
+        return self.nodes[-1].output[0]
+
+    def _constant(self, value: Any) -> str:
+        array = np.asarray(value, np.float32 if np.asarray(value).dtype.kind == "f" else np.int64)
+        self.constants.append(numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
+        return self.constants[-1].name
+
+
+def to_onnx(model: SavedModel) -> onnx.ModelProto:
+    op, weights = _Graph(), model.weights
+    if isinstance(model.network, TextCNNSettings):
+        features = _textcnn(op, model.network, weights)
+    else:
+        one_hot = np.eye(len(model.words) + 1, len(model.words), -1) if "embedding" not in weights else None
+        features = _char_cnn(op, model.network, {"embedding": one_hot, **weights})
+    logits = op("Gemm", features, weights["output.weight"], weights["output.bias"], transB=1)
+    op("Softmax" if model.thresholds is None else "Sigmoid", logits)
+    op.nodes[-1].output[0] = "probabilities"
+
+    inputs = [
+        helper.make_tensor_value_info("ids", TensorProto.INT64, ["batch", "length"]),
+        helper.make_tensor_value_info("lengths", TensorProto.INT64, ["batch"]),
+    ]
+    output = helper.make_tensor_value_info("probabilities", TensorProto.FLOAT, ["batch", len(model.classes)])
+    graph = helper.make_graph(op.nodes, model.network.name, inputs, [output], op.constants)
+    return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", OPSET)], producer_name="textcnn")
+
+
+def _is_before(op: _Graph, tensor: str, axis: int, ends: str) -> str:
+    """[batch, places along the axis]: whether each is before its text's end."""
+    places = op("Range", 0, op("Gather", op("Shape", tensor), axis), 1)
+    return op("Less", places, op("Unsqueeze", ends, [1]))
+
+
+def _embed(op: _Graph, table: np.ndarray, before: int, after: int) -> str:
+    ids = op("Where", _is_before(op, "ids", 1, "lengths"), "ids", 0)
+    return op("Transpose", op("Gather", table, op("Pad", ids, [0, before, 0, after])), perm=[0, 2, 1])
+
+
+def _textcnn(op: _Graph, settings: TextCNNSettings, weights: dict[str, Any]) -> str:
+    x, maxima, tap = _embed(op, weights["embedding"], settings.padding, settings.padding), [], 0
+    for width, count in settings.regions:
+        maps = op("Conv", x, weights["filters"][tap : tap + width * count].reshape(width, count, -1).transpose(1, 2, 0))
+        # A short text must not see the windows that only its batch's longest text gives it.
+        is_own = _is_before(op, maps, 2, op("Add", "lengths", 2 * settings.padding - width + 1))
+        maxima.append(op("ReduceMax", op("Where", op("Unsqueeze", is_own, [1]), maps, -np.inf), axes=[2], keepdims=0))
+        tap += width * count
+    best = op("Add", op("Concat", *maxima, axis=1), weights["bias"])
+    if settings.activation in ("cube", "tanh_cube"):
+        cube = op("Mul", op("Mul", best, best), best)
+        return cube if settings.activation == "cube" else op("Tanh", op("Add", cube, best))
+    return op(settings.activation.capitalize(), best)
+
+
+def _char_cnn(op: _Graph, settings: CharCNNSettings, weights: dict[str, Any]) -> str:
+    x = op("Slice", _embed(op, weights["embedding"], 0, settings.length), [0], [settings.length], [2])
+    for n, layer in enumerate(settings.layers):
+        parameters = weights[f"convolutions.{n}.weight"], weights[f"convolutions.{n}.bias"]
+        x = op("Relu", op("Conv", x, *parameters, strides=[layer.stride], pads=layer.zeros))
+        if layer.pool > 1:
+            x = op("MaxPool", x, kernel_shape=[layer.pool], strides=[layer.pool])
+    x = (
+        op("ReduceMax", x, axes=[2], keepdims=0)
+        if settings.global_max
+        else op("Flatten", op("Transpose", x, perm=[0, 2, 1]))
+    )
+    for n in range(len(settings.dense)):
+        x = op("Relu", op("Gemm", x, weights[f"hidden.{n}.weight"], weights[f"hidden.{n}.bias"], transB=1))
+    return x

@@ -1,0 +1,52 @@
+"""The MLflow model: raw texts in, labels and probabilities out."""
+
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from textcnn.errors import require
+from textcnn.inference.folder import read_model
+from textcnn.inference.predictor import load
+from textcnn.settings import TextCNNSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class ServedModel:
+    def __init__(self, folder: str) -> None:
+        self.predictor = load(folder)
+
+    def predict(self, texts: Any) -> "pd.DataFrame":
+        import pandas as pd
+
+        cells = np.asarray(texts, object)
+        require(cells.ndim < 2 or cells.shape[1] == 1, "Send one column of texts.")
+        answers, chances = self.predictor.decide(self.predictor.predict_proba(cells.ravel()))
+        return pd.DataFrame({"labels" if self.predictor.multilabel else "label": answers, "probability": chances})
+
+
+_load_pyfunc = ServedModel  # The name that MLflow calls.
+
+
+def save_pyfunc(model_folder: Path, target: Path) -> None:
+    import mlflow.pyfunc
+    from mlflow.models import ModelSignature
+    from mlflow.types.schema import Array, ColSpec, DataType, Schema
+
+    from textcnn.export.bundle import PREDICTING, copy_source, requirements
+
+    model = read_model(model_folder)
+    answer = ColSpec("string", "label") if model.thresholds is None else ColSpec(Array(DataType.string), "labels")
+    runtime = "numba" if isinstance(model.network, TextCNNSettings) else "torch"
+    with tempfile.TemporaryDirectory() as folder:
+        mlflow.pyfunc.save_model(
+            str(target),
+            loader_module=__name__,
+            data_path=str(model_folder),
+            code_paths=[str(copy_source(PREDICTING, Path(folder)))],
+            pip_requirements=requirements(model, "mlflow", "pandas", "safetensors", runtime),
+            signature=ModelSignature(Schema([ColSpec("string")]), Schema([answer, ColSpec("double", "probability")])),
+        )

@@ -1,0 +1,50 @@
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import textcnn
+from textcnn.kernels.activations import ACTIVATIONS
+
+from helpers import shell
+
+TEXTS = ["", "keya", "很好 keyb, 銀行", "w1 keya w2 " * 70, "unknown words only"]
+TRAINING = [f"{key} w{n % 7} 很好 {n}" for n in range(20) for key in ("keya", "keyb")]
+LAYERS = "model.layers=[{features:4,kernel:4,stride:2,padding:same},{features:3,kernel:2,pool:3}]"
+
+
+@pytest.mark.parametrize(
+    ("overrides", "multilabel"),
+    [
+        *(
+            (f"model.activation={name} model.widths=[1,2,5] model.maps=[3,4,5] embedding.dim=8", False)
+            for name in ACTIVATIONS
+        ),
+        ("tokenizer=pinyin embedding.dim=8", True),
+        ("model=char_cnn_small tokenizer=pinyin model.features=8 model.dense=[8,8] tokenizer.length=200", False),
+        (f"model=char_cnn_chinese tokenizer.length=41 {LAYERS}", True),
+    ],
+)
+def test_onnxruntime_matches_from_raw_text(cli, monkeypatch, overrides, multilabel):
+    labels = [["a"], ["a", "b"]] if multilabel else ["a", "b"]
+    textcnn.TextClassifier(max_epochs=2, lr=0.01, overrides=overrides.split()).fit(TRAINING, labels * 20).save("model")
+    cli("export", "model", "out/my model.onnx")
+    onnx.checker.check_model("out/my model.onnx", full_check=True)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    example, model = runpy.run_path("out/my model_example.py"), textcnn.load("model")
+    for texts in (TEXTS, *([text] for text in TEXTS)):
+        np.testing.assert_allclose(example["predict_proba"](texts), model.predict_proba(texts), atol=1e-4)
+    assert example["predict"](TEXTS) == model.predict(TEXTS).tolist()
+
+
+def test_the_example_needs_only_the_exported_files(cli, sample_run):
+    cli("export", sample_run, "m.onnx")
+    code = (
+        "import runpy, sys; runpy.run_path('m_example.py', run_name='__main__'); print(sys.modules['textcnn'].__file__)"
+    )
+    label, source = shell("-c", code, "where is my parcel? 你好", program=[sys.executable]).out.splitlines()
+    assert label == "delivery"
+    assert Path(source).parents[1].name == "m.tokenizer.zip"

@@ -1,0 +1,150 @@
+"""inspect, train, predict and evaluate on a user's own files."""
+
+import json
+from pathlib import Path
+from random import Random
+
+import pytest
+
+import textcnn
+
+from helpers import QUICK, keyword_rows, metrics, read_table, write_table
+
+
+def test_inspect(cli):
+    rows = [("很好吃", "好评"), ("很好吃", "差评"), ("Nice  ONE", "好评"), ("nice one", "好评"), ("", "好评")]
+    write_table("rows.csv", rows, ("评论", "类别"), "gb18030")
+    write_table("test.csv", [("NICE one", "好评"), ("new", "中评")])
+    facts = json.loads(cli("inspect", "rows.csv", "dataset.test_path=test.csv", "--json").out)
+    assert (facts["rows"], facts["classes"], facts["columns"]) == (
+        4,
+        {"好评": 3, "差评": 1},
+        {"text": "评论", "label": "类别"},
+    )
+    assert (facts["duplicates"], facts["conflicts"], facts["skipped"]) == (2, 1, {"without a text": [6]})
+    assert facts["test"] == {"rows": 2, "overlap": 1, "new_labels": ["中评"]}
+    assert facts["script"] == {"Latin": 0.7, "Han": 0.3}
+    assert "好评         3  75.0%" in cli("inspect", "rows.csv").out
+
+
+def test_a_customers_rows_and_their_copies_stay_together(cli):
+    rows = [(text, label, f"c{n // 3}") for n, (text, label) in enumerate(keyword_rows({"a": 45, "b": 45}))]
+    rows += [(rows[n][0].upper(), rows[n][1], rows[n + 3][2]) for n in range(0, 90, 6)]  # Each links two customers.
+    write_table("rows.csv", rows, ("text", "label", "customer"))
+    cli("train", "rows.csv", "dataset.group=customer", "output=out", *QUICK)
+    tested = {int(row["row"]) for row in read_table("out/predictions.csv")}
+    for key in (lambda row: row[2], lambda row: row[0].lower()):
+        assert not {key(rows[n]) for n in tested} & {key(row) for n, row in enumerate(rows) if n not in tested}
+    assert len(tested) == 21
+
+
+def test_the_latest_rows_are_the_test(cli):
+    rows = [(text, label, f"2024-{n % 10 + 1}-15") for n, (text, label) in enumerate(keyword_rows({"a": 50, "b": 50}))]
+    rows[9] = (*rows[0][:2], rows[9][2])
+    write_table("rows.csv", rows, ("text", "label", "date"))
+    assert "Left out 1 of the 20 latest rows" in cli("train", "rows.csv", "dataset.time=date", "output=out", *QUICK).err
+    assert [int(row["row"]) for row in read_table("out/predictions.csv")] == [
+        n for n in range(100) if n % 10 >= 8 and n != 9
+    ]
+
+
+def test_given_files_are_honoured_and_private_ids_stay_out(cli):
+    for name, count in (("a", 20), ("b", 3), ("c", 2)):
+        rows = keyword_rows({"x": count, "y": count}, seed=count)
+        write_table(
+            f"{name}.csv", [(f"{text} josé.o'k@example.org ID88776655 4111-1111-1111", label) for text, label in rows]
+        )
+    cli("train", "a.csv", "dataset.validation_path=b.csv", "dataset.test_path=c.csv", "output=out", *QUICK)
+    assert metrics("out")["rows"] == {"train": 40, "validation": 6, "test": 4}
+    words = json.loads(Path("out/model/vocabulary.json").read_bytes())
+    assert {word for word in words if not word.startswith(("w", "key"))} == {"<email>", "<number>", "id"}
+
+
+def test_multi_label_from_file_to_answer(cli):
+    rng = Random(0)
+    sets = [rng.sample(["red", "big", "old"], rng.choice([1, 1, 2])) for _ in range(300)]
+    lines = [" ".join([*(f"__label__{n}" for n in names), *names, f"w{row}"]) + "\n" for row, names in enumerate(sets)]
+    Path("rows.txt").write_text("".join(lines), "utf-8")
+    cli("train", "rows.txt", "output=out", *QUICK, "trainer.batch_size=8", "trainer.class_weights=balanced")
+    scores = metrics("out")
+    assert min(scores["micro_f1"], scores["macro_f1"], scores["baselines"]["tfidf"]["micro_f1"]) > 0.9
+    [record] = cli("predict", "out/model", "--text", "old red w", "--explain").records
+    assert record["labels"] == ["old", "red"] == sorted({phrase["label"] for phrase in record["explanation"]})
+    assert json.loads(cli("evaluate", "out/model", "rows.txt").out)["micro_f1"] > 0.9
+
+
+def test_top_k_threshold_and_explanation(cli, sample_run):
+    sure, unsure = cli(
+        "predict", sample_run, "--text=I forgot my password", "--text=", "--top-k=2", "--threshold=0.6", "--explain"
+    ).records
+    assert (sure["label"], unsure["label"]) == ("account", None)
+    assert sure["top"][0] == {"label": "account", "probability": sure["probability"]}
+    assert len(unsure["top"]) == 2
+    assert "password" in sure["explanation"][0]["text"]
+
+
+def test_a_terminal_gets_highlights_and_no_control_characters(cli, sample_run, monkeypatch):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    before, marked = cli("predict", sample_run, "--text=\x1b[2J zzz zzz zzz zzz password", "--explain").out.split(
+        "\x1b[1;4m"
+    )
+    assert "\x1b" not in before
+    assert marked.endswith("password\x1b[0m\n")
+
+
+def test_other_columns_are_kept_and_none_is_a_formula(cli, sample_run):
+    objects = [{"id": 7, "label": "=old", "message": "@where is my parcel", "@x": None}, {"id": -8, "message": ""}]
+    Path("in.json").write_text(json.dumps(objects), "utf-8")
+    cli("predict", sample_run, "in.json", "-o", "out.jsonl")
+    first = json.loads(Path("out.jsonl").read_bytes().splitlines()[0])
+    assert (first["id"], first["input_label"], first["label"]) == (7, "=old", "delivery")
+    cli("predict", sample_run, "in.json", "-o", "out.csv")
+    assert (
+        Path("out.csv")
+        .read_bytes()
+        .startswith(b"\xef\xbb\xbfid,input_label,'@x,text,label,probability\r\n7,'=old,,'@where")
+    )
+    assert [row["id"] for row in read_table("out.csv")] == ["7", "-8"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "one, two\nthree\n"),
+        ("a.csv", "text\none, two\nthree\n"),
+        ("a.csv", 'id,feedback\n1,"one, two"\n2,three\n'),
+        ("a.json", '["one, two", "three"]'),
+    ],
+)
+def test_files_without_labels(cli, sample_run, name, content):
+    Path(name).write_text(content, "utf-8")
+    assert [record["text"] for record in cli("predict", sample_run, name).records] == ["one, two", "three"]
+
+
+def test_a_failed_prediction_spares_the_earlier_output(cli, sample_run):
+    Path("in.txt").write_bytes(b"fine\n" * 50_000 + b"\xff\n")
+    Path("out.jsonl").write_bytes(b"earlier")
+    assert "utf-8" in cli("predict", sample_run, "in.txt", "--encoding=utf-8", "-o", "out.jsonl", ok=False).err
+    assert Path("out.jsonl").read_bytes() == b"earlier"
+
+
+def test_evaluate_gives_the_runs_own_scores(cli, sample_run):
+    rows = [(row["text"], row["label"].upper()) for row in read_table(sample_run / "predictions.csv")]
+    scores = json.loads(cli("evaluate", sample_run / "model", write_table("test.csv", rows), "-o", "scored").out)
+    assert scores == metrics("scored")
+    assert all(scores[key] == metrics(sample_run)[key] for key in ("accuracy", "macro_f1", "intervals"))
+    assert "<mark>" in Path("scored/report.html").read_text("utf-8")
+
+    assert (
+        "'other'" in cli("evaluate", sample_run, write_table("test.csv", [*rows, ("hm", "other")]), "-o", "scored").err
+    )
+    assert metrics("scored")["accuracy"] == pytest.approx(scores["accuracy"] * 120 / 121)
+    assert "left alone" in cli("evaluate", sample_run, "test.csv", "-o", sample_run, ok=False).err
+    assert len(textcnn.load(sample_run).classes_) == 5
+
+
+@pytest.mark.parametrize("name", ["spam.csv", "test_public.json", "amazon.json", "sst_dev.txt"])
+def test_real_files_train(cli, mirror, name):
+    cli("train", Path(mirror, "user_files", name), "output=out", *QUICK)
+    assert metrics("out")["macro_f1"] > metrics("out")["baselines"]["majority"]["macro_f1"]

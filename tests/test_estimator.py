@@ -1,0 +1,79 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+import textcnn
+
+from helpers import keyword_rows
+
+FRAME = pd.DataFrame(keyword_rows({10: 45, 2: 45}), columns=["text", "label"], index=range(500, 590))
+SMALL = textcnn.TextClassifier(maps=16, lr=0.02, max_epochs=4, batch_size=8, overrides=["embedding.dim=16"])
+
+
+def test_fits_silently_and_keeps_the_labels_type(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(NotFittedError):
+        SMALL.predict(["text"])
+    fitted = clone(SMALL).fit(FRAME.text, FRAME.label)
+    assert is_classifier(fitted)
+    assert fitted.classes_.tolist() == [2, 10]
+    assert pickle.loads(pickle.dumps(fitted)).predict(["keya", "keyb"]).tolist() == [10, 2]
+    assert capfd.readouterr() == ("", "")
+    assert not list(tmp_path.iterdir())
+
+    fitted.save("model")
+    np.testing.assert_allclose(
+        textcnn.load("model").predict_proba(FRAME.text), fitted.predict_proba(FRAME[["text"]]), atol=1e-6
+    )
+    with pytest.raises(textcnn.UserError, match="exists"):
+        fitted.save("model")
+
+
+def test_in_a_pipeline_and_a_search():
+    pipeline = make_pipeline(FunctionTransformer(lambda frame: frame.text.str.upper()), SMALL)
+    assert cross_val_score(pipeline, FRAME, FRAME.label, cv=2, scoring="roc_auc").min() > 0.95
+    search = GridSearchCV(SMALL, {"lr": np.array([1e-9, 0.02]), "widths": [(1, 2)]}, cv=2).fit(
+        list(FRAME.text), list(FRAME.label)
+    )
+    assert search.best_params_["lr"] == 0.02
+
+
+def test_multi_label_as_lists_or_a_matrix():
+    matrix = np.random.default_rng(0).integers(0, 2, (300, 2))
+    texts = [f"{'red ' * red}{'big ' * big}w{n}" for n, (red, big) in enumerate(matrix)]
+    assert clone(SMALL).fit(texts, matrix).predict(["red big w", "w", "big w"]).tolist() == [[1, 1], [0, 0], [0, 1]]
+    lists = [text.split()[:-1] for text in texts]
+    assert clone(SMALL).fit(texts, lists).score(texts, lists) > 0.98
+
+
+def test_class_weights_find_a_rare_class():
+    # After "maybe", fraud is three times in ten: less likely than ok, but far likelier than usual.
+    texts = [f"{'maybe' if n < 100 else 'fine'} w{n}" for n in range(600)]
+    labels = ["fraud" if n < 30 else "ok" for n in range(600)]
+    settings = {"overrides": ["embedding.dim=16", "embedding.min_count=2"], "batch_size": 32}
+    answers = [
+        clone(SMALL).set_params(class_weight=w, **settings).fit(texts, labels).predict(["maybe w"])[0]
+        for w in (None, "balanced")
+    ]
+    assert answers == ["ok", "fraud"]
+
+
+@pytest.mark.parametrize(
+    ("texts", "labels", "message"),
+    [
+        (["a", None], "xy", "Text 1"),
+        (["a", "b"], "xx", "classes"),
+        (["a", "b"], "xyz", "3 labels"),
+        (["a", "b"], ["x", None], "missing"),
+    ],
+)
+def test_bad_input(texts, labels, message):
+    with pytest.raises(ValueError, match=message):
+        clone(SMALL).fit(texts, list(labels))

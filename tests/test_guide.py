@@ -1,0 +1,53 @@
+"""Runs the commands of docs/guide.md, from a file to a served model."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import textcnn
+
+from helpers import ROOT, free_port, read_table, shell, wait_for
+
+
+@pytest.mark.skipif(os.name != "posix" or not shutil.which("curl"), reason="needs bash and curl")
+def test_the_guide(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    port, server, printed = free_port(), None, []
+    guide = (ROOT / "docs/guide.md").read_text("utf-8").replace("5001", str(port))
+    try:
+        for language, code in re.findall(r"```(bash|python)\n(.*?)```", guide, re.DOTALL):
+            if "models serve" in code:
+                server = subprocess.Popen(["bash", "-ec", code], start_new_session=True)
+                wait_for(lambda: answers(port), server)
+            else:
+                printed.append(
+                    shell(code, program=["bash", "-ec"] if language == "bash" else [sys.executable, "-c"]).out
+                )
+    finally:
+        if server:
+            os.killpg(server.pid, signal.SIGTERM)
+            server.wait()
+
+    [served] = [json.loads(out)["predictions"] for out in printed if out.startswith('{"predictions"')]
+    model = textcnn.load("out/model")
+    assert served == [
+        {"label": "delivery", "probability": pytest.approx(model.predict_proba(["Where is my parcel?"]).max())}
+    ]
+    assert len(read_table("labelled.csv")) == 600
+    [requirements] = Path("mlartifacts").rglob("requirements.txt")
+    assert "numba" in requirements.read_text("utf-8")
+    assert not re.search("torch|textcnn", requirements.read_text("utf-8"))
+
+
+def answers(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from sklearn.metrics import f1_score
+
+from textcnn import Predictor
+from textcnn.inference.folder import SavedModel
+from textcnn.settings import TextCNNSettings, TokenizerSettings
+from textcnn.training.batches import Examples
+from textcnn.training.calibration import calibrate, choose_thresholds
+
+from helpers import pack
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_an_overconfident_model_comes_to_state_the_true_rates(multilabel):
+    weights = {
+        "embedding": [[0, 0], [1, 0], [0, 1]],
+        "filters": np.eye(2),
+        "bias": [0, 0],
+        "output.weight": 9 * np.eye(2),
+        "output.bias": [0, 0],
+    }
+    network = TextCNNSettings(widths=(1,), maps=2)
+    arrays = {name: np.float32(value) for name, value in weights.items()}
+    model = SavedModel(["a", "b"], TokenizerSettings(), ["x", "y"], network, arrays, [0.5] * 2 if multilabel else None)
+    labels = np.repeat([0, 1, 1, 0], [800, 200, 800, 200])  # Each word is right four times in five.
+    validation = Examples(pack([[1]] * 1000 + [[2]] * 1000), np.eye(2, dtype=bool)[labels] if multilabel else labels)
+    calibrated = Predictor(calibrate(model, validation))
+    np.testing.assert_allclose(calibrated.predict_proba(["x", "y"]), [[0.8, 0.2], [0.2, 0.8]], atol=0.005)
+    assert calibrated.predict(["x"])[0] == (["a"] if multilabel else "a")
+
+
+def test_thresholds_give_the_best_f1():
+    rng = np.random.default_rng(0)
+    scores = rng.random((400, 2)).round(2)
+    truth = rng.random((400, 2)) < scores ** [1, 4]
+    for column, threshold in enumerate(choose_thresholds(scores, truth)):
+        best = max(f1_score(truth[:, column], scores[:, column] >= t) for t in np.unique(scores))
+        assert f1_score(truth[:, column], scores[:, column] >= threshold) == pytest.approx(best)

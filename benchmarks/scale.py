@@ -1,4 +1,7 @@
-"""Time and peak memory of a whole `textcnn train`, for one epoch, as the data grows. Needs Unix."""
+"""Time and peak memory of a whole `textcnn train`, for one epoch, as the data grows. Needs Unix.
+
+The whole command includes reading, the TF-IDF baseline, the report and MLflow.
+"""
 
 import csv
 import json
@@ -28,6 +31,7 @@ def measure() -> Table:
         "10x the rows": lambda: synthetic(10 * size, [1]),
         "100x the rows": lambda: synthetic(100 * size, [1]),
         "10x the length": lambda: synthetic(size, [10]),
+        "300,000 rows of mixed length": lambda: synthetic(300_000, [1] * 14 + [3] * 4 + [10, 30]),
         "One text of 200,000 words added": lambda: [*synthetic(size, [1]), *synthetic(1, [10_000])],
     }
     table = [["", "Rows", "`train_seconds`", "Against MR's size", "Whole command", "Peak memory"]]

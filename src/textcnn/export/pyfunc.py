@@ -1,6 +1,7 @@
 """The MLflow model: raw texts in, labels and probabilities out."""
 
 import tempfile
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,7 +42,8 @@ def save_pyfunc(model_folder: Path, target: Path) -> None:
     model = read_model(model_folder)
     answer = ColSpec("string", "label") if model.thresholds is None else ColSpec(Array(DataType.string), "labels")
     runtime = "numba" if isinstance(model.network, TextCNNSettings) else "torch"
-    with tempfile.TemporaryDirectory() as folder:
+    # MLflow asks for an input example, and would then load the model to try it: seconds for every run.
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore", category=UserWarning):
         mlflow.pyfunc.save_model(
             str(target),
             loader_module=__name__,

@@ -22,11 +22,13 @@ def folder_files(folder: Path) -> Files:
     return {name: (path.stat().st_size, path.read_bytes) for name, path in paths.items() if _is_data(name)}
 
 
-def zip_files(archive: zipfile.ZipFile) -> Files:
+def zip_files(archive: zipfile.ZipFile, encoding: str | None) -> Files:
     members = [member for member in archive.infolist() if not member.is_dir()]
     # Without the UTF-8 flag, names are in the code page of the machine that packed them.
     raw = b"\n".join(member.filename.encode("cp437") for member in members if not member.flag_bits & 0x800)
-    local_names = iter(decode(raw, guess_encoding(raw, ("utf-8", "gb18030", "big5hkscs"))).split("\n"))
+    # A few short names cannot tell Big5 from GB18030, so only the user's word does.
+    code_page = encoding if encoding and "big5" in encoding.lower() else guess_encoding(raw, ("utf-8", "gb18030"))
+    local_names = iter(raw.decode(code_page, "replace").split("\n"))
     names = (member.filename if member.flag_bits & 0x800 else next(local_names) for member in members)
     files = {PurePosixPath(name.replace("\\", "/")): member for name, member in zip(names, members, strict=True)}
     return {name: (member.file_size, partial(archive.read, member)) for name, member in files.items() if _is_data(name)}

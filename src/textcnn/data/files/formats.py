@@ -79,7 +79,7 @@ def _open_zip(path: Path, hints: Hints, stack: ExitStack, may_unpack: bool) -> T
         return excel_table(path, hints.sheet, hints.columns)
     require(may_unpack, "It is an archive within an archive. Unpack it first.")
     require(not any(member.flag_bits & 1 for member in archive.infolist()), "It has a password. Unpack it first.")
-    files = zip_files(archive)
+    files = zip_files(archive, hints.encoding)
     tables = [name for name in files if name.suffix.lower() in _TABLE_SUFFIXES or len(files) == 1]
     if not tables:
         return class_table(files, hints.encoding)

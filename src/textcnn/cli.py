@@ -54,8 +54,10 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     _model(parser)
     parser.add_argument("file", type=Path, metavar="FILE", help="labelled texts")
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="also write predictions and a report")
-    parser.add_argument("--text", action="append", metavar="NAME", help="the text column; repeat to join several")
-    parser.add_argument("--label", metavar="NAME", help="the label column")
+    parser.add_argument("--column", action="append", metavar="NAME", help="the text column; repeat to join several")
+    parser.add_argument(
+        "--label", action="append", metavar="NAME", help="the label column; repeat for columns of 0 and 1"
+    )
     parser.add_argument("--label-separator", metavar="S", help="what parts a row's labels")
     _file_options(parser)
 
@@ -85,6 +87,10 @@ def _model(parser: argparse.ArgumentParser) -> None:
 
 def _file_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoding", metavar="NAME", help="the input's encoding")
+    parser.add_argument("--separator", metavar="C", help="the character between cells")
+    parser.add_argument(
+        "--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns"
+    )
     parser.add_argument("--sheet", metavar="NAME", help="a workbook's sheet")
 
 

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.preprocessing import LabelEncoder, MultiLabelBinarizer
 from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from textcnn.data.limits import MAX_CLASSES, check_length
@@ -132,6 +134,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def _learn_classes(self, y: Any) -> np.ndarray:
         import pandas as pd
 
+        names = getattr(y, "columns", None)
         if getattr(y, "ndim", 1) == 2:
             y = y.toarray() if hasattr(y, "toarray") else np.asarray(y)
             y = y[:, 0] if y.shape[1] == 1 else y
@@ -139,9 +142,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self._takes_lists = not is_matrix and isinstance(next(iter(y), None), list | tuple | set | np.ndarray)
         if is_matrix:
             require(np.isin(y, (0, 1)).all(), "A matrix of labels must hold only 0 and 1.")
-            self.classes_, targets = np.arange(y.shape[1]), y.astype(bool)
+            self.classes_, targets = np.arange(y.shape[1]) if names is None else np.asarray(names), y.astype(bool)
         else:
             require(self._takes_lists or not pd.isna(list(y)).any(), "Some labels are missing. Drop those rows.")
+            if not self._takes_lists:
+                check_classification_targets(y)
             encoder = MultiLabelBinarizer() if self._takes_lists else LabelEncoder()
             targets = encoder.fit_transform(y).astype(bool if self._takes_lists else np.int64)
             self.classes_ = encoder.classes_
@@ -152,6 +157,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return targets
 
     def _settings(self) -> Settings:
+        require(self.class_weight in (None, "balanced"), "class_weight must be None or 'balanced'.")
+        require(isinstance(self.random_state, Integral | None), "random_state must be None or a whole number.")
+        require(not isinstance(self.overrides, str), "overrides must be a list of strings.")
         values = {name: value for name, value in self.get_params().items() if name not in ("overrides", "verbose")}
         chosen = [
             f"{_KEYS.get(name, name)}={np.asarray(value).tolist()}"

@@ -37,11 +37,13 @@ class DatasetSettings(Layout):
     validation_path: str | None = None
     test_path: str | None = None
     text: str | tuple[str, ...] | None = None
-    label: str | None = None
+    label: str | tuple[str, ...] | None = None
     label_separator: str | None = None
     group: str | None = None
     time: str | None = None
     encoding: str | None = None
+    separator: str | None = None
+    header: bool | None = None
     sheet: str | None = None
     subset: str | None = None
     revision: str | None = None
@@ -55,6 +57,14 @@ class DatasetSettings(Layout):
         require(self.name != "file" or self.path, "dataset=file needs dataset.path=YOUR_FILE")
         require(self.label_separator != "", "dataset.label_separator is empty. `none` keeps labels whole.")
         require(self.name != "hub" or self.path, "dataset=hub needs dataset.path=NAME_OR_FOLDER")
+
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        return (self.text,) if isinstance(self.text, str) else tuple(self.text or ())
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        return (self.label,) if isinstance(self.label, str) else tuple(self.label or ())
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,4 @@
+import os
 import runpy
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ import onnx
 import pytest
 
 import textcnn
+from textcnn.export.pyfunc import save_pyfunc
 from textcnn.kernels.activations import ACTIVATIONS
 
 from helpers import shell
@@ -42,9 +44,20 @@ def test_onnxruntime_matches_from_raw_text(cli, monkeypatch, overrides, multilab
 
 def test_the_example_needs_only_the_exported_files(cli, sample_run):
     cli("export", sample_run, "m.onnx")
-    code = (
-        "import runpy, sys; runpy.run_path('m_example.py', run_name='__main__'); print(sys.modules['textcnn'].__file__)"
-    )
-    label, source = shell("-c", code, "where is my parcel? 你好", program=[sys.executable]).out.splitlines()
+    code = "import runpy, sys; runpy.run_path('m_example.py', run_name='__main__'); print('textcnn' in sys.modules)"
+    label, is_imported = shell("-c", code, "where is my parcel? 你好", program=[sys.executable]).out.splitlines()
     assert label == "delivery"
-    assert Path(source).parents[1].name == "m.tokenizer.zip"
+    assert is_imported == "False"
+
+
+@pytest.mark.skipif("TEXTCNN_TEST_INSTALL" not in os.environ, reason="installs packages: set TEXTCNN_TEST_INSTALL")
+def test_the_mlflow_model_predicts_with_only_its_requirements(sample_run, tmp_path):
+    save_pyfunc(sample_run / "model", tmp_path / "model")
+    shell("-m", "venv", tmp_path / "env", program=[sys.executable])
+    python = [tmp_path / "env" / Path(sys.executable).parent.name / "python", "-I"]
+    shell("-m", "pip", "install", "-r", "model/requirements.txt", program=python, cwd=tmp_path)
+    code = (
+        "import importlib.util, mlflow; assert not any(map(importlib.util.find_spec, ['torch', 'textcnn']))\n"
+        "print(mlflow.pyfunc.load_model('model').predict(['where is my parcel? 你好']).label[0])"
+    )
+    assert shell("-c", code, program=python, cwd=tmp_path).out.strip() == "delivery"

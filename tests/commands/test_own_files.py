@@ -8,7 +8,7 @@ import pytest
 
 import textcnn
 
-from helpers import QUICK, keyword_rows, metrics, read_table, write_table
+from helpers import QUICK, SMALL, keyword_rows, metrics, read_table, write_table
 
 
 def test_inspect(cli):
@@ -73,6 +73,22 @@ def test_multi_label_from_file_to_answer(cli):
     assert json.loads(cli("evaluate", "out/model", "rows.txt").out)["micro_f1"] > 0.9
 
 
+def test_a_model_remembers_the_columns_that_it_joins(cli):
+    import mlflow.pyfunc
+    import pandas as pd
+
+    rows = [(n, *text.split(" ", 1), label) for n, (text, label) in enumerate(keyword_rows({"a": 40, "b": 40}))]
+    write_table("rows.csv", rows, ("id", "title", "body", "label"))
+    cli("train", "rows.csv", "dataset.text=[title,body]", "output=out", *SMALL, "trainer.batch_size=4")
+    labels = [row[-1] for row in rows]
+    assert [record["label"] for record in cli("predict", "out", "rows.csv").records] == labels
+    assert json.loads(cli("evaluate", "out", "rows.csv").out)["accuracy"] == 1
+    served = mlflow.pyfunc.load_model(str(next(Path("mlartifacts").rglob("MLmodel")).parent))
+    assert served.predict(pd.read_csv("rows.csv")).label.tolist() == labels
+    for texts in (["keya", "keyb"], {"id": [1, 2], "text": ["keya", "keyb"]}, pd.Series(["keya", "keyb"])):
+        assert served.predict(texts).label.tolist() == ["a", "b"]
+
+
 def test_top_k_threshold_and_explanation(cli, sample_run):
     sure, unsure = cli(
         "predict", sample_run, "--text=I forgot my password", "--text=", "--top-k=2", "--threshold=0.6", "--explain"
@@ -114,6 +130,10 @@ def test_other_columns_are_kept_and_none_is_a_formula(cli, sample_run):
         ("a.txt", "one, two\nthree\n"),
         ("a.csv", "text\none, two\nthree\n"),
         ("a.csv", 'id,feedback\n1,"one, two"\n2,three\n'),
+        ("a.txt", 'id,text\n1,"one, two"\n2,three\n'),
+        ("a.csv", 'id,comment_text\nxa,"one, two"\nxb,three\n'),
+        ("a.csv", "Feedback\none, two\nthree\n"),
+        ("a.csv", "one, two\nthree\n"),
         ("a.json", '["one, two", "three"]'),
     ],
 )
@@ -123,7 +143,7 @@ def test_files_without_labels(cli, sample_run, name, content):
 
 
 def test_a_failed_prediction_spares_the_earlier_output(cli, sample_run):
-    Path("in.txt").write_bytes(b"fine\n" * 50_000 + b"\xff\n")
+    Path("in.txt").write_bytes(b"fine\n" * 20_000 + b"\xff\n" * 9000)
     Path("out.jsonl").write_bytes(b"earlier")
     assert "utf-8" in cli("predict", sample_run, "in.txt", "--encoding=utf-8", "-o", "out.jsonl", ok=False).err
     assert Path("out.jsonl").read_bytes() == b"earlier"

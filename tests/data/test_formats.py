@@ -73,6 +73,7 @@ WRITERS = {
     "array.json": lambda path: path.write_text(json.dumps(OBJECTS, indent=1), "utf-8"),
     "wrapped.json": lambda path: path.write_text(json.dumps({"version": 1, "data": OBJECTS}), "utf-16"),
     "columns.json": FRAME.to_json,
+    "index.json": lambda path: FRAME.to_json(path, orient="index"),
     "split.json": lambda path: FRAME.to_json(path, orient="split"),
     "lines.json": lambda path: FRAME.to_json(path, orient="records", lines=True),
     "json-lines.txt": lambda path: FRAME.to_json(path, orient="records", lines=True),
@@ -115,6 +116,8 @@ def test_big5(tmp_path):
             json.dumps([{"text": t, "labels": list(n)} for t, n in [("one", "ab"), ("two", "bc"), ("x", "a")]]),
             {},
         ),
+        ("a.csv", "text,a,b,c\none,1,1,0\ntwo,0,1,1\nx,0,0,0\n", {"label": ("a", "b", "c")}),
+        ("a.csv", "text,label\none,['a' 'b']\ntwo,['b' 'c']\nx,['a']\n", {}),
         ("a.csv", "text,label\none,a/b\ntwo,b / c\n", {"label_separator": "/"}),
         ("a.csv", "text,label\none,a|b\ntwo,b|c\nx,a\ny,b\nz,c\n", {}),
         ("a.csv", "text,label\none,\"['a', 'b']\"\ntwo,\"['b', 'c']\"\nx,[]\n", {}),
@@ -123,6 +126,11 @@ def test_big5(tmp_path):
 def test_multi_label(tmp_path, name, content, options):
     (tmp_path / name).write_text(content, "utf-8")
     assert read(tmp_path / name, **options)[:2] == [("one", "a", "b"), ("two", "b", "c")]
+
+
+def test_a_list_of_zeros_and_ones_marks_classes(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps({"text": ["one", "two"], "labels": [[1, 0, 0], [0, 1, 1]]}), "utf-8")
+    assert read(tmp_path / "a.json") == [("one", "0"), ("two", "1", "2")]
 
 
 @pytest.mark.parametrize("labels", [["1", "1,5", "2", "2,5", "5"], ["Food, drink", "Arts, crafts", "Food"]])
@@ -137,6 +145,8 @@ def test_a_comma_within_a_label_makes_no_list(tmp_path, labels):
         ("a.jsonl", lambda path: path.write_bytes(b'{"text": "a"}\n\n{"text": \n'), "Line 3"),
         ("a.zip", zipped({"train.csv": "", "test.csv": ""}), "train.csv, test.csv"),
         ("a.zip", zipped({"train/a/1.txt": "x", "test/a/1.txt": "y"}), "test_path"),
+        ("a.zip", zipped({"train.txt": "", "test.txt": ""}), "train.txt, test.txt"),
+        ("a.json", lambda path: path.write_bytes(b'[{"text": "x", "labels": []}]'), "no labelled"),
         ("a.gz", lambda path: path.write_bytes(gzip.compress(b"text,label\n" * 99)[:-9]), "unpacked"),
         ("a.parquet", lambda path: path.write_bytes(b"PAR1 and no more"), "Parquet"),
         ("a.xlsx", zipped({"[Content_Types].xml": ""}), "workbook"),

@@ -35,6 +35,13 @@ def test_a_sorted_file_is_shuffled_and_stratified():
     assert all(np.bincount(labels[fold.test]).tolist() == [90, 10] for fold in split(labels, name="cv")[:-1])
 
 
+def test_no_test_row_is_held_out_that_a_given_validation_file_has():
+    parts, groups = np.repeat(["train", "validation"], [100, 50]), np.r_[np.arange(100), np.arange(50)]
+    [only] = make_splits(np.arange(150) % 2, groups, parts, ProtocolSettings())
+    assert only.test.min() >= 50
+    assert len(only.train) + len(only.test) == 100
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_class_of_one_row_is_trained_on(seed):
     [only] = split([0] * 10 + [1] * 10 + [2], seed=seed)

@@ -40,7 +40,12 @@ def test_an_encoding_that_shows_only_late(tmp_path):
     assert read(write_table(tmp_path / "rows.csv", rows, encoding="cp1252")) == rows
 
 
-@given(st.lists(st.text('ab ,;"\n好').map(lambda text: f"x{text}x"), min_size=2), st.sampled_from(",;\t"))
+@given(
+    st.lists(
+        st.lists(st.sampled_from([*'ab "\n好', ", ", "; "])).map("".join).map(lambda text: f"x{text}x"), min_size=2
+    ),
+    st.sampled_from(",;\t"),
+)
 def test_what_a_csv_writer_wrote_comes_back(tmp_path_factory, texts, separator):
     rows = [(text, "ab"[n % 2]) for n, text in enumerate(texts)]
     assert read(write_table(tmp_path_factory.mktemp("t") / "rows.csv", rows, delimiter=separator)) == rows
@@ -78,6 +83,42 @@ def test_a_header_is_no_row_and_a_row_no_header(tmp_path):
     assert read(write_table(tmp_path / "rows.csv", [*rows[:2], ("text", "label"), *rows[2:]])) == rows
 
 
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ('"say \\"x\\", ok","a"\n"plain","b"\n', [('say "x", ok', "a"), ("plain", "b")]),
+        ('label,text\n"a","he said "wow""\n"b","plain"\n', [('he said "wow"', "a"), ("plain", "b")]),
+        ('text;label\n"one;a\ntwo;b\nsize 12";a\n', [('"one', "a"), ("two", "b"), ('size 12"', "a")]),
+        (
+            "a,it is good, truly\nb,it is bad, alas\na,so nice, yes\nb,it is poor\n",
+            [("it is good, truly", "a"), ("it is bad, alas", "b"), ("so nice, yes", "a"), ("it is poor", "b")],
+        ),
+        ("label,text\n__label__a,one\n__label__b,two\n", [("one", "__label__a"), ("two", "__label__b")]),
+        ("text,label\none,1\ntwo,1.0\nthree,2\n", [("one", "1"), ("two", "1"), ("three", "2")]),
+        ("Ticket ID,Description,Mood\nx1,it broke again,a\nx2,all is fine,b\n", None),
+    ],
+)
+def test_files_from_careless_writers(tmp_path, content, rows):
+    if rows:
+        assert read(typed(tmp_path, content)) == rows
+    else:
+        assert read(typed(tmp_path, content), label="mood") == [("it broke again", "a"), ("all is fine", "b")]
+
+
+def test_a_named_separator_and_header(tmp_path):
+    path = typed(tmp_path, "text, or so@label\nup, he said@b\n")
+    assert read(path, separator="@", header=False, text="1") == [("text, or so", "label"), ("up, he said", "b")]
+
+
+def test_one_bad_byte_spoils_one_character(tmp_path, caplog):
+    path = write_table(tmp_path / "rows.csv", [*ENGLISH, ("cut X", "bad")])
+    path.write_bytes(path.read_bytes().replace(b"X", b"\xe9"))
+    assert read(path) == [*ENGLISH, ("cut \ufffd", "bad")]
+    assert caplog.text.count("not utf-8: 14.") == 1
+    with pytest.raises(UserError, match="lines 2, 3, 4, 5"):
+        read(write_table(path, CHINESE, encoding="gb18030"), encoding="utf-8")
+
+
 def test_spellings_of_a_label_are_one_class(tmp_path):
     labels = ["体育", "体育 ", "positive", "Positive", "positive"]
     rows = read(write_table(tmp_path / "rows.csv", [(f"text {n}", label) for n, label in enumerate(labels)]))
@@ -106,6 +147,12 @@ def test_columns_by_name_or_number(tmp_path):
         ("text,label\none,a\ntwo,b,and more\nthree,b\n", {}, "Line 3"),
         ("text,label\none,a\ntwo,b\n", {"text": "body"}, "'text', 'label'"),
         ("text,label\none,a\ntwo,b\n", {"encoding": "utf-9"}, "utf-9"),
+        (
+            "Feedback,Review,label\nthe parcel came late and wet,1,a\nall of it was just right,5,b\n",
+            {},
+            "text=Feedback",
+        ),
+        ("text,toxic,rude\none,0,1\ntwo,1,1\nthree,0,0\nfour,0,0\n", {}, r"label=\[toxic,rude\]"),
         ("text,topic,sentiment\none,a,x\ntwo,b,y\n", {}, "dataset.label=topic, dataset.label=sentiment"),
     ],
 )

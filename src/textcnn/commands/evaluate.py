@@ -6,7 +6,10 @@ from argparse import Namespace
 
 import numpy as np
 
-from textcnn.data.files.labelled import read_file, split_labels
+from textcnn.data.files.columns import remembered
+from textcnn.data.files.formats import open_table
+from textcnn.data.files.labelled import read_table, split_labels
+from textcnn.data.files.table import Hints
 from textcnn.data.rows import is_multilabel, unify_labels
 from textcnn.data.targets import list_classes
 from textcnn.errors import listing, require
@@ -27,10 +30,13 @@ def run(arguments: Namespace) -> None:
         check_output(arguments.output, EVALUATION_FILES)
     model = Predictor(read_model(arguments.model))
     classes = model.classes_.tolist()
-    dataset = DatasetSettings(
-        text=arguments.text, label=arguments.label, encoding=arguments.encoding, sheet=arguments.sheet
-    )
-    reading = read_file(arguments.file, "test", dataset, prefix="--")
+    layout = arguments.encoding, arguments.separator, arguments.header, arguments.sheet
+    named = [*(arguments.column or model.columns), *(arguments.label or ())]
+    with open_table(arguments.file, Hints(*layout, named)) as table:
+        texts = tuple(arguments.column or remembered(table.columns, model.columns))
+        dataset = DatasetSettings(text=texts, label=tuple(arguments.label or ()))
+        reading = read_table(table, "test", dataset, ("--column=", "--label="))
+        require(reading.rows, "No row has both a text and a label.")
     reading.log(arguments.file.name)
     rows = split_labels(reading.rows, arguments.label_separator, classes) if model.multilabel else reading.rows
     rows = unify_labels(rows, classes)

@@ -28,9 +28,12 @@ def run(arguments: Namespace) -> None:
         vocabulary = {"tokenizer": asdict(model.tokenizer), "ids": dict(zip(model.words, count(1)))}
         write_json(folder / f"{stem}.vocabulary.json", vocabulary)
         write_json(folder / f"{stem}.labels.json", {"classes": model.classes, "thresholds": model.thresholds})
-        shutil.make_archive(str(folder / f"{stem}.tokenizer"), "zip", copy_source(TOKENISING, folder / "source").parent)
+        package = copy_source(TOKENISING, folder / "source")
+        shutil.make_archive(str(folder / f"{stem}.tokenizer"), "zip", package.parent)
         example = Template((PACKAGE / "export/example.py.txt").read_text("utf-8"))
-        code = example.substitute(stem=repr(stem), model=repr(output.name), requirements=" ".join(requirements(model)))
+        code = example.substitute(
+            package=package.name, stem=repr(stem), model=repr(output.name), requirements=" ".join(requirements(model))
+        )
         (folder / f"{stem}_example.py").write_bytes(code.encode())
         for file in sorted(filter(Path.is_file, folder.iterdir())):
             with whole_file(output.with_name(file.name)) as partial:

@@ -4,7 +4,7 @@ import io
 import logging
 import sys
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> None:
     model = Predictor(read_model(arguments.model))  # Not warmed up: a few texts are done sooner without.
     ask = answers.Question(model, arguments.top_k, arguments.threshold, arguments.explain)
 
-    with _read(arguments) as (others, inputs):
+    with _read(arguments, model.columns) as (others, inputs):
         is_typed = source == "-" and sys.stdin.isatty()
         results = chain.from_iterable(map(ask, _batches(inputs, 0 if is_typed else BATCH_CHARACTERS)))
         names = ask.rename(others)
@@ -58,21 +58,34 @@ def run(arguments: Namespace) -> None:
 
 
 @contextmanager
-def _read(arguments: Namespace) -> Iterator[tuple[list[str], Iterable[Input]]]:
+def _read(arguments: Namespace, trained_on: Sequence[str]) -> Iterator[tuple[list[str], Iterable[Input]]]:
     """The names of the other columns, and each text with its cells in them."""
     if arguments.file in (None, "-"):
         yield [], ((text, ()) for text in arguments.text or _standard_input(arguments.encoding))
         return
-    from textcnn.data.files.columns import find_texts
+    from textcnn.data.files.columns import find_texts, remembered
     from textcnn.data.files.delimited import rejoin
-    from textcnn.data.files.formats import Hints, open_table
+    from textcnn.data.files.formats import open_table
+    from textcnn.data.files.table import Hints
 
-    hints = Hints(arguments.encoding, arguments.sheet, arguments.column or (), plain_lines=True)
+    named = arguments.column or ()
+    hints = Hints(
+        arguments.encoding, arguments.separator, arguments.header, arguments.sheet, named or trained_on, not named
+    )
     with open_table(Path(arguments.file), hints) as table:
         columns = table.columns
-        texts = find_texts(columns, table.sample(), arguments.column, "--column=") if columns else []
+        texts = (
+            find_texts(columns, table.sample(), named or remembered(columns, trained_on), "--column=")
+            if columns
+            else []
+        )
+        if len(columns) > 1:
+            log.info("Text in column %r.", " + ".join(columns[n] for n in texts))
         others = [n for n in range(len(columns)) if [n] != texts]
-        rows = (r.cells if len(r.cells) == len(columns) else rejoin(r, table, texts[-1]) for r in table.records)
+        rows = (
+            r.cells if len(r.cells) == len(columns) else rejoin(r, table, texts[-1], len(columns) == 2)
+            for r in table.records
+        )
         inputs = ((" ".join([cells[n] for n in texts]), [cells[n] for n in others]) for cells in rows)
         yield [columns[n] for n in others], inputs
 

@@ -37,7 +37,7 @@ def read_hub(dataset: DatasetSettings) -> list[Row]:
             reading = read_table(_table(splits[name]), part, dataset)
             reading.log(f"{dataset.path}, {name}")
             rows += reading.rows
-            dataset = replace(dataset, label=reading.columns["label"])
+            dataset = replace(dataset, label=dataset.label or reading.columns["label"])
     return rows
 
 

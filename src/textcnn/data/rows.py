@@ -1,6 +1,7 @@
 """Labelled texts, and the classes that their labels name."""
 
 import logging
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -29,7 +30,7 @@ def is_multilabel(rows: Sequence[Row]) -> bool:
 
 
 def unify_labels(rows: list[Row], known: Sequence[str] = ()) -> list[Row]:
-    """Give labels that differ only in case, width or spacing one spelling: a known one, else the commonest."""
+    """Give labels that differ only in case, width, spacing or a final .0 one spelling: known, else the commonest."""
     counts = Counter(label for row in rows if row.part != "test" for label in row.labels)
     counts.update({label: 0 for row in rows for label in row.labels})  # Test rows have no vote.
     spellings = {_key(label): label for label in known}
@@ -67,4 +68,4 @@ def check_classes(rows: list[Row]) -> None:
 
 
 def _key(label: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return re.sub(r"^(-?\d+)\.0$", r"\1", " ".join(unicodedata.normalize("NFKC", label).casefold().split()))

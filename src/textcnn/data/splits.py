@@ -49,11 +49,11 @@ def make_splits(
         train, validation, test = (np.flatnonzero(parts == name) for name in ("train", "validation", "test"))
         if not len(test):
             train, test = splitter.hold_out(train, protocol.test)
-            require(
-                len(test), "No row can be held out for testing: there are too few different texts, groups or times."
-            )
+            test, copies_of_validation = splitter.part(test, groups[validation])
+            train = np.union1d(train, copies_of_validation)
         if not len(validation):
             train, validation = splitter.hold_out(train, protocol.validation)
+        require(len(test), "No row can be held out for testing: there are too few different texts, groups or times.")
         return [Split("final", train, validation, test)]
 
     rows = np.arange(len(labels))

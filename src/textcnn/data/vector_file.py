@@ -24,6 +24,7 @@ def read_vector_file(path: Path, keep: Callable[[str], bool]) -> tuple[dict[str,
     try:
         with _open(path) as file:
             first = file.readline(2**20).removeprefix(b"\xef\xbb\xbf")
+            require(b"\r" not in first.rstrip(), "its lines end in carriage returns alone")
             fields = first.split()
             has_header = len(fields) == 2 and all(field.isdigit() for field in fields)
             dim = int(fields[1]) if has_header else _count_numbers(fields[1:])

@@ -53,8 +53,13 @@ class Report:
         for name, scores in self.contenders.items():
             cells = ("{:.3f} ({low:.3f} to {high:.3f})".format(scores[key], **scores["intervals"][key]) for key in keys)
             log.info("  %-22s%s", name, "".join(f"{cell:27}" for cell in cells).rstrip())
-        key = "micro_f1" if self.predictions.multilabel else "accuracy"
-        if self.metrics[key] <= self.metrics["baselines"]["majority"][key] + 0.02:
+        # Accuracy alone would not do: with 99% of the rows in one class, a fine model barely beats the majority.
+        majority = self.metrics["baselines"]["majority"]
+        guessing = 0 if self.predictions.multilabel else 1 / len(set(self.predictions.labels))
+        if (
+            self.metrics["accuracy"] <= majority["accuracy"] + 0.02
+            and self.metrics["macro_f1"] <= max(majority["macro_f1"], guessing) + 0.05
+        ):
             log.warning(
                 "That is no better than chance. Try more rows or epochs, another optimizer.lr, "
                 "or trainer.class_weights=balanced for a rare class."

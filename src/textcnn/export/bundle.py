@@ -1,13 +1,13 @@
 """The source that travels with an exported model, so that it tokenises as in training without this package."""
 
-import shutil
+import zlib
 from importlib.metadata import version
 from pathlib import Path
 
 from textcnn.inference.folder import SavedModel
 
 PACKAGE = Path(__file__).parents[1]
-TOKENISING = ("__init__.py", "errors.py", "settings.py", "text/*.py")
+TOKENISING = ("errors.py", "settings.py", "text/*.py")
 PREDICTING = (
     *TOKENISING,
     "data/__init__.py",
@@ -21,11 +21,14 @@ PREDICTING = (
 
 
 def copy_source(patterns: tuple[str, ...], folder: Path) -> Path:
-    for path in (path for pattern in patterns for path in PACKAGE.glob(pattern)):
-        target = folder / "textcnn" / path.relative_to(PACKAGE)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, target)
-    return folder / "textcnn"
+    """As a package named after its content, so that it shadows neither an installed textcnn nor another model's."""
+    paths = sorted(path.relative_to(PACKAGE) for pattern in patterns for path in PACKAGE.glob(pattern))
+    sources = {path: (PACKAGE / path).read_bytes() for path in paths}
+    package = folder / f"textcnn_{zlib.crc32(b''.join(sources.values())):08x}"
+    for path, source in {**sources, Path("__init__.py"): b""}.items():
+        (package / path).parent.mkdir(parents=True, exist_ok=True)
+        (package / path).write_bytes(source.replace(b"from textcnn.", f"from {package.name}.".encode()))
+    return package
 
 
 def requirements(model: SavedModel, *others: str) -> list[str]:

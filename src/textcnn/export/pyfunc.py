@@ -23,6 +23,14 @@ class ServedModel:
     def predict(self, texts: Any) -> "pd.DataFrame":
         import pandas as pd
 
+        if isinstance(texts, dict):
+            texts = pd.DataFrame({name: np.atleast_1d(column) for name, column in texts.items()})
+        if isinstance(texts, list) and texts and isinstance(texts[0], dict):
+            texts = pd.DataFrame(texts)
+        if isinstance(texts, pd.DataFrame) and texts.shape[1] > 1:
+            names = [list(names) for names in (self.predictor.columns, ["text"]) if names and set(names) <= set(texts)]
+            require(names, "Send one column of texts, or name it `text`.")
+            texts = texts[names[0]].fillna("").astype(str).agg(" ".join, axis=1)
         cells = np.asarray(texts, object)
         require(cells.ndim < 2 or cells.shape[1] == 1, "Send one column of texts.")
         answers, chances = self.predictor.decide(self.predictor.predict_proba(cells.ravel()))
@@ -44,11 +52,13 @@ def save_pyfunc(model_folder: Path, target: Path) -> None:
     runtime = "numba" if isinstance(model.network, TextCNNSettings) else "torch"
     # MLflow asks for an input example, and would then load the model to try it: seconds for every run.
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore", category=UserWarning):
+        package = copy_source(PREDICTING, Path(folder))
         mlflow.pyfunc.save_model(
             str(target),
-            loader_module=__name__,
+            loader_module=f"{package.name}.export.pyfunc",
             data_path=str(model_folder),
-            code_paths=[str(copy_source(PREDICTING, Path(folder)))],
+            code_paths=[str(package)],
             pip_requirements=requirements(model, "mlflow", "pandas", "safetensors", runtime),
-            signature=ModelSignature(Schema([ColSpec("string")]), Schema([answer, ColSpec("double", "probability")])),
+            # No input schema: under one, MLflow hands over a table's first column, whatever it is.
+            signature=ModelSignature(None, Schema([answer, ColSpec("double", "probability")])),
         )

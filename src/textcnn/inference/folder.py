@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ class SavedModel:
     network: TextCNNSettings | CharCNNSettings
     weights: dict[str, np.ndarray]
     thresholds: list[float] | None = None  # A multi-label model has one for each class.
+    columns: Sequence[str] = ()  # that the user named for the text, in the training file
 
 
 def write_model(model: SavedModel, folder: Path) -> None:
@@ -35,6 +37,7 @@ def write_model(model: SavedModel, folder: Path) -> None:
         "format_version": FORMAT_VERSION,
         "classes": model.classes,
         "thresholds": model.thresholds,
+        "columns": list(model.columns),
         "tokenizer": asdict(model.tokenizer),
         "network": asdict(model.network),
     }
@@ -78,6 +81,7 @@ def read_model(folder: Path) -> SavedModel:
         _network(description["network"]),
         safetensors.numpy.load(verified(WEIGHTS)),
         description["thresholds"],
+        description["columns"],
     )
 
 

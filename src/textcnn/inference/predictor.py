@@ -31,6 +31,7 @@ class Predictor:
     def __init__(self, model: SavedModel) -> None:
         self._model = model
         self.classes_ = np.array(model.classes, dtype=object)
+        self.columns = model.columns
         self.multilabel = model.thresholds is not None
         self._encode = Encoder(build_tokenizer(model.tokenizer), Vocabulary(model.words))
         self._scorer = build_scorer(model)

@@ -12,7 +12,7 @@ from textcnn.settings import Settings
 QUOTES = "'\""
 # Their values are taken as typed, whatever they mean to Hydra.
 _FREE_TEXT = re.compile(
-    r"output|tracking\.experiment|\w+\.(\w*path|text|label|label_separator|group|time|sheet)|hydra\.sweep\.dir"
+    r"output|tracking\.experiment|\w+\.(\w*path|text|label|\w*separator|group|time|sheet)|hydra\.sweep\.dir"
 )
 
 
@@ -41,13 +41,10 @@ def _quote_free_text(override: str, multirun: bool) -> str:
     key, _, value = override.partition("=")
     if not _FREE_TEXT.fullmatch(key) or value == "null" or (value[:1] in QUOTES and value[:1] == value[-1:]):
         return override
-    if key == "dataset.text" and value.startswith("[") and value.endswith("]"):
+    if key in ("dataset.text", "dataset.label") and value.startswith("[") and value.endswith("]"):
         return f"{key}=[{','.join(_quote(name.strip(' ' + QUOTES)) for name in value[1:-1].split(','))}]"
     sweeps = (
-        multirun
-        and key.startswith(("dataset.", "vectors."))
-        and key != "dataset.label_separator"
-        and not _is_file(value)
+        multirun and key.startswith(("dataset.", "vectors.")) and not key.endswith("separator") and not _is_file(value)
     )
     return f"{key}={','.join(map(_quote, value.split(',') if sweeps else [value]))}"
 

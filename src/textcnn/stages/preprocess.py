@@ -9,8 +9,9 @@ import numpy as np
 from textcnn.data.rows import is_multilabel
 from textcnn.data.sources import read_dataset
 from textcnn.data.splits import join_groups, make_splits, number_groups
-from textcnn.data.targets import encode_labels, list_classes, strata
+from textcnn.data.targets import class_counts, encode_labels, list_classes, strata
 from textcnn.data.times import rank_times
+from textcnn.errors import listing
 from textcnn.files import whole_folder, write_json
 from textcnn.settings import Settings
 from textcnn.stages.store import write_columns, write_splits
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 def run(settings: Settings, work: Path) -> None:
     rows = read_dataset(settings.dataset)
     places, texts, labels, parts, owners, times = zip(*rows, strict=True)
-    targets = encode_labels(labels, list_classes(labels), is_multilabel(rows))
+    targets = encode_labels(labels, classes := list_classes(labels), is_multilabel(rows))
     del rows
     tokenizer = build_tokenizer(settings.tokenizer)
     tokenizer.check_script(texts)
@@ -43,6 +44,9 @@ def run(settings: Settings, work: Path) -> None:
         ranks = np.zeros(len(texts), np.int64)
         ranks[is_train] = rank_times(list(compress(times, is_train)))
     splits = make_splits(strata(targets), groups, np.array(parts), settings.protocol, ranks)
+    untrained = [class_counts(targets[split.train], len(classes)) == 0 for split in splits]
+    if names := list(compress(classes, np.any(untrained, 0))):
+        log.warning("A split leaves no training row of %s, which that fit cannot learn.", listing(map(repr, names)))
     with whole_folder(work / "preprocess") as folder:
         write_columns(folder / "rows", row=places, text=texts, labels=labels, tokens=tokens)
         write_json(folder / "summary.json", {"cut_share": tokenizer.texts_cut / len(texts)})

@@ -78,7 +78,7 @@ def _fit_splits(settings: Settings, work: Path, tracked: Run) -> None:
             if is_writer:
                 summary.rows.update(train=len(split.train), test=len(split.test))
                 with whole_folder(folder) as fresh:
-                    write_model(model, fresh / "model")
+                    write_model(replace(model, columns=settings.dataset.text_columns), fresh / "model")
                     write_json(fresh / "fit.json", asdict(summary) | {"augmented_rows": len(copies)})
                 checkpoint.unlink(missing_ok=True)
 

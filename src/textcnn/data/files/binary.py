@@ -1,19 +1,20 @@
 """Excel and Parquet."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from textcnn.data.files.columns import TEXT_NAMES, plain_name
 from textcnn.data.files.header import grid_table
-from textcnn.data.files.table import Table, to_records
+from textcnn.data.files.table import Hints, Table, to_records
 from textcnn.data.limits import check_unpacked
 from textcnn.errors import UserError, listing, require
 
 
-def excel_table(path: Path, sheet: str | None, expected: Collection[str]) -> Table:
+def excel_table(path: Path, hints: Hints) -> Table:
     import python_calamine as calamine
 
+    sheet = hints.sheet
     try:
         with path.open("rb") as file:
             book = calamine.CalamineWorkbook.from_filelike(file)
@@ -30,11 +31,12 @@ def excel_table(path: Path, sheet: str | None, expected: Collection[str]) -> Tab
                 record._replace(line=record.line + grid.start[0]) for record in list(to_records(grid.to_python()))
             )
             tables[name] = grid_table(
-                iter([r for r in numbered if any(map(str.strip, r.cells))]), expected, f"Excel, sheet {name}"
+                iter([r for r in numbered if any(map(str.strip, r.cells))]), hints, f"Excel, sheet {name}"
             )
-    wanted = {*TEXT_NAMES, *map(plain_name, expected)}
+    wanted = {*TEXT_NAMES, *map(plain_name, hints.columns)}
     likely = [name for name, table in tables.items() if wanted & set(map(plain_name, table.columns))] or list(tables)
     require(likely, "It is empty.")
+    likely += [name for name in tables if name not in likely and grids[name].height > grids[likely[0]].height]
     require(
         len(likely) == 1, f"Several sheets hold rows: {listing(likely)}. Name one: dataset.sheet=NAME, or --sheet NAME."
     )

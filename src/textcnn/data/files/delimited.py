@@ -1,6 +1,7 @@
 """Splitting the lines of a CSV or TSV file into cells, without ever merging rows."""
 
 import csv
+import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -44,8 +45,7 @@ def split_records(lines: Iterable[str], separator: str) -> Iterator[Record]:
 
         try:
             cells = next(csv.reader(continuation(), delimiter=separator, strict=True, skipinitialspace=True))
-            # Most TSV writers do not quote, so a cell with both tabs and line breaks is several rows.
-            if not (borrowed and separator == "\t" and any("\t" in cell for cell in cells)):
+            if not (borrowed and _are_rows([line, *(other for _, other in borrowed)], cells, separator)):
                 return cells
         except csv.Error:
             pass
@@ -54,9 +54,27 @@ def split_records(lines: Iterable[str], separator: str) -> Iterator[Record]:
 
     for number, line in iter(next_line, None):
         quoted = parse_quoted(line) if '"' in line else []
-        cells = quoted or line.removesuffix("\n").split(separator)
-        if any(map(str.strip, cells)):
+        cells = quoted or _split_plainly(line.removesuffix("\n"), separator)
+        if any(map(str.strip, cells)) or quoted == [""]:  # The last is an empty text in a file of one column.
             yield Record(number, cells, quoted is None)
+
+
+def _are_rows(lines: list[str], cells: list[str], separator: str) -> bool:
+    """Whether what parsed as one record is really several, between two stray quote marks."""
+    if separator == "\t":  # Most TSV writers never quote.
+        return any("\t" in cell for cell in cells)
+    # In prose, a space follows the separator. The comma is too common in it to judge by two lines.
+    are_full = all(line.count(separator) == len(cells) - 1 > 0 and f"{separator} " not in line for line in lines)
+    return are_full and len(lines) > (2 if separator == "," else 1)
+
+
+def _split_plainly(line: str, separator: str) -> list[str]:
+    """For a line without quotes, or whose writer escaped inner ones with a backslash or not at all."""
+    if '"' not in line or separator == "\t":
+        return line.split(separator)
+    mark = re.escape(separator)
+    cells = re.findall(rf'(?:^|{mark})(?:"(.*?)(?<!\\)"(?={mark}|$)|([^{mark}]*))', line)
+    return [quoted.replace('\\"', '"') or bare for quoted, bare in cells]
 
 
 def rejoin(record: Record, table: Table, text: int, is_sure: bool = False) -> list[str]:

@@ -7,19 +7,19 @@ import re
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
 from textcnn.data.files.binary import excel_table, parquet_table
-from textcnn.data.files.delimited import find_separator, split_records
+from textcnn.data.files.columns import TEXT_NAMES, plain_name
+from textcnn.data.files.delimited import SEPARATORS, find_separator, split_records
 from textcnn.data.files.folders import class_table, folder_files, zip_files
 from textcnn.data.files.header import grid_table
 from textcnn.data.files.json_rows import is_json, json_table
-from textcnn.data.files.table import SAMPLE_ROWS, Record, Table, to_cell
+from textcnn.data.files.table import SAMPLE_ROWS, Hints, Record, Table, to_cell
 from textcnn.data.files.textfile import detect_encoding, read_lines
 from textcnn.data.limits import check_unpacked
 from textcnn.errors import UserError, listing, require
@@ -27,14 +27,6 @@ from textcnn.errors import UserError, listing, require
 _STREAMS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".ods", ".parquet")
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)(?:\s+,(?!\S))?")
-
-
-@dataclass(frozen=True)
-class Hints:
-    encoding: str | None = None
-    sheet: str | None = None
-    columns: Collection[str] = ()  # names that the user says the header has
-    plain_lines: bool = False  # whether a file may be just a text a line
 
 
 @contextmanager
@@ -59,11 +51,12 @@ def _open(path: Path, hints: Hints, stack: ExitStack, may_unpack: bool) -> Table
     if not path.is_file():  # A pipe can be read only once.
         return _open(_unpack(stack.enter_context(path.open("rb")), path.name, stack), hints, stack, may_unpack)
     with path.open("rb") as file:
-        start = file.read(8)
+        start = file.read(262)
+    require(start[257:] != b"ustar", "It is a tar archive. Unpack it, and give the file or folder that it holds.")
     if start.startswith(b"PAR1"):
         return parquet_table(path)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
-        return excel_table(path, hints.sheet, hints.columns)
+        return excel_table(path, hints)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return _open_zip(path, hints, stack, may_unpack)
     for magic, unpacker in _STREAMS.items():
@@ -76,11 +69,13 @@ def _open_zip(path: Path, hints: Hints, stack: ExitStack, may_unpack: bool) -> T
     archive = stack.enter_context(zipfile.ZipFile(path))
     check_unpacked(sum(member.file_size for member in archive.infolist()), "It")
     if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-        return excel_table(path, hints.sheet, hints.columns)
+        return excel_table(path, hints)
     require(may_unpack, "It is an archive within an archive. Unpack it first.")
     require(not any(member.flag_bits & 1 for member in archive.infolist()), "It has a password. Unpack it first.")
     files = zip_files(archive, hints.encoding)
     tables = [name for name in files if name.suffix.lower() in _TABLE_SUFFIXES or len(files) == 1]
+    if not tables and len({name.parent for name in files}) == 1 and not hints.plain_lines:
+        tables = list(files)  # With no folders there are no classes.
     if not tables:
         return class_table(files, hints.encoding)
     require(len(tables) == 1, f"It holds several tables: {listing(tables)}. Unpack it, and name one.")
@@ -110,15 +105,25 @@ def _open_text(path: Path, hints: Hints) -> Table:
     if filled and (filled[0] == "[" or (filled[0].startswith(('{"', "[{")) and is_json(filled[0]))):
         return json_table(path, encoding)
     lines = enumerate((line.removesuffix("\n") for line in read_lines(path, encoding)), 1)
-    if sum(bool(_FASTTEXT_LABEL.search(line)) for line in filled) > len(filled) / 2:
+    first = filled[0] if filled else ""
+    may_be_header = not _FASTTEXT_LABEL.search(first) and any(separator in first for separator in SEPARATORS)
+    if sum(bool(_FASTTEXT_LABEL.search(line)) for line in filled) > len(filled) / 2 and not may_be_header:
         labelled = (_fasttext_record(number, line) for number, line in lines if line.strip())
         return Table(["text", "label"], labelled, f"fastText, {encoding}")
-    is_table = suffix in _TABLE_SUFFIXES or hints.columns or (filled and all("\t" in line for line in filled))
+    separator = (hints.separator or find_separator(head)).replace(r"\t", "\t")
+    require(len(separator) == 1 and separator not in '"\r\n', "The separator must be one character, and no quote mark.")
+    names = {*TEXT_NAMES, *map(plain_name, hints.columns)}
+    is_table = (
+        suffix in _TABLE_SUFFIXES
+        or hints.separator
+        or hints.header
+        or (separator in first and not names.isdisjoint(map(plain_name, first.split(separator))) and ", " not in first)
+        or (filled and all("\t" in line for line in filled))
+    )
     if hints.plain_lines and not is_table:
         return Table(["text"], (Record(number, [line]) for number, line in lines), f"lines, {encoding}")
-    separator = find_separator(head)
     records = split_records(read_lines(path, encoding), separator)
-    return grid_table(records, hints.columns, f"cells separated by {separator!r}, {encoding}", separator)
+    return grid_table(records, hints, f"cells separated by {separator!r}, {encoding}", separator)
 
 
 def _fasttext_record(number: int, line: str) -> Record:

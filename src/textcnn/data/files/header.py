@@ -3,44 +3,51 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 
 from textcnn.data.files.columns import LABEL_NAMES, TEXT_NAMES, plain_name
-from textcnn.data.files.table import SAMPLE_ROWS, Record, Table
+from textcnn.data.files.table import SAMPLE_ROWS, Hints, Record, Table
 
 log = logging.getLogger(__name__)
 
 MAX_TITLE_ROWS = 20
+_HEADING = re.compile(
+    r"(\w{1,20}[_ ])?(id|text|title|subject|description|feedback|date|score|rating)|(review|label)_\w+"
+)
 _NUMBER = re.compile(r"[+-]?\d[\d.,:/ -]*")
 
 
-def grid_table(
-    records: Iterator[Record], expected: Collection[str], format: str, separator: str | None = None
-) -> Table:
-    """`expected` are names that the user says the header has."""
+def grid_table(records: Iterator[Record], hints: Hints, format: str, separator: str | None = None) -> Table:
     head = list(islice(records, SAMPLE_ROWS))
     if not head:
         return Table([], iter(()), format)
-    names = {*TEXT_NAMES, *LABEL_NAMES, *(plain_name(name) for name in expected if not name.isdigit())}
+    names = {*TEXT_NAMES, *LABEL_NAMES, *(plain_name(name) for name in hints.columns if not name.isdigit())}
     rows = [record.cells for record in head]
-    start, has_header = _find_start(rows, names)
+    start, has_header = _find_start(rows, names) if hints.header is not False else (0, False)
+    has_header = has_header or bool(hints.header)
     if start:
         log.warning("The table starts on line %d; the lines above it are taken for a title.", head[start].line)
     header = [cell.strip() for cell in rows[start]] if has_header else [""] * _usual([len(row) for row in rows])
     body = rows[start + has_header :]
-    # Nameless and all but empty last columns hold what spilled out of the one before them.
-    while len(header) > 1 and not header[-1] and sum(any(row[len(header) - 1 :]) for row in body) <= len(body) / 20:
+    while len(header) > 1 and not header[-1] and _is_spill(body, len(header) - 1):
         header.pop()
 
     def fit(record: Record) -> Record:
         cells = record.cells + [""] * (len(header) - len(record.cells))
         while len(cells) > len(header) and not cells[-1].strip():
             cells.pop()
-        return Record(record.line, cells)
+        return record._replace(cells=cells)
 
     columns = [name or str(number) for number, name in enumerate(header, 1)]
     return Table(columns, map(fit, chain(head[start + has_header :], records)), format, separator)
+
+
+def _is_spill(rows: list[list[str]], column: int) -> bool:
+    """Whether a nameless last column only holds what spilled out of a text: all but empty, or after its commas."""
+    cells = [row[column] for row in rows if any(row[column:])]
+    is_ragged = sum(len(row) <= column for row in rows) > len(rows) / 20
+    return len(cells) <= len(rows) / 20 or (is_ragged and sum(cell.startswith(" ") for cell in cells) > len(cells) / 2)
 
 
 def _find_start(rows: list[list[str]], names: set[str]) -> tuple[int, bool]:
@@ -57,14 +64,14 @@ def _find_start(rows: list[list[str]], names: set[str]) -> tuple[int, bool]:
         ]
 
     def known_names(start: int) -> int:
-        known = sum(cell in names for cell in plain[start])
+        known = sum(cell in names or bool(_HEADING.fullmatch(cell)) for cell in plain[start])
         # A row of data may hold "review" too, but then its label recurs below it.
         return known if known > 1 or (known and not any(cell in below for cell, below in columns(start))) else 0
 
     named = max(starts, key=known_names)
     if known_names(named) >= (1 if named == starts[0] else least):
         return named, True
-    if len(plain[0]) == 1 and plain[0][0] in names - set(LABEL_NAMES):
+    if len(plain[0]) == 1 and known_names(0) and plain[0][0] not in LABEL_NAMES:
         return 0, True  # One column of texts, most of which hold commas.
 
     # Under unknown names, a header is short, and unlike each column of numbers or of repeating values.
@@ -75,7 +82,9 @@ def _find_start(rows: list[list[str]], names: set[str]) -> tuple[int, bool]:
             return start, True
         if False in signs:
             break
-    return starts[0], False
+    # With no header, a row that merely has empty cells is data.
+    width = _usual(list(map(len, rows)))
+    return next(start for start, row in enumerate(rows) if len(row) >= min(width, 2) or _is_spill(rows, 1)), False
 
 
 def _stands_out(cell: str, below: list[str]) -> bool | None:

@@ -15,6 +15,7 @@ Items = Callable[[], Iterator[tuple[int, Any]]]
 
 def json_table(path: Path, encoding: str) -> Table:
     lines = list(islice(filter(str.strip, read_lines(path, encoding, limit=None)), 2))  # A document may be one line.
+    require(lines, "It is empty.")
     if len(lines) == 2 and is_json(lines[0]):
         return _table(lambda: _parse_lines(path, encoding), f"JSON Lines, {encoding}")
     document = _parse("".join(read_lines(path, encoding, limit=None)), 1)
@@ -54,6 +55,8 @@ def _rows(document: Any) -> list[Any]:
     require(len(tables) <= 1, f"It holds several lists of rows: {listing(tables)}. Save each in a file of its own.")
     if tables:
         return document[tables[0]]
+    if all(key.isdigit() and isinstance(value, dict) for key, value in document.items()):
+        return list(document.values())
     columns = [list(value.values()) if isinstance(value, dict) else value for value in document.values()]
     if all(isinstance(column, list) for column in columns) and len(set(map(len, columns))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]

@@ -3,14 +3,16 @@
 import logging
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import compress, count
 from pathlib import Path
 
-from textcnn.data.files.columns import find_column, find_label, find_texts
+from textcnn.data.files.columns import FLAGS, find_column, find_labels, find_texts
 from textcnn.data.files.delimited import rejoin
-from textcnn.data.files.formats import Hints, open_table
-from textcnn.data.files.table import Table, to_cell
+from textcnn.data.files.formats import open_table
+from textcnn.data.files.table import Hints, Table, to_cell
+from textcnn.data.files.textfile import BROKEN_CHARACTER
 from textcnn.data.limits import MAX_TEXT_CHARACTERS, check_length
 from textcnn.data.rows import Row
 from textcnn.errors import listing, require
@@ -18,7 +20,7 @@ from textcnn.settings import DatasetSettings, Part
 
 log = logging.getLogger(__name__)
 
-_BROKEN_CHARACTER = re.compile("[\ud800-\udfff]")
+_OVERRIDES = "dataset.text=", "dataset.label="
 
 
 @dataclass
@@ -37,26 +39,26 @@ class Reading:
                 log.warning("%s %d rows %s: lines %s.", verb, len(lines), reason, listing(lines, 20))
 
 
-def read_file(path: Path, part: Part, dataset: DatasetSettings, prefix: str = "dataset.") -> Reading:
-    texts = [dataset.text] if isinstance(dataset.text, str) else dataset.text or ()
-    expected = [name for name in (*texts, dataset.label, dataset.group, dataset.time) if name]
-    with open_table(path, Hints(dataset.encoding, dataset.sheet, expected)) as table:
-        reading = read_table(table, part, dataset, prefix)
+def read_file(path: Path, part: Part, dataset: DatasetSettings) -> Reading:
+    expected = [name for name in (*dataset.text_columns, *dataset.label_columns, dataset.group, dataset.time) if name]
+    with open_table(path, Hints(dataset.encoding, dataset.separator, dataset.header, dataset.sheet, expected)) as table:
+        reading = read_table(table, part, dataset)
         require(reading.rows, "No row has both a text and a label.")
     return reading
 
 
-def read_table(table: Table, part: Part, dataset: DatasetSettings, prefix: str = "dataset.") -> Reading:
-    """`prefix` is how the user names a column: `dataset.` for `dataset.text=`, or `--` for `--text=`."""
+def read_table(table: Table, part: Part, dataset: DatasetSettings, options: tuple[str, str] = _OVERRIDES) -> Reading:
+    """`options` are how the user names the text and the label column."""
     columns, sample = table.columns, table.sample()
     require(columns, "It is empty.")
     require(sample, "It has a header and no rows.")
     # A separate test or validation file is not split, so it needs neither a group nor a time.
     named = {"group": dataset.group, "time": dataset.time} if part == "train" else {}
     extras = {role: find_column(columns, name, f"dataset.{role}=") for role, name in named.items() if name}
-    texts = find_texts(columns, sample, dataset.text, f"{prefix}text=", dataset.label, extras.values())
-    label = find_label(columns, sample, dataset.label, f"{prefix}label=", texts, extras.values())
-    roles = {"text": " + ".join(columns[n] for n in texts), "label": columns[label]}
+    texts = find_texts(columns, sample, dataset.text_columns, options[0], dataset.label_columns, extras.values())
+    chosen = find_labels(columns, sample, dataset.label_columns, options[1], texts, extras.values())
+    label, read_labels = chosen[0], _label_reader(columns, sample, chosen)
+    roles = {"text": " + ".join(columns[n] for n in texts), "label": " + ".join(columns[n] for n in chosen)}
     reading = Reading(table.format, roles | {role: columns[n] for role, n in extras.items()})
 
     known_labels = {row[label].strip() for row in sample}
@@ -67,7 +69,9 @@ def read_table(table: Table, part: Part, dataset: DatasetSettings, prefix: str =
             shifted = cells[len(cells) - len(columns) + label].strip()
             cells = rejoin(record, table, texts[-1], is_sure=label > texts[-1] and shifted in known_labels)
             reading.mended["whose text held the separator"].append(line)
-        text, labels = " ".join(cells[n].strip() for n in texts).strip(), _labels(cells[label])
+        if record.has_stray_quote and table.separator != "\t":
+            reading.mended["with quote marks that do not pair up"].append(line)
+        text, labels = " ".join(cells[n].strip() for n in texts).strip(), read_labels(cells)
         if len(text) > MAX_TEXT_CHARACTERS:
             check_length(text, f"The text on line {line}")
         if not text or labels is None:
@@ -75,13 +79,36 @@ def read_table(table: Table, part: Part, dataset: DatasetSettings, prefix: str =
         elif cells == columns:
             reading.skipped["that repeat the header"].append(line)
         else:
-            if not text.isascii() and _BROKEN_CHARACTER.search(text):
-                text = _BROKEN_CHARACTER.sub("\ufffd", text)
+            if not text.isascii() and BROKEN_CHARACTER.search(text):
+                text = BROKEN_CHARACTER.sub("\ufffd", text)
                 reading.mended["with half of an emoji"].append(line)
             others = {role: str(cells[n]).strip() for role, n in extras.items()}
             require(others.get("time", "unused"), f"Line {line} has no time.")
             reading.rows.append(Row(place, text, labels, part, **others))
     return reading
+
+
+def _label_reader(
+    columns: list[str], sample: list[list[str]], chosen: list[int]
+) -> Callable[[list[str]], tuple[str, ...] | None]:
+    """Labels come as names, as columns of 0 and 1, or as one list of 0 and 1."""
+
+    def flagged(names: Iterable[object], flags: Iterable[str]) -> tuple[str, ...] | None:
+        values = [FLAGS.get(flag.strip().lower()) for flag in flags]
+        return None if None in values else tuple(map(str, compress(names, values)))
+
+    if len(chosen) > 1:
+        return lambda cells: flagged((columns[n] for n in chosen), (cells[n] for n in chosen))
+    [label] = chosen
+    lists = [_flags(row[label]) for row in sample if row[label]]
+    if len(set(map(len, lists))) == 1 and len(lists[0]) > 1 and all(set(flags) <= FLAGS.keys() for flags in lists):
+        return lambda cells: flagged(count(), _flags(cells[label])) if cells[label] else None
+    return lambda cells: _labels(cells[label])
+
+
+def _flags(cell: str) -> list[str]:
+    is_list = isinstance(getattr(cell, "value", None), list) or cell.startswith("[")
+    return re.findall(r"[^\s,\[\]]+", cell.lower()) if is_list else []
 
 
 def _labels(cell: str) -> tuple[str, ...] | None:
@@ -98,7 +125,7 @@ def split_labels(rows: list[Row], separator: str | None, known: Collection[str] 
         lists = [label for label in labels if label.startswith("[") and label.endswith("]")]
         separator = (
             ","
-            if len(lists) == len(labels)
+            if 0 < len(lists) == len(labels)
             else next((s for s in ",;|" if _joins_labels(s, {*labels, *known}, bool(known))), "none")
         )
         if separator != "none":
@@ -113,8 +140,11 @@ def split_labels(rows: list[Row], separator: str | None, known: Collection[str] 
 
 
 def _parts(label: str, separator: str) -> list[str]:
-    if label.startswith("[") and label.endswith("]"):  # A list, as pandas writes one to CSV.
-        return [name for part in label[1:-1].split(separator) if (name := part.strip(" '\""))]
+    if label.startswith("[") and label.endswith("]"):  # A list, as Python or NumPy prints one.
+        parts = re.findall(
+            r"'(.*?)'|\"(.*?)\"|([^,]+)" if "," in label else r"'(.*?)'|\"(.*?)\"|(\S+)", label[1:-1].replace(", ", ",")
+        )
+        return [name for part in parts if (name := "".join(part).strip())]
     return [name for part in label.split(separator) if (name := part.strip())]
 
 

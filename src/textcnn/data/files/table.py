@@ -3,7 +3,7 @@
 import datetime
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, NamedTuple, Self
@@ -15,6 +15,18 @@ class Record(NamedTuple):
     line: int  # or the row's number, in a format without lines
     cells: list[str]
     has_stray_quote: bool = False
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user says of a file. The rest is found."""
+
+    encoding: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+    sheet: str | None = None
+    columns: Collection[str] = ()  # names that its header may have
+    plain_lines: bool = False  # whether it may be just a text a line
 
 
 @dataclass

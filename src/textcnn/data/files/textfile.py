@@ -1,16 +1,21 @@
 """Reading the lines of a text file in any usual encoding."""
 
+import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 
 import chardet
 
 from textcnn.data.limits import MAX_LINE_CHARACTERS
-from textcnn.errors import UserError, require
+from textcnn.errors import UserError, listing, require
 
+log = logging.getLogger(__name__)
+
+BROKEN_CHARACTER = re.compile("[\ud800-\udfff]")
 _ENCODINGS = (
     "utf-8",
     "utf-8-sig",
@@ -28,7 +33,10 @@ def detect_encoding(path: Path) -> str:
     with path.open("rb") as file:
         # Plain ASCII says nothing of the encoding, and may fill the start of a file.
         lines = iter(lambda: file.readline(2**16), b"")
-        return guess_encoding(b"".join(islice((line for line in lines if not line.isascii() or b"\0" in line), 2000)))
+        telling = list(islice((line for line in lines if not line.isascii() or b"\0" in line), 2000))
+    # One damaged character must not make the rest of a UTF-8 file read as cp1252.
+    intact = [line for line in telling if "\ufffd" not in line.decode(errors="replace") and b"\0" not in line]
+    return guess_encoding(b"".join(intact if len(intact) > len(telling) / 2 else telling))
 
 
 def decode(data: bytes, encoding: str) -> str:
@@ -37,12 +45,28 @@ def decode(data: bytes, encoding: str) -> str:
 
 
 def read_lines(path: Path, encoding: str, limit: int | None = MAX_LINE_CHARACTERS) -> Iterator[str]:
-    """Each line, with its end as a line feed."""
-    with _explained(encoding), path.open(encoding=encoding) as file:
+    """Each line, with its end as a line feed. A few undecodable bytes become U+FFFD; many are an error."""
+    damaged = []
+    with _explained(encoding), path.open(encoding=encoding, errors="surrogateescape") as file:
         for number, line in enumerate(iter(partial(file.readline, limit or -1), ""), 1):
             if len(line) == limit:
                 raise UserError(f"Line {number} is past the limit of {limit:,} characters. Split or shorten it.")
+            if not line.isascii() and BROKEN_CHARACTER.search(line):
+                damaged.append(number)
+                if len(damaged) > max(number / 10, 3):
+                    raise UnicodeError(f"see lines {listing(damaged)}")
+                line = BROKEN_CHARACTER.sub("\ufffd", line)
             yield line.removeprefix("\ufeff")
+    if damaged:
+        _warn_once(
+            f"Mended {len(damaged)} lines of {path.name} with bytes that are not {encoding}: {listing(damaged, 20)}."
+        )
+
+
+@lru_cache(1)
+def _warn_once(message: str) -> None:
+    """A file is read once to find its format, and again for its rows."""
+    log.warning(message)
 
 
 def guess_encoding(data: bytes, choices: tuple[str, ...] = _ENCODINGS) -> str:

@@ -45,7 +45,7 @@ stages:
 
   augment:
     cmd: python -m textcnn.stages augment
-    params: [augment, tokenizer, seed]
+    params: [augment, tokenizer, model.name, model.length, seed]
     deps:
       - outputs/dvc/download/thesauri.json
       - outputs/dvc/preprocess
@@ -59,7 +59,7 @@ stages:
 
   train:
     cmd: python -m textcnn.stages train
-    params: [tokenizer, embedding, vectors, model, optimizer, trainer, tracking, seed]
+    params: [tokenizer, embedding, vectors, model, optimizer, trainer, tracking.name, seed]
     deps:
       - outputs/dvc/download/vectors.json
       - outputs/dvc/preprocess
@@ -90,6 +90,7 @@ stages:
       - params.yaml
       - outputs/dvc/preprocess
       - outputs/dvc/train
+      - src/textcnn/stages/defaults.py
       - src/textcnn/stages/evaluate.py
       - src/textcnn/stages/tracking.py
       - src/textcnn/stages/store.py

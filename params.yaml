@@ -1,13 +1,18 @@
 seed: 0
+tfidf_baseline: true
 output: null
 dataset:
   name: sample
 tokenizer:
-  name: word
-  lowercase: true
+  name: auto
+  lowercase: null
+  length: null
+  reverse: null
+  max_characters: null
+  alphabet: paper
 embedding:
   name: auto
-  dim: 300
+  dim: null
   min_count: 1
   max_words: 100000
 vectors:
@@ -17,8 +22,16 @@ vectors:
   extra_words: 30000
   repo: FacebookAI/roberta-base
   revision: e2da8e2f811d1448a5b465c236feacd80ffbac7b
+  for_chinese:
+    name: bert_chinese
+    path: null
+    std: 0.144
+    extra_words: 30000
+    repo: google-bert/bert-base-chinese
+    revision: 8f23c25b06e129b6c986331a13d8d025a92cf0ea
 model:
   name: textcnn
+  length: null
   widths:
   - 3
   - 4
@@ -38,17 +51,22 @@ protocol:
   seed: 0
 optimizer:
   name: adam
-  lr: 0.001
+  lr: null
   eps: 1.0e-08
+  l2: 0.0
+  halve_every: null
 trainer:
-  max_epochs: 25
-  patience: 5
-  batch_size: 50
   accelerator: auto
   devices: 1
   precision: auto
   kernels: true
   checkpoint_seconds: 60
+  max_epochs: 25
+  patience: auto
+  batch_size: 50
+  balanced_steps: null
+  class_weights: none
+  init: default
 tracking:
   name: mlflow
   experiment: textcnn

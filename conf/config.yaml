@@ -9,6 +9,7 @@ defaults:
   - protocol: holdout
   - optimizer: adam
   - trainer: default
+  - schedule: default
   - tracking: mlflow
   - experiment: null
 

@@ -3,4 +3,4 @@
 defaults:
   - override /model: char_cnn_small
   - override /optimizer: zhang
-  - override /trainer: zhang
+  - override /schedule: zhang

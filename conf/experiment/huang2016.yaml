@@ -3,4 +3,4 @@
 defaults:
   - override /model: char_cnn_chinese
   - override /optimizer: huang
-  - override /trainer: huang
+  - override /schedule: huang

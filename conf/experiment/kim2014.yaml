@@ -5,4 +5,4 @@ defaults:
   - override /tokenizer: kim
   - override /protocol: paper
   - override /optimizer: adadelta
-  - override /trainer: kim
+  - override /schedule: kim

@@ -15,8 +15,9 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from textcnn.data.copies import group_copies
 from textcnn.data.limits import MAX_CLASSES, check_length
-from textcnn.data.splits import number_groups, validation_split
+from textcnn.data.splits import validation_split
 from textcnn.data.targets import strata
 from textcnn.data.vectors import load_vectors
 from textcnn.errors import require
@@ -87,7 +88,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             tokenizer = build_tokenizer(settings.tokenizer)
             tokenizer.check_script(texts)
             tokens = list(map(tokenizer, texts))
-            split = validation_split(strata(targets), number_groups(map(" ".join, tokens)), settings.protocol)
+            split = validation_split(strata(targets), group_copies(texts, tokens), settings.protocol)
             words, packed = number_tokens(tokens)
             vectors = (
                 load_vectors(settings.vectors, words, tokenizer, settings.embedding.dim) if settings.vectors else None

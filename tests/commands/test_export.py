@@ -26,6 +26,7 @@ LAYERS = "model.layers=[{features:4,kernel:4,stride:2,padding:same},{features:3,
             for name in ACTIVATIONS
         ),
         ("tokenizer=pinyin embedding.dim=8", True),
+        ("embedding=one_hot", False),
         ("model=char_cnn_small tokenizer=pinyin model.features=8 model.dense=[8,8] tokenizer.length=200", False),
         (f"model=char_cnn_chinese tokenizer.length=41 {LAYERS}", True),
     ],

@@ -35,6 +35,13 @@ def test_a_sorted_file_is_shuffled_and_stratified():
     assert all(np.bincount(labels[fold.test]).tolist() == [90, 10] for fold in split(labels, name="cv")[:-1])
 
 
+@pytest.mark.parametrize("name", ["holdout", "cv"])
+def test_merging_two_rows_hardly_moves_the_split(name):
+    labels = np.arange(1000) % 2
+    before, after = (split(labels, groups, name=name)[0].test for groups in (np.arange(1000), np.r_[0, 1, 0, 2:999]))
+    assert len(np.setxor1d(before, after)) <= 4
+
+
 def test_no_test_row_is_held_out_that_a_given_validation_file_has():
     parts, groups = np.repeat(["train", "validation"], [100, 50]), np.r_[np.arange(100), np.arange(50)]
     [only] = make_splits(np.arange(150) % 2, groups, parts, ProtocolSettings())

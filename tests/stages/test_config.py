@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from textcnn.settings import Settings
@@ -10,7 +12,7 @@ OPTIONS = [f"{path.parent.name}={path.stem}" for path in sorted(ROOT.glob("conf/
 NEEDS = {
     "dataset=file": ["dataset.path=rows.csv"],
     "dataset=hub": ["dataset.path=a/b"],
-    "trainer=zhang": ["model=char_cnn_small"],
+    "schedule=zhang": ["model=char_cnn_small"],
     "optimizer=huang": ["model=char_cnn_chinese"],
     "vectors=file": ["vectors.path=v.txt"],
 }
@@ -20,7 +22,7 @@ NEEDS = {
 def test_each_option_alone_composes(option):
     group, name = option.split("=")
     settings = compose_settings([option, *NEEDS.get(option, [])])
-    if group not in ("experiment", "trainer") and name not in ("auto", "paper", "zhang", "huang"):
+    if group not in ("experiment", "trainer", "schedule") and name not in ("auto", "paper", "zhang", "huang"):
         assert getattr(settings, group).name == name
     assert (settings.vectors is None) == (settings.embedding.name in ("rand", "one_hot"))
 
@@ -36,6 +38,12 @@ def test_kim2014_picks_his_protocol(dataset, protocol, lowercase):
     settings = compose_settings(["experiment=kim2014", f"dataset={dataset}"])
     assert (settings.protocol.name, settings.tokenizer.lowercase, settings.protocol.folds) == (protocol, lowercase, 10)
     assert (settings.optimizer.name, settings.optimizer.rho) == ("adadelta", 0.95)
+
+
+@pytest.mark.parametrize("recipe", ["kim2014", "char_cnn2015", "huang2016"])
+def test_ddp_keeps_a_recipes_schedule(recipe):
+    alone, shared = (compose_settings([f"experiment={recipe}", *more]).trainer for more in ([], ["trainer=ddp"]))
+    assert (shared, alone.patience) == (replace(alone, devices=2), None)
 
 
 def test_a_later_choice_beats_the_recipe():
@@ -68,6 +76,7 @@ def test_a_path_works_as_typed(path):
         ("model=char_cnn_small tokenizer=word", "reads characters"),
         ("model=char_cnn_small model.layers=[{kernel:3}]", "model.layers.0.features"),
         ("experiment=char_cnn2015 model=textcnn", "gaussian"),
+        ("vectors=null", "overrides"),
         ("seed=1,2", "-m"),
         ("-m model.dropout=0.5,2", "model.dropout"),
         ("a.csv protocol=cv dataset.test_path=b.csv", "protocol=holdout"),

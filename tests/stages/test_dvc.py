@@ -73,14 +73,14 @@ def test_an_edit_reruns_exactly_the_stages_affected(project):
     edit("conf/dataset/file.yaml", "\npath: null", "\npath: 数据 (1).csv")
     assert reruns() == FIVE
 
-    edit("conf/trainer/default.yaml", "max_epochs: 25", "max_epochs: 2")
+    edit("conf/schedule/default.yaml", "max_epochs: 25", "max_epochs: 2")
     assert reruns() == ["train", "evaluate"]
     assert (
         yaml.safe_load((RESULTS / "config.yaml").read_bytes())["trainer"]["max_epochs"]
         == metrics(RESULTS)["epochs"]
         == 2
     )
-    edit("src/textcnn/evaluation/report.py", "import jinja2", "import jinja2  # edited")
+    edit("src/textcnn/evaluation/report.py", "import logging", "import logging  # edited")
     assert reruns() == ["evaluate"]
     write_table("数据 (1).csv", keyword_rows({"a": 30, "b": 20}))
     assert reruns() == FIVE

@@ -29,6 +29,15 @@ def test_what_a_run_logs(cli):
     assert len(textcnn.load(Path(client.download_artifacts(run.info.run_id, "model"), "data")).classes_) == 2
 
 
+def test_the_store_is_in_the_working_folder_whatever_its_name(cli, tmp_path, monkeypatch):
+    (folder := tmp_path / "a%20b [1] #数据").mkdir()
+    monkeypatch.chdir(folder)
+    assert "MLflow failed" not in cli("train", *SMALL).err
+    assert (folder / "mlflow.db").stat().st_size
+    assert list(folder.rglob("MLmodel"))
+    assert list(tmp_path.iterdir()) == [folder]
+
+
 def test_folds_are_child_runs(cli):
     cli("train", "protocol=cv", "protocol.folds=2", *SMALL)
     parent, *folds = runs()[1]

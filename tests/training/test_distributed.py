@@ -56,7 +56,9 @@ def assert_like_one_process(cli, run):
     "accelerator",
     ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs"))],
 )
-def test_one_machine(cli, tmp_path, accelerator):
+def test_one_machine(cli, tmp_path, monkeypatch, accelerator):
+    (tmp_path / "t 临时").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "t 临时"))
     write_data(tmp_path)
     cli(*JOB, *SMALL, "trainer=ddp", f"trainer.accelerator={accelerator}", "trainer.precision=32-true", "output=out")
     assert_like_one_process(cli, "out")

@@ -159,6 +159,15 @@ def test_every_row_counts_once(rows, batch_size, world_size):
         )
 
 
+def test_a_step_that_the_loss_scaler_skips_leaves_momentum_sound():
+    settings = replace(CHAR, optimizer=OptimizerSettings("sgd", 1e-6))
+    half, full = (
+        fit(settings, precision=precision, batch_size=1, max_epochs=1)[1].history[0]
+        for precision in ("16-mixed", "32-true")
+    )
+    assert half.validation_loss == pytest.approx(full.validation_loss, abs=0.01)
+
+
 def test_balanced_batches():
     examples = Examples(number_tokens([["word"]] * 100)[1], np.repeat([0, 1], [95, 5]))
     batches = list(chain(*TrainingBatches(examples, 100, 0, Progress(), balanced_steps=30)))

@@ -10,6 +10,7 @@ import regex
 from wcwidth import wcswidth
 
 from textcnn.console import printable
+from textcnn.data.copies import group_copies
 from textcnn.data.files.labelled import read_file, split_labels
 from textcnn.data.rows import Row, is_multilabel, unify_labels
 from textcnn.data.sources import local_files
@@ -49,11 +50,11 @@ def describe(settings: Settings) -> dict[str, Any]:
     rows, reading = [row for row in everything if row.part == "train"], readings["train"]
 
     tokenizer = build_tokenizer(settings.tokenizer)
-    copies: defaultdict[str, list[Row]] = defaultdict(list)
-    token_counts = []
-    for row in rows:
-        token_counts.append(len(tokens := tokenizer(row.text)))
-        copies[" ".join(tokens)].append(row)
+    tokens = [tokenizer(row.text) for row in everything]
+    groups = group_copies([row.text for row in everything], tokens).tolist()
+    copies: defaultdict[int, list[Row]] = defaultdict(list)
+    for row, group in zip(rows, groups, strict=False):  # The training rows come first.
+        copies[group].append(row)
     conflicts = [group for group in copies.values() if len({frozenset(row.labels) for row in group}) > 1]
     facts: dict[str, Any] = {
         "format": reading.format,
@@ -64,7 +65,7 @@ def describe(settings: Settings) -> dict[str, Any]:
         "multilabel": is_multilabel(everything),
         "classes": dict(Counter(label for row in rows for label in row.labels).most_common()),
         "characters": _spread([len(row.text) for row in rows]),
-        "tokens": _spread(token_counts),
+        "tokens": _spread(list(map(len, tokens[: len(rows)]))),
         "script": _scripts(rows),
         "duplicates": len(rows) - len(copies),
         "conflicts": len(conflicts),
@@ -77,7 +78,7 @@ def describe(settings: Settings) -> dict[str, Any]:
         others = [row for row in everything if row.part == part]
         facts[part] = {
             "rows": len(others),
-            "overlap": sum(" ".join(tokenizer(row.text)) in copies for row in others),
+            "overlap": sum(row.part == part and group in copies for row, group in zip(everything, groups, strict=True)),
             "new_labels": sorted({label for row in others for label in row.labels} - set(facts["classes"])),
         }
     return facts

@@ -92,7 +92,8 @@ def _read(arguments: Namespace, trained_on: Sequence[str]) -> Iterator[tuple[lis
 
 def _standard_input(encoding: str | None) -> Iterator[str]:
     try:
-        yield from (line.removesuffix("\n") for line in io.TextIOWrapper(sys.stdin.buffer, encoding or "utf-8-sig"))
+        lines = io.TextIOWrapper(sys.stdin.buffer, encoding or "utf-8-sig", newline="\n")
+        yield from (line.removesuffix("\n").removesuffix("\r") for line in lines)
     except (UnicodeError, LookupError) as error:
         raise UserError(f"Cannot read standard input ({error}). Name its encoding with --encoding.") from error
 

@@ -57,14 +57,18 @@ def make_splits(
         return [Split("final", train, validation, test)]
 
     rows = np.arange(len(labels))
-    dealt = np.concatenate(splitter.by_class(rows))
+    classes = splitter.by_class(rows)
+    dealt = np.concatenate(classes)
+    # Each class gives each fold as many groups as dealing in turn would, but in one run.
+    turns = np.split(np.arange(len(dealt)) % protocol.folds, np.cumsum(list(map(len, classes)))[:-1])
+    folds = np.concatenate(list(map(np.sort, turns)))
     require(
         len(dealt) >= protocol.folds,
         f"protocol.folds is {protocol.folds}, but there are only {len(dealt)} different texts or groups.",
     )
     splits = []
     for fold in range(protocol.folds):
-        rest, test = splitter.part(rows, dealt[fold :: protocol.folds])
+        rest, test = splitter.part(rows, dealt[folds == fold])
         splits.append(Split(f"fold-{fold + 1}", *splitter.hold_out(rest, protocol.validation), test))
     return [*splits, validation_split(labels, groups, protocol)] if protocol.final_fit else splits
 
@@ -86,7 +90,9 @@ class _Splitter:
         """The rows' groups, shuffled, under the class of each group's first row."""
         distinct, first = np.unique(self.groups[rows], return_index=True)
         classes = self.labels[rows[first]]
-        return [self.rng.permutation(distinct[classes == label]) for label in np.unique(classes)]
+        # By a lot for each row, so that merging two groups hardly moves the others.
+        order = np.argsort(self.rng.random(len(self.labels))[rows[first]], kind="stable")
+        return [distinct[order][classes[order] == label] for label in np.unique(classes)]
 
     def part(self, rows: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         is_chosen = np.isin(self.groups[rows], chosen)

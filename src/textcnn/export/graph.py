@@ -31,11 +31,12 @@ class _Graph:
 
 def to_onnx(model: SavedModel) -> onnx.ModelProto:
     op, weights = _Graph(), model.weights
+    if "embedding" not in weights:
+        weights = weights | {"embedding": np.eye(len(model.words) + 1, len(model.words), -1, np.float32)}
     if isinstance(model.network, TextCNNSettings):
         features = _textcnn(op, model.network, weights)
     else:
-        one_hot = np.eye(len(model.words) + 1, len(model.words), -1) if "embedding" not in weights else None
-        features = _char_cnn(op, model.network, {"embedding": one_hot, **weights})
+        features = _char_cnn(op, model.network, weights)
     logits = op("Gemm", features, weights["output.weight"], weights["output.bias"], transB=1)
     op("Softmax" if model.thresholds is None else "Sigmoid", logits)
     op.nodes[-1].output[0] = "probabilities"

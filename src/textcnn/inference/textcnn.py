@@ -23,10 +23,12 @@ class Projections:
     capacity: int
     _used: int
 
-    def __init__(self, embedding: np.ndarray, filters: np.ndarray) -> None:
+    def __init__(self, embedding: np.ndarray | None, filters: np.ndarray) -> None:
+        """With no embedding, the input is one-hot."""
         self._embedding, self._filters = embedding, filters
-        self._rows = np.zeros(len(embedding), np.int32)
-        self._reset(min(len(embedding), TABLE_BYTES // (4 * len(filters))))
+        self.words = filters.shape[1] + 1 if embedding is None else len(embedding)
+        self._rows = np.zeros(self.words, np.int32)
+        self._reset(min(self.words, TABLE_BYTES // (4 * len(filters))))
 
     def rows(self, ids: np.ndarray) -> np.ndarray:
         """Where the ids are in `table`, until the next call."""
@@ -37,7 +39,10 @@ class Projections:
                 missing = np.unique(ids[ids > 0])
                 self._reset(max(self.capacity, len(missing) + 1))
             start, self._used = self._used, self._used + len(missing)
-            np.matmul(self._embedding[missing], self._filters.T, out=self.table[start : self._used])
+            if self._embedding is None:
+                self.table[start : self._used] = self._filters.T[missing - 1]
+            else:
+                np.matmul(self._embedding[missing], self._filters.T, out=self.table[start : self._used])
             self._rows[missing] = np.arange(start, self._used)
             rows = self._rows[ids]
         return rows
@@ -54,13 +59,13 @@ class TextCNNScorer:
         self._weights = weights
         self._regions, self._padding = np.array(settings.regions, np.int64), settings.padding
         self._activation = ACTIVATIONS[settings.activation].value
-        self._projections = Projections(weights["embedding"], weights["filters"])
+        self._projections = Projections(weights.get("embedding"), weights["filters"])
         self._tokens_seen = 0
         self._lock = threading.Lock()  # Servers call one model from many threads.
 
     def warm_up(self) -> None:
         # Half of the table is left for the rarer words of a vocabulary that does not fit.
-        words, capacity = len(self._weights["embedding"]), self._projections.capacity
+        words, capacity = self._projections.words, self._projections.capacity
         self._tokens_seen = COMPILE_AFTER_TOKENS
         ids = np.arange(words if words <= capacity else capacity // 2, dtype=np.int32)
         self.logits(Packed.from_lengths(ids, [len(ids)]))

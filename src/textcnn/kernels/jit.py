@@ -1,13 +1,14 @@
-"""How every kernel is compiled.
+"""How every kernel is compiled."""
 
-Numba's cache notices edits to a kernel's own file only. After editing a function that
-kernels in other files call, delete `kernels/__pycache__`.
-"""
-
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
+
+# Numba's cache notices edits to a kernel's own file, but not to the kernels that it calls. So names carry them all.
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def kernel(parallel: bool = False, reorder: bool = False) -> Callable[[Callable[..., Any]], Any]:
@@ -17,6 +18,7 @@ def kernel(parallel: bool = False, reorder: bool = False) -> Callable[[Callable[
     options["fastmath"] = {"reassoc", "contract"} if reorder else False
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
+        function.__qualname__ += f"_{_SOURCES:08x}"
         try:
             return numba.njit(cache=True, **options)(function)
         except RuntimeError:  # No folder can be written, so each process compiles for itself.

@@ -59,7 +59,7 @@ class CharCNN(nn.Module):
 
     def inference_weights(self) -> dict[str, Tensor]:
         own = {name: value for name, value in self.state_dict().items() if not name.startswith("embedding.")}
-        return own if self.embedding.is_one_hot else {"embedding": self.embedding.table().detach(), **own}
+        return self.embedding.inference_weights() | own
 
     @torch.no_grad()
     def _start_shallow(self) -> None:

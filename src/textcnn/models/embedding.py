@@ -36,3 +36,7 @@ class Embedding(nn.Module):
     def table(self) -> Tensor:
         """The vector of every id."""
         return torch.stack(self.channels).sum(0)
+
+    def inference_weights(self) -> dict[str, Tensor]:
+        """A one-hot table goes without saying."""
+        return {} if self.is_one_hot else {"embedding": self.table().detach()}

@@ -67,7 +67,7 @@ class TextCNN(nn.Module):
 
     def inference_weights(self) -> dict[str, Tensor]:
         own = {name: value for name, value in self.state_dict().items() if not name.startswith("embedding.")}
-        return {"embedding": self.embedding.table().detach(), **own}
+        return self.embedding.inference_weights() | own
 
 
 def _pad(ids: Tensor, lengths: Tensor, padding: int) -> tuple[Tensor, Tensor]:

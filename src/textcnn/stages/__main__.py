@@ -78,6 +78,12 @@ def _name(settings: Settings) -> str:
     now = config.flatten(yaml.safe_load(PARAMS.read_bytes()))
     before = config.flatten(yaml.safe_load(committed)) if committed else now
     changed = {key: value for key, value in now.items() if before.get(key, value) != value}
+    # A new option says it all, whatever keys it brings.
+    changed = {
+        key: value
+        for key, value in changed.items()
+        if key.endswith(".name") or f"{key.partition('.')[0]}.name" not in changed
+    }
     return run_name(settings, [f"{key.removesuffix('.name')}={value}" for key, value in changed.items()])
 
 

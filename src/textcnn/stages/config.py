@@ -94,7 +94,7 @@ def _hydra(folder: Path) -> Iterator[None]:
     except MissingConfigException as error:
         group, _, option = str(error.missing_cfg_file).rpartition("/")
         raise UserError(f"{group}={option}: no such option. Choose from {listing(error.options or [], 30)}.") from error
-    except (HydraException, OmegaConfBaseException) as error:
+    except (HydraException, OmegaConfBaseException, ValueError) as error:
         raise UserError(_explain(error, folder)) from error
 
 

@@ -1,8 +1,10 @@
 """Where a run works, and how its folder comes to be `output`."""
 
 import hashlib
+import os
 import shutil
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -31,6 +33,7 @@ def check_output(output: Path, files: frozenset[str] = RUN_FILES) -> None:
         not Path.cwd().is_relative_to(output.resolve()),
         f"The output {output} holds the working folder. Name a new one.",
     )
+    require(not os.path.ismount(output), f"The output {output} is a mount point. Name a folder within it.")
     entries = (*output.iterdir(), *output.glob("model/*"))
     found = {path.relative_to(output).as_posix() for path in entries if path.name not in _LEFT_BY_FILE_MANAGERS}
     foreign = found - files - (_MODEL if files == RUN_FILES else set()) if found >= files else found
@@ -58,6 +61,7 @@ def work_folder(output: str | None, identity: str) -> Iterator[Path]:
     except BaseException as error:
         has_begun = any(work.glob("checkpoints/f*")) and not isinstance(error, UserError)
         can_resume = has_begun or (work / "train").exists()
+        traceback.clear_frames(error.__traceback__)  # Windows cannot delete files that they keep mapped.
         raise
     finally:
         if not can_resume:

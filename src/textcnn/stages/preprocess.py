@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from textcnn.data.copies import group_copies
 from textcnn.data.rows import is_multilabel
 from textcnn.data.sources import read_dataset
 from textcnn.data.splits import join_groups, make_splits, number_groups
@@ -25,6 +26,8 @@ def run(settings: Settings, work: Path) -> None:
     places, texts, labels, parts, owners, times = zip(*rows, strict=True)
     targets = encode_labels(labels, classes := list_classes(labels), is_multilabel(rows))
     del rows
+    if settings.protocol.name == "cv" and len(set(parts)) > 1:  # The files are pooled, and counted through.
+        places = tuple(range(len(texts)))
     tokenizer = build_tokenizer(settings.tokenizer)
     tokenizer.check_script(texts)
     tokens = list(map(tokenizer, texts))
@@ -33,7 +36,7 @@ def run(settings: Settings, work: Path) -> None:
             "%.1f%% of the texts are longer than the model reads, and are cut.", 100 * tokenizer.texts_cut / len(texts)
         )
     is_train = np.array(parts) == "train"
-    copies = number_groups(map(" ".join, tokens))
+    copies = group_copies(texts, tokens)
     if repeated := np.isin(copies[np.array(parts) == "test"], copies[is_train]).sum():
         log.warning("%d of the given test rows repeat a training text, which flatters the scores.", repeated)
     groups = copies if settings.protocol.group_copies else np.arange(len(texts))

@@ -11,6 +11,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from filelock import FileLock
 
@@ -35,7 +36,12 @@ def local_store() -> Path:
 
 
 def tracking_uri() -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{local_store().as_posix()}"
+    path = local_store().as_posix().replace("%", "%25").replace("?", "%3F")
+    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{path}"
+
+
+def _sqlite_file(uri: str) -> Path:
+    return Path(unquote(uri.removeprefix("sqlite:///").partition("?")[0])).resolve()
 
 
 def is_remote(uri: str) -> bool:
@@ -47,7 +53,7 @@ def connect(uri: str) -> "MlflowClient":
 
     try:
         # Two processes that create one SQLite store at once crash in its migrations.
-        with nullcontext() if is_remote(uri) else FileLock(f"{uri.removeprefix('sqlite:///')}.lock"):
+        with nullcontext() if is_remote(uri) else FileLock(f"{_sqlite_file(uri)}.lock"):
             client = MlflowClient(uri)
             client.search_experiments(max_results=1)
     except Exception as error:
@@ -121,13 +127,24 @@ class Run:
             raise
         finally:
             # Tried even after a failure, lest the run seem to go on for ever. A record with gaps is failed.
-            replace(self, failures=[])._call("set_terminated", "FAILED" if self.failures else status)
+            replace(self, failures=[]).end("FAILED" if self.failures else status)
+
+    def end(self, status: str) -> None:
+        self._call("set_terminated", status)
+        if status != "FINISHED":  # A process that was killed leaves its fold open.
+            for child in self._try(lambda client: self._children(client, "attributes.status = 'RUNNING'")) or ():
+                replace(self, id=child)._call("set_terminated", status)
+
+    def _children(self, client: "MlflowClient", condition: str) -> list[str]:
+        experiment = client.get_run(str(self.id)).info.experiment_id
+        runs = client.search_runs([experiment], f"tags.`mlflow.parentRunId` = '{self.id}' and {condition}")
+        return [run.info.run_id for run in runs]
 
     def _child(self, client: "MlflowClient", name: str) -> str:
-        experiment = client.get_run(str(self.id)).info.experiment_id
-        tags = {"mlflow.parentRunId": str(self.id), "fit": name}
-        known = client.search_runs([experiment], " and ".join(f"tags.`{k}` = '{v}'" for k, v in tags.items()))
-        return (known[0] if known else client.create_run(experiment, tags=tags, run_name=name)).info.run_id
+        if known := self._children(client, f"tags.fit = '{name}'"):
+            return known[0]
+        experiment, tags = client.get_run(str(self.id)).info.experiment_id, {"mlflow.parentRunId": self.id, "fit": name}
+        return client.create_run(experiment, tags=tags, run_name=name).info.run_id
 
     def _stays_here(self) -> bool:
         location = self._try(lambda client: client.get_run(str(self.id)).info.artifact_uri) or ""
@@ -167,13 +184,18 @@ def start_run(settings: Settings, name: str) -> Run:
 
 
 def find_run(settings: Settings, run_id: str | None) -> Run | None:
-    """The run, if the store in use has it."""
+    """The run, if the store and the experiment in use have it."""
     if run_id is None or settings.tracking.name == "none":
         return None
     from mlflow import MlflowClient
 
     try:
-        is_kept = MlflowClient(tracking_uri()).get_run(run_id).info.lifecycle_stage == "active"
+        client = MlflowClient(tracking_uri())
+        run = client.get_run(run_id).info
+        is_kept = (
+            run.lifecycle_stage == "active"
+            and client.get_experiment(run.experiment_id).name == settings.tracking.experiment
+        )
     except Exception:
         return None
     return Run(run_id, tracking_uri(), settings.tracking) if is_kept else None
@@ -184,7 +206,7 @@ def new_run(settings: Settings, name: str, work: Path) -> Iterator[Run]:
     """Also ends the run that SIGKILL or a power cut left open in this folder."""
     run, marker = start_run(settings, name), work / "open_run"
     if marker.exists() and (earlier := find_run(settings, marker.read_text("ascii"))):
-        earlier._call("set_terminated", "KILLED")
+        earlier.end("KILLED")
     with run.active():
         try:
             marker.write_text(run.id or "", "ascii")
@@ -197,7 +219,7 @@ def _experiment(client: "MlflowClient", uri: str, name: str) -> str:
     from mlflow.exceptions import MlflowException
 
     if client.get_experiment_by_name(name) is None:
-        beside_store = Path(uri.removeprefix("sqlite:///")).resolve().with_name("mlartifacts").as_uri()
+        beside_store = _sqlite_file(uri).with_name("mlartifacts").as_uri()
         try:
             return client.create_experiment(name, None if is_remote(uri) else beside_store)
         except MlflowException as error:

@@ -15,6 +15,7 @@ from textcnn import console
 from textcnn.data.splits import Split
 from textcnn.data.targets import encode_labels, list_classes
 from textcnn.data.vectors import load_vectors
+from textcnn.errors import require
 from textcnn.files import whole_folder, write_json
 from textcnn.inference.folder import write_model
 from textcnn.settings import Settings, TrackingSettings
@@ -62,6 +63,10 @@ def _fit_splits(settings: Settings, work: Path, tracked: Run) -> None:
     is_writer = distributed.rank() == 0
     if distributed.world_size() > 1:
         console.prepare(logging.INFO if is_writer else logging.ERROR)
+    require(
+        distributed.is_same_everywhere((work / "checkpoints/identity").read_bytes()),
+        "The machines differ in their config, their data or their version of textcnn. Give them all the same.",
+    )
     corpus, sources = _read_corpus(settings, work)
     first_copy = len(corpus.examples) - len(sources)
     for split in read_splits(work / "preprocess/splits"):

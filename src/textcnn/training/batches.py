@@ -87,8 +87,11 @@ class ValidationBatches:
     examples: Examples
     rank: int = 0
     world_size: int = 1
+    least_work: int = 1  # of a text, in tokens
 
     def __iter__(self) -> Iterator[Batch]:
-        work = np.cumsum(self.examples.texts.lengths + 1) // (VALIDATION_BATCH_TOKENS * self.world_size)
+        work = np.cumsum(np.maximum(self.examples.texts.lengths, self.least_work)) // (
+            VALIDATION_BATCH_TOKENS * self.world_size
+        )
         for rows in np.split(np.arange(len(self.examples)), np.flatnonzero(np.diff(work)) + 1):
             yield _share(self.examples, rows, self.rank, self.world_size)

@@ -48,6 +48,13 @@ def from_first_process(value: Value) -> Value:
     return box[0]
 
 
+def is_same_everywhere(value: object) -> bool:
+    values = [value] * world_size()
+    if world_size() > 1:
+        dist.all_gather_object(values, value)
+    return all(other == value for other in values)
+
+
 def trainer_arguments(settings: TrainerSettings) -> dict[str, Any]:
     """Where Lightning's Trainer runs."""
     if world_size() == 1:
@@ -90,7 +97,7 @@ def _spawn(work: Callable[[], None], accelerator: str, processes: int) -> None:
     mistakes = torch.multiprocessing.get_context("spawn").SimpleQueue()
     with tempfile.TemporaryDirectory() as folder:
         # They meet through a file: the usual TCP store listens on every network interface.
-        arguments = (work, accelerator, Path(folder, "store").as_uri(), processes, mistakes)
+        arguments = (work, accelerator, str(Path(folder, "store")), processes, mistakes)
         children = torch.multiprocessing.spawn(_work, arguments, processes, join=False)
         try:
             while not children.join(grace_period=1):
@@ -112,7 +119,7 @@ def _work(index: int, work: Callable[[], None], accelerator: str, store: str, pr
             os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
             os.environ.setdefault("NCCL_SOCKET_IFNAME", interface)
     torch.set_num_threads(max(torch.get_num_threads() // processes, 1))
-    _join(accelerator, store, index, index, processes)
+    _join(accelerator, dist.FileStore(store, processes), index, index, processes)
     try:
         work()
     except (UserError, OSError) as error:
@@ -121,8 +128,8 @@ def _work(index: int, work: Callable[[], None], accelerator: str, store: str, pr
     dist.destroy_process_group()
 
 
-def _join(accelerator: str, store: str, rank: int, local_rank: int, processes: int) -> None:
+def _join(accelerator: str, store: dist.Store | None, rank: int, local_rank: int, processes: int) -> None:
     if accelerator == "cuda":
         torch.cuda.set_device(local_rank)
     backend = "nccl" if accelerator == "cuda" and dist.is_nccl_available() else "gloo"
-    dist.init_process_group(backend, store, rank=rank, world_size=processes)
+    dist.init_process_group(backend, store=store, rank=rank, world_size=processes)

@@ -12,6 +12,7 @@ import torch
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from textcnn.models.build import Network
+from textcnn.models.char_cnn import CharCNN
 from textcnn.settings import Settings
 from textcnn.training import distributed
 from textcnn.training.batches import Examples, TrainingBatches, ValidationBatches
@@ -50,6 +51,8 @@ def fit(network: Network, train: Examples, validation: Examples, settings: Setti
         module.steps_a_turn,
     )
 
+    least_work = 128 if isinstance(network, CharCNN) else 4  # A char-CNN pads every text to its length.
+
     path = watch.checkpoint if rank == 0 else None
     saved = distributed.from_first_process(torch.load(path, "cpu") if path and path.exists() else None)
     checkpoints = Checkpoints(module, path, settings.trainer.checkpoint_seconds, saved)
@@ -72,7 +75,7 @@ def fit(network: Network, train: Examples, validation: Examples, settings: Setti
             enable_model_summary=False,
         )
         try:
-            trainer.fit(module, batches, ValidationBatches(validation, rank, world_size))
+            trainer.fit(module, batches, ValidationBatches(validation, rank, world_size, least_work))
         except SIGTERMException as stop:  # Lightning would exit with status 0.
             raise SystemExit(143) from stop
     network.load_state_dict(module.best_weights)

@@ -55,7 +55,7 @@ class Classifier(pl.LightningModule):
         if self.compiled:
             return None
         if settings.name == "sgd":
-            return torch.optim.SGD(parameters, settings.lr, settings.momentum, fused=True)
+            return torch.optim.SGD(parameters, settings.lr, settings.momentum)
         if settings.name == "adam":
             return RowWiseAdam(parameters, self.network.embedding.tuned, settings.lr, settings.eps)
         return torch.optim.Adadelta(parameters, settings.lr, settings.rho, settings.eps)
@@ -100,6 +100,16 @@ class Classifier(pl.LightningModule):
     def on_train_batch_end(self, *_: Any) -> None:
         if not self.compiled:
             self.network.constrain()
+        # Now and then, since reading a GPU's number stalls it. Several processes must stop together, at the epoch's end.
+        if self.progress.step % 64 == 0 and self.trainer.world_size == 1:
+            self._check_finite(float(self.sums["train_loss"]))
+
+    def _check_finite(self, loss: float) -> None:
+        require(
+            math.isfinite(loss),
+            f"The loss stopped being finite in epoch {self.progress.epoch + 1}: the weights overflowed. Lower optimizer.lr "
+            f"(now {self.optimizer_settings.lr:g}), or, in half precision, set trainer.precision=32-true.",
+        )
 
     def validation_step(self, batch: Batch) -> None:
         logits, labels = self._logits(batch), self._tensor(batch.labels)
@@ -126,11 +136,7 @@ class Classifier(pl.LightningModule):
         progress, sums = self.progress, torch.tensor([float(value) for value in self.sums.values()], device=self.device)
         train_loss, loss, rows, right, weight = self.trainer.strategy.reduce(sums, reduce_op="sum").tolist()
         train_loss /= progress.step * self.trainer.world_size
-        require(
-            math.isfinite(train_loss + loss),
-            f"The loss stopped being finite in epoch {progress.epoch + 1}: the weights overflowed. Lower "
-            f"optimizer.lr (now {self.optimizer_settings.lr:g}), or, in half precision, set trainer.precision=32-true.",
-        )
+        self._check_finite(train_loss + loss)
         progress.history.append(
             Epoch(progress.epoch + 1, train_loss, loss / rows if rows else None, right / weight if weight else None)
         )

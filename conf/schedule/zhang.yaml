@@ -1,3 +1,4 @@
+# @package trainer
 # Zhang, Zhao and LeCun (2015). The paper's epoch for AG is 5,000 batches.
 defaults:
   - default

@@ -1,3 +1,4 @@
+# @package trainer
 # Kim runs all 25 epochs and keeps the best.
 defaults:
   - default

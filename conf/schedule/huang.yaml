@@ -1,3 +1,4 @@
+# @package trainer
 # As in the code of Huang and Wang (2016).
 defaults:
   - default

@@ -80,7 +80,7 @@ def run_on_all(work: Callable[[], None], settings: TrainerSettings) -> None:
             os.environ.update(MASTER_ADDR=environment.main_address, MASTER_PORT=str(environment.main_port))
             _join(
                 accelerator,
-                "env://",
+                None,
                 environment.global_rank(),
                 environment.local_rank(),
                 environment.world_size(),

@@ -100,15 +100,15 @@ class Classifier(pl.LightningModule):
     def on_train_batch_end(self, *_: Any) -> None:
         if not self.compiled:
             self.network.constrain()
-        # Now and then, since reading a GPU's number stalls it. Several processes must stop together, at the epoch's end.
+        # Now and then, since reading a GPU's number stalls it. Several processes stop together, at the epoch's end.
         if self.progress.step % 64 == 0 and self.trainer.world_size == 1:
             self._check_finite(float(self.sums["train_loss"]))
 
     def _check_finite(self, loss: float) -> None:
         require(
             math.isfinite(loss),
-            f"The loss stopped being finite in epoch {self.progress.epoch + 1}: the weights overflowed. Lower optimizer.lr "
-            f"(now {self.optimizer_settings.lr:g}), or, in half precision, set trainer.precision=32-true.",
+            f"The loss stopped being finite in epoch {self.progress.epoch + 1}: the weights overflowed. "
+            f"Lower optimizer.lr (now {self.optimizer_settings.lr:g}), or set trainer.precision=32-true.",
         )
 
     def validation_step(self, batch: Batch) -> None:

@@ -67,6 +67,8 @@ stages:
       - src/textcnn/settings.py
       - src/textcnn/stages/defaults.py
       - src/textcnn/stages/train.py
+      - src/textcnn/stages/identity.py
+      - src/textcnn/data/download.py
       - src/textcnn/stages/store.py
       - src/textcnn/data/vectors.py
       - src/textcnn/data/vector_file.py
@@ -110,6 +112,7 @@ stages:
       - outputs/dvc/evaluate/report.html
       - outputs/dvc/evaluate/predictions.csv
       - outputs/dvc/evaluate/curves.csv
+      - outputs/dvc/evaluate/fits.json
     metrics:
       - outputs/dvc/evaluate/metrics.json
 

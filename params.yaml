@@ -38,7 +38,11 @@ model:
   - 5
   maps: 100
   activation: relu
+  pooling: max
+  pool_size: 5
+  pool_length: 60
   dropout: 0.5
+  input_dropout: 0.0
   max_norm: 3.0
 augment:
   name: none
@@ -47,6 +51,8 @@ protocol:
   name: holdout
   test: 0.2
   validation: 0.1
+  repeats: 1
+  train_rows: null
   group_copies: true
   seed: 0
 optimizer:
@@ -64,7 +70,8 @@ trainer:
   max_epochs: 25
   patience: auto
   batch_size: 50
-  balanced_steps: null
+  epoch_steps: null
+  balanced_batches: false
   class_weights: none
   init: default
 tracking:

@@ -4,6 +4,7 @@ defaults:
   - tokenizer: auto
   - embedding: auto
   - vectors: auto
+  - vectors@vectors.second: null # A table to concatenate to the first.
   - model: textcnn
   - augment: none
   - protocol: holdout

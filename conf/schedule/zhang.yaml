@@ -7,5 +7,6 @@ defaults:
 max_epochs: 30
 patience: null
 batch_size: 128
-balanced_steps: 5000
+epoch_steps: 5000
+balanced_batches: true
 init: gaussian

@@ -1,16 +1,38 @@
-# Kim (2014), table 2: the TREC column.
+# Kim (2014), table 2.
+vars:
+  - size: vectors=roberta trainer.patience=4 # The paper's protocol: vectors=word2vec
+
 stages:
-  trec:
-    foreach: [rand, static, non_static, multichannel]
-    do:
-      wdir: ../..
-      cmd: python -m textcnn train experiment=kim2014 dataset=trec embedding=${item} tracking.experiment=kim2014 output=outputs/kim2014/trec-${item}
-      deps: [conf, src/textcnn]
-      outs:
-        - outputs/kim2014/trec-${item}/model
-        - outputs/kim2014/trec-${item}/config.yaml
-        - outputs/kim2014/trec-${item}/report.html
-        - outputs/kim2014/trec-${item}/predictions.csv
-        - outputs/kim2014/trec-${item}/curves.csv
-      metrics:
-        - outputs/kim2014/trec-${item}/metrics.json
+  folds:
+    matrix:
+      dataset: [mr, subj, cr, mpqa]
+      embedding: [rand, static, non_static, multichannel]
+    wdir: ../..
+    cmd: >-
+      python -m textcnn train experiment=kim2014 dataset=${item.dataset} embedding=${item.embedding} tfidf_baseline=false
+      protocol.final_fit=false ${size}
+      tracking.experiment=kim2014 tracking.log_model=false output=outputs/kim2014/${item.dataset}/${item.embedding}
+    deps: [conf, src/textcnn]
+    outs:
+      - outputs/kim2014/${item.dataset}/${item.embedding}
+
+  seeds:
+    matrix:
+      dataset: [trec, sst1, sst2]
+      embedding: [rand, static, non_static, multichannel]
+    wdir: ../..
+    cmd: >-
+      python -m textcnn train experiment=kim2014 dataset=${item.dataset} embedding=${item.embedding} tfidf_baseline=false
+      protocol.repeats=3 ${size}
+      tracking.experiment=kim2014 tracking.log_model=false output=outputs/kim2014/${item.dataset}/${item.embedding}
+    deps: [conf, src/textcnn]
+    outs:
+      - outputs/kim2014/${item.dataset}/${item.embedding}
+
+  summary:
+    wdir: ../..
+    cmd: python pipelines/summarise.py kim2014 rand static non_static multichannel
+    deps: [pipelines/summarise.py, outputs/kim2014]
+    outs:
+      - pipelines/kim2014/results.csv: {cache: false}
+      - pipelines/kim2014/accuracy.svg: {cache: false}

@@ -19,7 +19,7 @@ from textcnn.data.copies import group_copies
 from textcnn.data.limits import MAX_CLASSES, check_length
 from textcnn.data.splits import validation_split
 from textcnn.data.targets import strata
-from textcnn.data.vectors import load_vectors
+from textcnn.data.vectors import load_tables
 from textcnn.errors import require
 from textcnn.files import whole_folder
 from textcnn.inference.folder import write_model
@@ -90,9 +90,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             tokens = list(map(tokenizer, texts))
             split = validation_split(strata(targets), group_copies(texts, tokens), settings.protocol)
             words, packed = number_tokens(tokens)
-            vectors = (
-                load_vectors(settings.vectors, words, tokenizer, settings.embedding.dim) if settings.vectors else None
-            )
+            vectors = load_tables(settings.vectors, words, tokenizer, settings.embedding.dim)
             corpus = Corpus(words, list(map(str, self.classes_)), Examples(packed, targets), vectors)
             self._saved, summary = learn(corpus, split, settings, Watch())
         self.predictor_, self.history_ = Predictor(self._saved), summary.history

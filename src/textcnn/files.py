@@ -39,8 +39,8 @@ def whole_file(target: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_json(path: Path, value: object) -> None:
-    path.write_bytes(json.dumps(value, ensure_ascii=False, indent=2).encode() + b"\n")
+def write_json(path: Path, value: object, indent: int | None = 2) -> None:
+    path.write_bytes(json.dumps(value, ensure_ascii=False, indent=indent).encode() + b"\n")
 
 
 def read_json(path: Path) -> Any:

@@ -106,11 +106,16 @@ class VectorSettings:
     file: str | None = None  # within the repo; an encoder names none
     std: float = 0.144
     extra_words: int = 30_000
+    second: "VectorSettings | None" = None
 
     def __post_init__(self) -> None:
         require(self.path or self.repo, "vectors=file needs vectors.path=YOUR_FILE")
         require(self.std > 0, "vectors.std must be above 0")
         require(self.extra_words >= 0, "vectors.extra_words must be at least 0")
+
+    @property
+    def tables(self) -> list["VectorSettings"]:
+        return [self, self.second] if self.second else [self]
 
 
 @dataclass(frozen=True)
@@ -119,7 +124,11 @@ class TextCNNSettings:
     widths: tuple[int, ...] = (3, 4, 5)
     maps: int | tuple[int, ...] = 100
     activation: Activation = "relu"
+    pooling: str = "max"
+    pool_size: int = 5
+    pool_length: int = 60
     dropout: float = 0.5
+    input_dropout: float = 0.0
     max_norm: float | None = 3.0
 
     def __post_init__(self) -> None:
@@ -130,6 +139,12 @@ class TextCNNSettings:
         )
         require(all(count >= 1 for _, count in self.regions), "model.maps must be at least 1")
         require(0 <= self.dropout < 1, "model.dropout must be at least 0 and below 1")
+        require(0 <= self.input_dropout < 1, "model.input_dropout must be at least 0 and below 1")
+        require(
+            self.pooling in ("max", "k_max", "local_max", "average") or "." in self.pooling.strip("."),
+            "model.pooling must be max, k_max, local_max, average, or your own module.Class",
+        )
+        require(min(self.pool_size, self.pool_length) >= 1, "model.pool_size and model.pool_length must be at least 1")
         require(self.max_norm is None or self.max_norm > 0, "model.max_norm must be above 0, or null")
 
     @property
@@ -222,6 +237,8 @@ class ProtocolSettings:
     test: float = 0.2
     validation: float = 0.1
     folds: int = 10
+    repeats: int = 1
+    train_rows: int | None = None
     group_copies: bool = True
     final_fit: bool = True
     seed: int = 0
@@ -229,6 +246,8 @@ class ProtocolSettings:
     def __post_init__(self) -> None:
         require(0 < self.test < 1, "protocol.test must lie between 0 and 1")
         require(0 <= self.validation < 1, "protocol.validation must be at least 0 and below 1")
+        require(self.repeats >= 1, "protocol.repeats must be at least 1")
+        require(self.train_rows is None or self.train_rows >= 2, "protocol.train_rows must be at least 2, or null")
         require(self.folds >= 2, "protocol.folds must be at least 2")
         require(self.seed >= 0, "seed must be at least 0")
 
@@ -256,7 +275,8 @@ class TrainerSettings:
     max_epochs: int = 25
     patience: int | None = 5
     batch_size: int = 50
-    balanced_steps: int | None = None
+    epoch_steps: int | None = None
+    balanced_batches: bool = False
     class_weights: Literal["none", "balanced"] = "none"
     init: Literal["default", "gaussian"] = "default"
     accelerator: Literal["auto", "cpu", "cuda", "mps"] = "auto"
@@ -268,7 +288,7 @@ class TrainerSettings:
     def __post_init__(self) -> None:
         for key in ("max_epochs", "batch_size", "devices"):
             require(getattr(self, key) >= 1, f"trainer.{key} must be at least 1")
-        for key in ("patience", "balanced_steps"):
+        for key in ("patience", "epoch_steps"):
             require(getattr(self, key) is None or getattr(self, key) >= 1, f"trainer.{key} must be at least 1, or null")
         require(self.checkpoint_seconds >= 0, "trainer.checkpoint_seconds must be at least 0")
 

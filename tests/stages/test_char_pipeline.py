@@ -47,7 +47,7 @@ def test_the_defaults_learn_a_keyword_a_class(cli, seed):
 @pytest.mark.parametrize(
     "overrides",
     [
-        "experiment=char_cnn2015 tokenizer=pinyin trainer.balanced_steps=2",
+        "experiment=char_cnn2015 tokenizer=pinyin trainer.epoch_steps=2",
         "experiment=huang2016",
         "model=char_cnn_chinese tokenizer=pinyin tokenizer.tones=marks",
         "model=char_cnn_small tokenizer=alphabet tokenizer.alphabet=data",

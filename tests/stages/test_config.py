@@ -22,7 +22,13 @@ NEEDS = {
 def test_each_option_alone_composes(option):
     group, name = option.split("=")
     settings = compose_settings([option, *NEEDS.get(option, [])])
-    if group not in ("experiment", "trainer", "schedule") and name not in ("auto", "paper", "zhang", "huang"):
+    if group not in ("experiment", "trainer", "schedule") and name not in (
+        "auto",
+        "paper",
+        "replicated",
+        "zhang",
+        "huang",
+    ):
         assert getattr(settings, group).name == name
     assert (settings.vectors is None) == (settings.embedding.name in ("rand", "one_hot"))
 

@@ -170,7 +170,7 @@ def test_a_step_that_the_loss_scaler_skips_leaves_momentum_sound():
 
 def test_balanced_batches():
     examples = Examples(number_tokens([["word"]] * 100)[1], np.repeat([0, 1], [95, 5]))
-    batches = list(chain(*TrainingBatches(examples, 100, 0, Progress(), balanced_steps=30)))
+    batches = list(chain(*TrainingBatches(examples, 100, 0, Progress(), epoch_steps=30, balanced=True)))
     assert len(batches) == 30
     assert np.mean([batch.labels for batch in batches]) == pytest.approx(0.5, abs=0.03)
 

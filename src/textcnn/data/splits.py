@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class Split:
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray
+    repeat: int = 0  # of the same rows, with another seed
 
 
 def number_groups(keys: Iterable[Hashable]) -> np.ndarray:
@@ -44,6 +45,28 @@ def make_splits(
     times: np.ndarray | None = None,
 ) -> list[Split]:
     """A split for each fit. The one named `final` gives the saved model."""
+    splits = _distinct_splits(labels, groups, parts, protocol, times)
+    if protocol.train_rows:
+        splitter = _Splitter(labels, np.arange(len(labels)), np.random.default_rng(protocol.seed))
+        splits = [
+            replace(split, train=splitter.hold_out(split.train, max(1 - protocol.train_rows / len(split.train), 0))[0])
+            for split in splits
+        ]
+    return splits + [
+        replace(split, name=f"{split.name.replace('final', 'fit')}-repeat-{repeat + 1}", repeat=repeat)
+        for repeat in range(1, protocol.repeats)
+        for split in splits
+        if len(split.test)
+    ]
+
+
+def _distinct_splits(
+    labels: np.ndarray,
+    groups: np.ndarray,
+    parts: np.ndarray,
+    protocol: ProtocolSettings,
+    times: np.ndarray | None = None,
+) -> list[Split]:
     splitter = _Splitter(labels, groups, np.random.default_rng(protocol.seed), times)
     if protocol.name == "holdout":
         train, validation, test = (np.flatnonzero(parts == name) for name in ("train", "validation", "test"))

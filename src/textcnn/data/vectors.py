@@ -33,6 +33,16 @@ def vector_files(settings: VectorSettings) -> list[Path]:
     return files
 
 
+def load_tables(
+    settings: VectorSettings | None, words: Sequence[str], tokenizer: Tokenizer, dim: int
+) -> list[WordVectors]:
+    """Each table that the settings name. A second one is asked for the common words of the first too."""
+    tables: list[WordVectors] = []
+    for table in settings.tables if settings else ():
+        tables.append(load_vectors(table, [*words, *(tables[0].common_words if tables else ())], tokenizer, dim))
+    return tables
+
+
 def load_vectors(settings: VectorSettings, words: Sequence[str], tokenizer: Tokenizer, dim: int) -> WordVectors:
     """Vectors for those of `words` that the table has, and for its own commonest words."""
     from textcnn.data.encoder_table import EncoderTable

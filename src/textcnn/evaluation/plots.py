@@ -1,6 +1,7 @@
-"""Plots, as SVG to put in a page. Class names stay out of them: matplotlib may have no font for Chinese."""
+"""Plots, as SVG to put in a page."""
 
 import io
+import warnings
 from collections.abc import Sequence
 
 import matplotlib
@@ -8,10 +9,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from textcnn.evaluation.comparison import Entry
 from textcnn.evaluation.scores import reliability
 from textcnn.training.progress import Epoch
 
-BLUE, ORANGE = "#2563a8", "#d1701c"
+BLUE, ORANGE, GREY = "#2563a8", "#d1701c", "#98a1ad"
 
 
 def learning_curves(histories: Sequence[Sequence[Epoch]]) -> str:
@@ -44,7 +46,7 @@ def confidence(probabilities: np.ndarray, is_right: np.ndarray) -> str:
     figure = Figure(figsize=(9, 3.2), layout="constrained")
     calibration, coverage = figure.subplots(1, 2)
     stated, observed, shares = reliability(probabilities, is_right)
-    calibration.plot([0, 1], [0, 1], color="#aab2bd", linewidth=1)
+    calibration.plot([0, 1], [0, 1], color=GREY, linewidth=1)
     calibration.scatter(stated, observed, 12 + 300 * shares, color=BLUE, clip_on=False, zorder=3)
     calibration.set(
         title="Calibration (size: share of the rows)", xlabel="stated probability", ylabel="accuracy", ylim=(0, 1)
@@ -60,11 +62,42 @@ def confidence(probabilities: np.ndarray, is_right: np.ndarray) -> str:
     return _svg(figure)
 
 
+def comparison(tables: Sequence[Sequence[Entry]]) -> str:
+    """For each table: accuracy with the range of the replications, and the difference from the baseline."""
+    heights = [len(table) + 3 for table in tables]
+    figure = Figure(figsize=(10, 0.24 * sum(heights) + 0.4), layout="constrained")
+    for table, (accuracy, difference) in zip(
+        tables, figure.subplots(len(tables), 2, squeeze=False, sharey="row", height_ratios=heights), strict=True
+    ):
+        for row, entry in enumerate(table):
+            runs = 100 * entry.replications
+            accuracy.plot([runs.min(), runs.max()], [row, row], color=BLUE)
+            accuracy.plot(runs.mean(), row, "o", color=BLUE, markersize=4)
+            if change := entry.difference:
+                colour = {"better": BLUE, "worse": ORANGE, "within noise": GREY}[change.verdict]
+                difference.plot([100 * change.low, 100 * change.high], [row, row], color=colour)
+                difference.plot(100 * change.mean, row, "o", color=colour, markersize=4)
+            if row and entry.factor != table[row - 1].factor:
+                for axes in (accuracy, difference):
+                    axes.axhline(row - 0.5, color="#e2e6ec", linewidth=0.8)
+        accuracy.axvline(100 * table[0].replications.mean(), color=GREY, linewidth=0.8)
+        difference.axvline(0, color=GREY, linewidth=0.8)
+        accuracy.set_yticks(range(len(table)), [entry.variant[:60] for entry in table], fontsize=9, parse_math=False)
+        accuracy.set_ylim(len(table) - 0.4, -0.6)
+        accuracy.set_title(f"{table[0].trial.dataset}: accuracy in %, with its range", parse_math=False)
+        difference.set_title("Difference, 95% interval (grey: noise)")
+    return _svg(figure)
+
+
 def _svg(figure: Figure) -> str:
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
         axes.title.set_fontsize(11)
     buffer = io.StringIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "textcnn"}):
+    # Text stays text, for the browser to draw, so it does no harm if matplotlib lacks a glyph.
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "textcnn"}),
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+    ):
         figure.savefig(buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return buffer.getvalue()[buffer.getvalue().index("<svg") :]

@@ -53,6 +53,11 @@ class Report:
         for name, scores in self.contenders.items():
             cells = ("{:.3f} ({low:.3f} to {high:.3f})".format(scores[key], **scores["intervals"][key]) for key in keys)
             log.info("  %-22s%s", name, "".join(f"{cell:27}" for cell in cells).rstrip())
+        if "replications" in self.metrics:
+            log.info(
+                "%(count)d replications: mean %(mean).4f, standard deviation %(std).4f, from %(min).4f to %(max).4f.",
+                self.metrics["replications"],
+            )
         # Accuracy alone would not do: with 99% of the rows in one class, a fine model barely beats the majority.
         majority = self.metrics["baselines"]["majority"]
         guessing = 0 if self.predictions.multilabel else 1 / len(set(self.predictions.labels))

@@ -48,22 +48,35 @@ def score(predictions: Predictions) -> dict[str, float]:
     return {"accuracy": float(predictions.is_right.mean())} | {name: float(value[0]) for name, value in f1.items()}
 
 
-def summarise(fits: Sequence[Predictions]) -> dict[str, Any]:
-    """Each score's mean over the fits, and its interval."""
+def summarise(fits: Sequence[Predictions], repeats: int = 1) -> dict[str, Any]:
+    """Each score's mean over the fits, and its interval. The fits come replication by replication."""
     scores = list(map(score, fits))
     summary: dict[str, Any] = {name: fmean(fit[name] for fit in scores) for name in scores[0]}
     is_right = np.concatenate([fit.is_right for fit in fits])
-    bounds = {"accuracy": stats.binomtest(int(is_right.sum()), len(is_right)).proportion_ci(method="wilson")}
-    rng = np.random.default_rng(0)
-    resampled = [_resample(fit, rng) for fit in fits]
+    rows = len(is_right) // repeats  # Replications bring no new rows, so they do not narrow an interval.
+    bounds = {"accuracy": stats.binomtest(round(is_right.sum() / repeats), rows).proportion_ci(method="wilson")}
+    rng, first = np.random.default_rng(0), len(fits) // repeats
+    resampled = [_resample(fit, rng) for fit in fits[:first]]
     for name in resampled[0]:
-        low, high = np.percentile(np.mean([fit[name] for fit in resampled], 0), [2.5, 97.5])
+        low, high = np.percentile(np.mean([fit[name] for fit in resampled], 0), [2.5, 97.5]) + (
+            summary[name] - fmean(fit[name] for fit in scores[:first])
+        )
         # Resampling sees no doubt where every row is right, or wrong. Wilson's interval for that case is a floor.
-        least = 1.96**2 / (len(is_right) + 1.96**2)
+        least = 1.96**2 / (rows + 1.96**2)
         bounds[name] = min(low, summary[name], 1 - least), max(high, summary[name], least)
     summary["intervals"] = {name: {"low": float(low), "high": float(high)} for name, (low, high) in bounds.items()}
-    if len(fits) > 1:
-        summary["accuracy_fold_std"] = stdev(fit["accuracy"] for fit in scores)
+    accuracies = np.reshape([fit["accuracy"] for fit in scores], (repeats, -1))
+    if first > 1:
+        summary["accuracy_fold_std"] = stdev(accuracies.mean(0).tolist())
+    if repeats > 1:
+        means = accuracies.mean(1).tolist()
+        summary["replications"] = {
+            "count": repeats,
+            "mean": fmean(means),
+            "std": stdev(means),
+            "min": min(means),
+            "max": max(means),
+        }
     if fits[0].probabilities is not None:
         confidence, accuracy, shares = reliability(np.concatenate([fit.confidence for fit in fits]), is_right)
         summary["calibration_error"] = float(shares @ np.abs(confidence - accuracy))

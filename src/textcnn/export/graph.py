@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+from textcnn.errors import require
 from textcnn.inference.folder import SavedModel
 from textcnn.settings import CharCNNSettings, TextCNNSettings
 
@@ -34,6 +35,7 @@ def to_onnx(model: SavedModel) -> onnx.ModelProto:
     if "embedding" not in weights:
         weights = weights | {"embedding": np.eye(len(model.words) + 1, len(model.words), -1, np.float32)}
     if isinstance(model.network, TextCNNSettings):
+        require(model.network.pooling == "max", "Only a TextCNN with model.pooling=max can be exported.")
         features = _textcnn(op, model.network, weights)
     else:
         features = _char_cnn(op, model.network, weights)

@@ -49,7 +49,7 @@ def save_pyfunc(model_folder: Path, target: Path) -> None:
 
     model = read_model(model_folder)
     answer = ColSpec("string", "label") if model.thresholds is None else ColSpec(Array(DataType.string), "labels")
-    runtime = "numba" if isinstance(model.network, TextCNNSettings) else "torch"
+    runtime = "numba" if isinstance(model.network, TextCNNSettings) and model.network.pooling == "max" else "torch"
     # MLflow asks for an input example, and would then load the model to try it: seconds for every run.
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore", category=UserWarning):
         package = copy_source(PREDICTING, Path(folder))

@@ -20,7 +20,7 @@ from textcnn.text.tokenizers import build_tokenizer
 from textcnn.text.vocabulary import Encoder, Vocabulary
 
 if TYPE_CHECKING:
-    from textcnn.inference.char_cnn import CharCNNScorer
+    from textcnn.inference.with_torch import TorchScorer
 
 BATCH_TEXTS = 512
 
@@ -103,12 +103,12 @@ def load(folder: str | os.PathLike[str]) -> Predictor:
     return Predictor(read_model(Path(folder))).warm_up()
 
 
-def build_scorer(model: SavedModel) -> "TextCNNScorer | CharCNNScorer":
-    if isinstance(model.network, TextCNNSettings):
+def build_scorer(model: SavedModel) -> "TextCNNScorer | TorchScorer":
+    if isinstance(model.network, TextCNNSettings) and model.network.pooling == "max":
         return TextCNNScorer(model.network, model.weights)
-    from textcnn.inference.char_cnn import CharCNNScorer
+    from textcnn.inference.with_torch import TorchScorer
 
-    return CharCNNScorer(model, model.network)
+    return TorchScorer(model)
 
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:

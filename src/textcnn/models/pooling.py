@@ -1,14 +1,95 @@
 """Pooling: from the feature maps of a packed batch to a fixed number of features a text."""
 
+from importlib import import_module
+from math import ceil
+
 import torch
 from torch import Tensor, nn
 
+from textcnn.errors import UserError
+from textcnn.settings import TextCNNSettings
 
-class MaxOverTime(nn.Module):
+
+class Pooling(nn.Module):
+    """`forward(maps, counts)` gives [texts, filters * size].
+
+    `maps` is [windows, filters], text after text, and text i has `counts[i]` windows, at least one.
+    """
+
+    size = 1  # features a filter
+
+    def __init__(self, settings: TextCNNSettings | None = None) -> None:
+        super().__init__()
+
+
+class MaxOverTime(Pooling):
     """Each filter's highest value in each text: Kim's max-over-time, or 1-max, pooling."""
 
     def forward(self, maps: Tensor, counts: Tensor) -> Tensor:
-        """`maps` is [windows, filters], text after text; text i has `counts[i]` windows."""
-        text = torch.repeat_interleave(counts, output_size=len(maps))[:, None].expand_as(maps)
-        lowest = maps.new_full((len(counts), maps.shape[1]), -torch.inf)
-        return lowest.scatter_reduce(0, text, maps, "amax")  # [texts, filters]
+        return _reduce(maps, _texts(maps, counts), len(counts), "amax")
+
+
+class Average(Pooling):
+    def forward(self, maps: Tensor, counts: Tensor) -> Tensor:
+        return maps.new_zeros(len(counts), maps.shape[1]).index_add(0, _texts(maps, counts), maps) / counts[:, None]
+
+
+class LocalMax(Pooling):
+    """The maximum of each stretch of `pool_size` windows, over a fixed length. Past a text's end it is zero."""
+
+    def __init__(self, settings: TextCNNSettings) -> None:
+        super().__init__()
+        self.stretch = settings.pool_size
+        self.size = ceil((settings.pool_length + 2 * settings.padding) / self.stretch)
+
+    def forward(self, maps: Tensor, counts: Tensor) -> Tensor:
+        text = _texts(maps, counts)
+        stretch = (torch.arange(len(maps), device=maps.device) - (counts.cumsum(0) - counts)[text]) // self.stretch
+        # The last stretch takes all that is past the fixed length.
+        groups = text * self.size + stretch.clamp(max=self.size - 1)
+        return _reduce(maps, groups, len(counts) * self.size, "amax").view(len(counts), -1)
+
+
+class KMax(Pooling):
+    """Each filter's k highest values, in the order of the text. A text with fewer gets zeros after them."""
+
+    def __init__(self, settings: TextCNNSettings) -> None:
+        super().__init__()
+        self.size = settings.pool_size
+
+    def forward(self, maps: Tensor, counts: Tensor) -> Tensor:
+        places = torch.arange(max(int(counts.max()), self.size), device=maps.device)
+        # A sort that is stable settles ties, which ReLU makes common, the same way in any batch.
+        rows = torch.where(places < counts[:, None], (counts.cumsum(0) - counts)[:, None] + places, len(maps))
+        padded = torch.cat((maps.detach(), maps.new_full((1, maps.shape[1]), -torch.inf)))[rows].transpose(1, 2)
+        highest = padded.contiguous().argsort(dim=2, descending=True, stable=True)[..., : self.size].sort(2).values
+        chosen = rows.gather(1, highest.flatten(1)).view_as(highest).transpose(1, 2).flatten(0, 1)
+        return torch.cat((maps, maps.new_zeros(1, maps.shape[1]))).gather(0, chosen).view(len(counts), -1)
+
+
+def build_pooling(settings: TextCNNSettings) -> Pooling:
+    """A built-in one, or a user's `module.Class`."""
+    built_in = {"max": MaxOverTime, "average": Average, "local_max": LocalMax, "k_max": KMax}
+    if settings.pooling in built_in:
+        return built_in[settings.pooling](settings)
+    module, _, name = settings.pooling.rpartition(".")
+    try:
+        own = getattr(import_module(module), name)
+    except (ImportError, AttributeError) as error:
+        raise UserError(f"model.pooling={settings.pooling}: {error}. Is its folder on PYTHONPATH?") from error
+    if not (isinstance(own, type) and issubclass(own, Pooling)):
+        raise UserError(f"model.pooling={settings.pooling} is not a subclass of textcnn's Pooling.")
+    return own(settings)
+
+
+def _texts(maps: Tensor, counts: Tensor) -> Tensor:
+    """Each window's text."""
+    return torch.repeat_interleave(counts, output_size=len(maps))
+
+
+def _reduce(maps: Tensor, groups: Tensor, size: int, how: str) -> Tensor:
+    # Zeros would count as ties in the gradient, even when left out of the result.
+    pooled = maps.new_full((size, maps.shape[1]), -torch.inf).scatter_reduce(
+        0, groups[:, None].expand_as(maps), maps, how
+    )
+    return pooled.masked_fill(pooled == -torch.inf, 0)

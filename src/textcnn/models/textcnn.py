@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from textcnn.models.columns import convolve
 from textcnn.models.embedding import Embedding
-from textcnn.models.pooling import MaxOverTime
+from textcnn.models.pooling import build_pooling
 from textcnn.settings import TextCNNSettings
 
 # None of these ever falls, so the fast paths may pool first and activate afterwards.
@@ -28,20 +28,21 @@ class TextCNN(nn.Module):
         super().__init__()
         self.settings = settings
         self.embedding = embedding
+        self.input_dropout = nn.Dropout(settings.input_dropout)
         # A filter of width h is h rows, or taps. Taps are ordered by region, then offset, then filter.
         taps = sum(width * count for width, count in settings.regions)
         maps = sum(count for _, count in settings.regions)
         self.filters = nn.Parameter(torch.empty(taps, embedding.dim).uniform_(-0.01, 0.01))
         self.bias = nn.Parameter(torch.zeros(maps))
         self.activation = ACTIVATIONS[settings.activation]
-        self.pooling: nn.Module = MaxOverTime()
+        self.pooling = build_pooling(settings)
         self.dropout = nn.Dropout(settings.dropout)
-        self.output = nn.Linear(maps, classes)
+        self.output = nn.Linear(maps * self.pooling.size, classes)
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         """Logits of packed texts: `ids` holds their tokens end to end, `lengths[i]` of them for text i."""
         padded, room = _pad(ids, lengths, self.settings.padding)
-        x = self.embedding(padded)  # [positions, dim], equation 1
+        x = self.input_dropout(self.embedding(padded))  # [positions, dim], equation 1
         z = []
         for width, w, b in self.regions():
             c = self.activation(convolve(x, w, b))  # [windows, filters], equations 2 and 3

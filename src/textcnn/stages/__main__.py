@@ -40,14 +40,9 @@ def main(stage: str) -> None:
 def _fingerprint(settings: Settings) -> None:
     """DVC reads `deps` before `configure` has run, so it cannot watch the files that the config names."""
     from textcnn.data.download import sha256
-    from textcnn.data.sources import local_files
-    from textcnn.data.vectors import vector_files
+    from textcnn.stages.identity import local_inputs
 
-    vectors = vector_files(settings.vectors) if settings.vectors and settings.vectors.path else []
-    paths = [*local_files(settings.dataset).values(), *vectors]
-    if settings.dataset.name == "hub" and (folder := Path(str(settings.dataset.path)).expanduser()).is_dir():
-        paths.append(folder)
-    write_json(WORK / "fingerprint.json", list(map(sha256, paths)))
+    write_json(WORK / "fingerprint.json", list(map(sha256, local_inputs(settings))))
 
 
 def _train(settings: Settings) -> None:

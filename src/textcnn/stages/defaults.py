@@ -63,7 +63,9 @@ def _choose_embedding(config: dict[str, Any]) -> None:
     for_chinese = vectors.pop("for_chinese", None)
     if vectors["path"]:
         vectors.update(name="file", repo=None, revision="main", file=None)
-    are_chosen = vectors["name"] != "auto"
+    if second := vectors.get("second"):
+        second.pop("for_chinese", None)
+    are_chosen = vectors["name"] != "auto" or second
     if embedding["name"] == "auto":
         is_one_hot = model in _ZHANGS and config["tokenizer"]["name"] != "char"
         embedding["name"] = "non_static" if are_chosen else "one_hot" if is_one_hot else "rand"
@@ -72,7 +74,7 @@ def _choose_embedding(config: dict[str, Any]) -> None:
         if are_chosen:  # Not an error, so that one sweep can cover all the embeddings.
             log.warning("embedding=%s does not use vectors=%s.", embedding["name"], vectors["name"])
         config["vectors"] = None
-    elif not are_chosen:
+    elif vectors["name"] == "auto":
         vectors["name"] = "roberta"
         if config["dataset"].get("chinese"):
             vectors.update({key: for_chinese[key] for key in ("name", "repo", "revision")})

@@ -19,9 +19,8 @@ def run(settings: Settings, work: Path) -> None:
     checksums["dataset"] |= _fetch(settings.dataset.files)
     if settings.dataset.name == "hub":
         checksums["dataset"] = hub_checksums(settings.dataset)
-    checksums["vectors"] = (
-        {path.name: sha256(path) for path in vector_files(settings.vectors)} if settings.vectors else {}
-    )
+    tables = enumerate(settings.vectors.tables if settings.vectors else ())
+    checksums["vectors"] = {f"{n}/{path.name}": sha256(path) for n, table in tables for path in vector_files(table)}
     with whole_folder(work / "download") as folder:
         for name, files in checksums.items():
             write_json(folder / f"{name}.json", files)

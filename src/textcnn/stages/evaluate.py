@@ -1,5 +1,6 @@
 """Stage 5: score the saved models from raw text, as users will run them, and write the run's folder."""
 
+import hashlib
 import logging
 import shutil
 from dataclasses import astuple, fields
@@ -17,7 +18,7 @@ from textcnn.evaluation import baselines
 from textcnn.evaluation.predictions import Predictions, predict_rows
 from textcnn.evaluation.report import Pieces, Report, explain_examples
 from textcnn.evaluation.scores import score, summarise
-from textcnn.files import read_json, whole_folder
+from textcnn.files import read_json, whole_folder, write_json
 from textcnn.inference.folder import read_model
 from textcnn.inference.predictor import Predictor
 from textcnn.settings import Settings
@@ -45,14 +46,14 @@ def run(settings: Settings, work: Path, name: str) -> Report:
         )
         for split in splits
     }
-    merged = Predictions.merge(list(predictions.values()))
+    repeats, distinct = settings.protocol.repeats, [split for split in splits if not split.repeat]
+    first = {split.name: predictions[split.name] for split in distinct}
+    merged = Predictions.merge(list(first.values()))
     examples: dict[int, Pieces] = {}
-    for fit, own in predictions.items():
+    for fit, own in first.items():
         examples |= explain_examples(model(fit), own, merged)
-    metrics = summarise(list(predictions.values())) | _effort(list(fits.values()))
-    metrics |= read_json(work / "preprocess/summary.json") | {
-        "baselines": _baselines(settings, rows, splits, predictions)
-    }
+    metrics = summarise(list(predictions.values()), repeats) | _effort(list(fits.values()))
+    metrics |= read_json(work / "preprocess/summary.json") | {"baselines": _baselines(settings, rows, distinct, first)}
     histories = {fit: [Epoch(**epoch) for epoch in summary["history"]] for fit, summary in fits.items()}
     scores = {fit: score(own) for fit, own in predictions.items()}
     report = Report(name, metrics, merged, examples, scores, histories, to_yaml(settings))
@@ -61,6 +62,7 @@ def run(settings: Settings, work: Path, name: str) -> Report:
         if (final := work / "train/final/model").exists():
             shutil.copytree(final, folder / "model")
         report.write(folder)
+        write_json(folder / "fits.json", _for_pairing(rows, distinct, list(predictions.values())), indent=None)
         curves = [(fit, *astuple(epoch)) for fit, history in histories.items() for epoch in history]
         write_csv(folder / "curves.csv", [("fit", *(field.name for field in fields(Epoch))), *curves], "ascii")
         (folder / "config.yaml").write_bytes(report.config.encode())
@@ -76,6 +78,22 @@ def track(report: Report, folder: Path, tracked: Run) -> None:
                 fit_run.log_metrics(scores)
     tracked.log_metrics(report.metrics)
     tracked.log_results(folder, lambda: report.html(with_texts=False))
+
+
+def _for_pairing(rows: pa.Table, splits: list[Split], fits: list[Predictions]) -> dict[str, Any]:
+    """What it takes to compare this run with another on the same splits. It holds no text."""
+    digest = hashlib.sha256()
+    for text, labels in zip(stream(rows["text"]), stream(rows["labels"]), strict=True):
+        digest.update(repr((text, labels)).encode())
+    digest.update(
+        repr([[part.tolist() for part in (split.train, split.validation, split.test)] for split in splits]).encode()
+    )
+    return {
+        "splits": digest.hexdigest(),
+        "accuracy": np.reshape([fit.is_right.mean() for fit in fits], (-1, len(splits))).tolist(),
+        "test_to_train": fmean(len(split.test) / len(split.train) for split in splits),
+        "is_right": np.mean([fit.is_right for fit in fits], 0).round(6).tolist() if len(splits) == 1 else None,
+    }
 
 
 def _baselines(

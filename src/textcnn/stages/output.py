@@ -18,7 +18,7 @@ from textcnn.stages.overrides import slug
 
 OUTPUTS = Path("outputs")
 EVALUATION_FILES = frozenset({"metrics.json", "predictions.csv", "report.html"})
-RUN_FILES = EVALUATION_FILES | {"curves.csv", "config.yaml"}
+RUN_FILES = EVALUATION_FILES | {"curves.csv", "fits.json", "config.yaml"}
 _MODEL = {"model", *(f"model/{name}" for name in MODEL_FILES)}
 _LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db")
 

@@ -12,7 +12,7 @@ from textcnn.settings import Settings
 QUOTES = "'\""
 # Their values are taken as typed, whatever they mean to Hydra.
 _FREE_TEXT = re.compile(
-    r"output|tracking\.experiment|\w+\.(\w*path|text|label|\w*separator|group|time|sheet)|hydra\.sweep\.dir"
+    r"output|tracking\.experiment|[\w.]+\.(\w*path|text|label|\w*separator|group|time|sheet)|hydra\.sweep\.dir"
 )
 
 

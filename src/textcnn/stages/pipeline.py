@@ -14,13 +14,14 @@ from textcnn.training.cluster import launched_rank
 log = logging.getLogger(__name__)
 
 
-def run_pipeline(settings: Settings, name: str) -> None:
+def run_pipeline(settings: Settings, name: str) -> Path | None:
+    """The run's folder."""
     if launched_rank() > 0:
         # Under torchrun or SLURM every process comes here. The others only help to train, and share no disk.
         console.prepare(logging.ERROR)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             _up_to_training(settings, Path(folder), Run())
-        return
+        return None
     if settings.output:
         check_output(Path(settings.output))
     log.info("Run: %s", name)
@@ -29,7 +30,7 @@ def run_pipeline(settings: Settings, name: str) -> None:
         report = evaluate.run(settings, work, name)
         output = publish(work / "evaluate", settings.output, name)
         evaluate.track(report, output, tracked)
-    print(output, flush=True)
+    return output
 
 
 def _up_to_training(settings: Settings, work: Path, tracked: Run) -> None:

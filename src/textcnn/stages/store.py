@@ -19,6 +19,7 @@ _TYPES = {
     "labels": pa.list_(pa.string()),
     "tokens": pa.large_list(pa.large_string()),
     "name": pa.string(),
+    "repeat": pa.int64(),
     "train": _INDICES,
     "validation": _INDICES,
     "test": _INDICES,
@@ -53,7 +54,8 @@ def write_splits(folder: Path, splits: list[Split]) -> None:
 
 def read_splits(folder: Path) -> list[Split]:
     table = read_columns(folder)
-    return [
-        Split(name.as_py(), *(np.array(table[part][index].values) for part in ("train", "validation", "test")))
-        for index, name in enumerate(table["name"])
-    ]
+    splits = []
+    for index, (name, repeat) in enumerate(zip(table["name"], table["repeat"], strict=True)):
+        parts = {part: np.array(table[part][index].values) for part in ("train", "validation", "test")}
+        splits.append(Split(name.as_py(), **parts, repeat=repeat.as_py()))
+    return splits

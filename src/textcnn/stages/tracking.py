@@ -90,7 +90,7 @@ class Run:
             self._call("log_batch", [Metric(key, value, now, step) for key, value in numbers.items()])
 
     def log_results(self, folder: Path, report_without_texts: Callable[[], str]) -> None:
-        for name in ("config.yaml", "metrics.json", "curves.csv"):
+        for name in ("config.yaml", "metrics.json", "fits.json", "curves.csv"):
             self._call("log_artifact", str(folder / name))
         if self.settings.send_texts or self._stays_here():
             for name in ("report.html", "predictions.csv"):

@@ -1,6 +1,5 @@
 """Stage 4: fit a model for each split. An interrupted stage goes on where it stopped."""
 
-import hashlib
 import logging
 import shutil
 from dataclasses import asdict, replace
@@ -10,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-import textcnn
 from textcnn import console
 from textcnn.data.splits import Split
 from textcnn.data.targets import encode_labels, list_classes
-from textcnn.data.vectors import load_vectors
+from textcnn.data.vectors import load_tables
 from textcnn.errors import require
 from textcnn.files import whole_folder, write_json
 from textcnn.inference.folder import write_model
-from textcnn.settings import Settings, TrackingSettings
+from textcnn.settings import Settings
+from textcnn.stages.identity import identity
 from textcnn.stages.store import read_columns, read_labels, read_splits, stream
 from textcnn.stages.tracking import Run
 from textcnn.text.tokenizers import build_tokenizer
@@ -30,12 +29,14 @@ from textcnn.training.learn import Corpus, learn
 
 log = logging.getLogger(__name__)
 
+REPEAT_STRIDE = 1_000_003  # The replications of seed=0 must not be those of seed=1.
+
 
 def run(settings: Settings, work: Path, tracked: Run) -> None:
     finished, unfinished = work / "train", work / "checkpoints"
     if finished.exists() and not unfinished.exists():  # The run stopped in a later stage.
         finished.rename(unfinished)
-    _keep_only_if_same(unfinished, _identity(settings, work))
+    _keep_only_if_same(unfinished, identity(settings, sorted(work.glob("download/*.json"))))
     tracked.log_inputs(work / "download")
     distributed.run_on_all(partial(_fit_splits, settings, work, tracked), settings.trainer)
     write_json(unfinished / "run.json", {"id": tracked.id})
@@ -43,19 +44,11 @@ def run(settings: Settings, work: Path, tracked: Run) -> None:
     unfinished.rename(finished)
 
 
-def _identity(settings: Settings, work: Path) -> str:
-    """A digest of all that decides the weights: the config, the data and the code."""
-    digest = hashlib.sha256(repr(replace(settings, output=None, tracking=TrackingSettings())).encode())
-    for path in (*sorted(work.glob("download/*.json")), *sorted(Path(textcnn.__file__).parent.rglob("*.py"))):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
-def _keep_only_if_same(folder: Path, identity: str) -> None:
+def _keep_only_if_same(folder: Path, digest: str) -> None:
     marker = folder / "identity"
-    if not (marker.exists() and marker.read_bytes() == identity.encode()):
+    if not (marker.exists() and marker.read_bytes() == digest.encode()):
         with whole_folder(folder) as fresh:
-            (fresh / marker.name).write_bytes(identity.encode())
+            (fresh / marker.name).write_bytes(digest.encode())
 
 
 def _fit_splits(settings: Settings, work: Path, tracked: Run) -> None:
@@ -79,7 +72,8 @@ def _fit_splits(settings: Settings, work: Path, tracked: Run) -> None:
         checkpoint = folder.with_suffix(".ckpt")
         with (tracked if is_writer else Run()).of_fit(split.name) as fit_run:
             augmented = replace(split, train=np.concatenate((split.train, copies)))
-            model, summary = learn(corpus, augmented, settings, Watch(fit_run.log_epoch, checkpoint))
+            reseeded = replace(settings, seed=(settings.seed + split.repeat * REPEAT_STRIDE) % 2**63)
+            model, summary = learn(corpus, augmented, reseeded, Watch(fit_run.log_epoch, checkpoint))
             if is_writer:
                 summary.rows.update(train=len(split.train), test=len(split.test))
                 with whole_folder(folder) as fresh:
@@ -96,9 +90,7 @@ def _read_corpus(settings: Settings, work: Path) -> tuple[Corpus, np.ndarray]:
     classes = list_classes(names)
     labels = encode_labels(names, classes, multilabel)
     sources = copies["source"].to_numpy()
-    vectors = None
-    if settings.vectors:
-        vectors = load_vectors(settings.vectors, words, build_tokenizer(settings.tokenizer), settings.embedding.dim)
+    vectors = load_tables(settings.vectors, words, build_tokenizer(settings.tokenizer), settings.embedding.dim)
     examples = Examples(texts, np.concatenate((labels, labels[sources])))
     return Corpus(words, classes, examples, vectors), sources
 

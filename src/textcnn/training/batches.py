@@ -55,12 +55,13 @@ class TrainingBatches:
     progress: Progress
     rank: int = 0
     world_size: int = 1
-    balanced_steps: int | None = None
+    epoch_steps: int | None = None
+    balanced: bool = False
     at_once: int = 1
 
     @property
     def steps(self) -> int:
-        return self.balanced_steps or ceil(len(self.examples) / self.batch_size)
+        return self.epoch_steps or ceil(len(self.examples) / self.batch_size)
 
     def __iter__(self) -> Iterator[list[Batch]]:
         order = self._order(np.random.default_rng([self.seed, self.progress.epoch]))
@@ -73,11 +74,13 @@ class TrainingBatches:
             yield some
 
     def _order(self, rng: np.random.Generator) -> np.ndarray:
-        if self.balanced_steps is None:
-            return rng.permutation(len(self.examples))
+        rows = len(self.examples)
+        size = self.epoch_steps * self.batch_size if self.epoch_steps else rows
+        if not self.balanced:
+            return np.concatenate([rng.permutation(rows) for _ in range(ceil(size / rows))])[:size]
         _, classes, counts = np.unique(strata(self.examples.labels), return_inverse=True, return_counts=True)
         chances = 1 / counts[classes]
-        return rng.choice(len(chances), self.balanced_steps * self.batch_size, p=chances / chances.sum())
+        return rng.choice(len(chances), size, p=chances / chances.sum())
 
 
 @dataclass(frozen=True)

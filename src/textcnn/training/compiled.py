@@ -29,6 +29,7 @@ def covers(network: nn.Module) -> bool:
         type(network) is textcnn.TextCNN
         and (type(network.embedding), type(network.pooling)) == (Embedding, MaxOverTime)
         and (type(network.dropout), type(network.output)) == (nn.Dropout, nn.Linear)
+        and not network.input_dropout.p
         and network.activation is textcnn.ACTIVATIONS[network.settings.activation]
         and all(weights.dtype == torch.float32 and weights.requires_grad for weights in network.parameters())
     )

@@ -47,7 +47,8 @@ def fit(network: Network, train: Examples, validation: Examples, settings: Setti
         progress,
         rank,
         world_size,
-        settings.trainer.balanced_steps,
+        settings.trainer.epoch_steps,
+        settings.trainer.balanced_batches,
         module.steps_a_turn,
     )
 

@@ -33,7 +33,7 @@ class Corpus:
     words: Sequence[str]  # what the examples' ids stand for
     classes: Sequence[str]
     examples: Examples
-    vectors: WordVectors | None = None
+    vectors: Sequence[WordVectors] = ()  # tables to concatenate
 
 
 def learn(corpus: Corpus, split: Split, settings: Settings, watch: Watch) -> tuple[SavedModel, FitSummary]:
@@ -88,29 +88,30 @@ def _log_layers(settings: CharCNNSettings, network: Network) -> None:
 
 
 def _initial_table(
-    words: list[str], pretrained: WordVectors | None, settings: Settings
+    words: list[str], tables: Sequence[WordVectors], settings: Settings
 ) -> tuple[list[str], torch.Tensor]:
     """The vocabulary, with a pretrained table's common words added, and a vector for each id."""
     if settings.embedding.name == "one_hot":
         table = one_hot_table(len(words))
-    elif pretrained is None or settings.vectors is None:
+    elif settings.vectors is None:
         table = torch.empty(1 + len(words), settings.embedding.dim).uniform_(-RANDOM_RANGE, RANDOM_RANGE)
     else:
-        vectors, std = pretrained.vectors, settings.vectors.std
-        covered = sum(word in vectors for word in words)
-        require(covered, "The vectors hold none of the training words. Are they of another language?")
-        log.info(
-            "  vectors cover %d of %d training words (%.1f%%)",
-            covered,
-            len(words),
-            100 * covered / len(words),
-        )
-        words = list(dict.fromkeys([*words, *pretrained.common_words]))
-        known = [row for row, word in enumerate(words, 1) if word in vectors]
-        found = torch.from_numpy(np.stack([vectors[words[row - 1]] for row in known]))
-        spread = float(found[:covered].numpy().std(dtype=np.float64))
-        require(spread > 0, "The vectors of the training words are all the same.")
-        table = torch.empty(1 + len(words), pretrained.dim).uniform_(-std * 3**0.5, std * 3**0.5)
-        table[known] = found * (std / spread)
+        trained, words = len(words), list(dict.fromkeys([*words, *tables[0].common_words]))
+        table = torch.cat([_pretrained(words, trained, own, settings.vectors.std) for own in tables], 1)
     table[0] = 0
     return words, table
+
+
+def _pretrained(words: list[str], trained: int, pretrained: WordVectors, std: float) -> torch.Tensor:
+    """The first `trained` words are the training rows', and set the scale."""
+    vectors = pretrained.vectors
+    covered = sum(word in vectors for word in words[:trained])
+    require(covered, "The vectors hold none of the training words. Are they of another language?")
+    log.info("  vectors cover %d of %d training words (%.1f%%)", covered, trained, 100 * covered / trained)
+    known = [row for row, word in enumerate(words, 1) if word in vectors]
+    found = np.stack([vectors[words[row - 1]] for row in known])
+    spread = float(found[:covered].std(dtype=np.float64))
+    require(spread > 0, "The vectors of the training words are all the same.")
+    table = torch.empty(1 + len(words), pretrained.dim).uniform_(-std * 3**0.5, std * 3**0.5)
+    table[known] = torch.from_numpy(found) * (std / spread)
+    return table

@@ -9,10 +9,12 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 
 
-def write_csv(path: Path, rows: Iterable[Sequence[object]], encoding: str = "utf-8-sig") -> None:
+def write_csv(
+    path: Path, rows: Iterable[Sequence[object]], encoding: str = "utf-8-sig", line_end: str = "\r\n"
+) -> None:
     """Without the byte-order mark, Excel would read the file in a local code page."""
     with path.open("w", encoding=encoding, errors="replace", newline="") as file:
-        csv.writer(file).writerows(map(_escape, row) for row in rows)
+        csv.writer(file, lineterminator=line_end).writerows(map(_escape, row) for row in rows)
 
 
 def _escape(cell: object) -> object:

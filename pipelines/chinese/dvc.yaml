@@ -1,0 +1,46 @@
+# Characters, words and pinyin, as input to one network. Huang and Wang (2016) found characters best.
+vars:
+  # The paper's network, with pinyin as letters: experiment=huang2016, and drop the `word` cells
+  - size: model=textcnn trainer.patience=2 protocol.repeats=2
+
+stages:
+  thucnews_small:
+    foreach:
+      char: tokenizer=char
+      word: tokenizer=word
+      pinyin-marks: tokenizer=pinyin tokenizer.tones=marks
+      pinyin-digits: tokenizer=pinyin tokenizer.tones=digits
+      pinyin-none: tokenizer=pinyin tokenizer.tones=none
+    do:
+      wdir: ../..
+      cmd: >-
+        python -m textcnn train dataset=thucnews_small tfidf_baseline=false ${size} ${item}
+        tracking.experiment=chinese tracking.log_model=false output=outputs/chinese/thucnews_small/${key}
+      deps: [conf, src/textcnn]
+      outs:
+        - outputs/chinese/thucnews_small/${key}
+
+  waimai:
+    foreach:
+      char: tokenizer=char
+      word: tokenizer=word
+      pinyin-marks: tokenizer=pinyin tokenizer.tones=marks
+      pinyin-digits: tokenizer=pinyin tokenizer.tones=digits
+      pinyin-none: tokenizer=pinyin tokenizer.tones=none
+    do:
+      wdir: ../..
+      cmd: >-
+        python -m textcnn train dataset=waimai tfidf_baseline=false ${size} ${item}
+        protocol.group_copies=false
+        tracking.experiment=chinese tracking.log_model=false output=outputs/chinese/waimai/${key}
+      deps: [conf, src/textcnn]
+      outs:
+        - outputs/chinese/waimai/${key}
+
+  summary:
+    wdir: ../..
+    cmd: python pipelines/summarise.py chinese char word pinyin-marks pinyin-digits pinyin-none
+    deps: [pipelines/summarise.py, outputs/chinese]
+    outs:
+      - pipelines/chinese/results.csv: {cache: false}
+      - pipelines/chinese/accuracy.svg: {cache: false}

@@ -1,0 +1,98 @@
+"""`textcnn report`: an experiment's MLflow runs as tables and plots."""
+
+import json
+import logging
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from textcnn.data.files.spreadsheet import write_csv
+from textcnn.errors import listing, require
+from textcnn.evaluation import plots
+from textcnn.evaluation.comparison import Entry, Trial, compare
+from textcnn.evaluation.pages import render
+from textcnn.stages.config import flatten
+from textcnn.stages.output import check_output, publish, work_folder
+from textcnn.stages.overrides import slug
+from textcnn.stages.tracking import connect, local_store, tracking_uri
+
+log = logging.getLogger(__name__)
+
+COLUMNS = "dataset", "variant", "mean", "std", "min", "max", "fits", "difference", "low", "high", "verdict", "splits"
+FILES = frozenset({"results.csv", "accuracy.svg", "report.html"})
+# These move no result, or decide the splits, which are compared by their content.
+_IGNORED = ("output", "tracking.", "tfidf_baseline", "dataset.", "protocol.", "trainer.checkpoint_seconds")
+
+
+def run(arguments: Namespace) -> None:
+    output = str(arguments.output or Path("outputs", f"report-{slug(arguments.experiment)}"))
+    check_output(Path(output), FILES)
+    tables = compare(_fetch(arguments.experiment))
+    with work_folder(output, "report") as work:
+        (results := work / "results").mkdir(exist_ok=True)
+        _write_results(tables, arguments.experiment, results)
+        publish(results, output, files=FILES)
+    for table in tables:
+        print(f"{table[0].trial.dataset} (splits {table[0].trial.splits[:8]})")
+        for entry in table:
+            versus = (
+                "{:+.2%} ({:+.2%} to {:+.2%}) ".format(*vars(d).values()) + d.verdict if (d := entry.difference) else ""
+            )
+            print(f"  {entry.replications.mean():.2%}  {entry.variant:44} {versus}".rstrip())
+    log.info("Wrote %s", Path(output, "report.html"))
+
+
+def _write_results(tables: list[list[Entry]], name: str, folder: Path) -> None:
+    write_csv(folder / "results.csv", [COLUMNS, *(result_row(entry) for table in tables for entry in table)])
+    (folder / "accuracy.svg").write_bytes((plot := plots.comparison(tables)).encode())
+    # The plot has users' names in it, which matplotlib has escaped.
+    (folder / "report.html").write_bytes(render("comparison.html", name=name, tables=tables, plot=plot).encode())
+
+
+def result_row(entry: Entry) -> tuple[object, ...]:
+    runs, trial, difference = entry.replications, entry.trial, entry.difference
+    spread = runs.mean(), runs.std(ddof=1) if len(runs) > 1 else None, runs.min(), runs.max()
+    versus = (*vars(difference).values(), difference.verdict) if difference else (None,) * 4
+    cells = trial.dataset, entry.variant, *spread, trial.accuracies.size, *versus, trial.splits[:8]
+    return tuple(round(float(cell), 5) if isinstance(cell, float) else cell for cell in cells)
+
+
+def to_trial(config: dict[str, Any], fits: dict[str, Any], label: str | None = None) -> Trial:
+    """From a run's `config.yaml` and `fits.json`."""
+    dataset = config["dataset"]
+    settings = {
+        key: value for key, value in flatten(config).items() if not key.startswith(_IGNORED) and value is not None
+    }
+    settings |= {
+        key: "null"
+        for key, value in flatten(config).items()
+        if value is None and key.startswith(("model.", "trainer."))
+    }
+    settings = {key: str(value).replace(" ", "") for key, value in settings.items()}
+    is_right = np.array(fits["is_right"]) if fits["is_right"] else None
+    name = Path(dataset["path"]).name if dataset["path"] else dataset["name"]
+    return Trial(name, fits["splits"], settings, np.array(fits["accuracy"]), fits["test_to_train"], is_right, label)
+
+
+def _fetch(name: str) -> list[Trial]:
+    uri = tracking_uri()
+    require(local_store().exists() or local_store().name not in uri, "There is no mlflow.db in this folder.")
+    client = connect(uri)
+    experiments = {experiment.name: experiment.experiment_id for experiment in client.search_experiments()}
+    require(name in experiments, f"There is no experiment {name!r}. There are {listing(experiments, 30)}.")
+    finished = "attributes.status = 'FINISHED' and metrics.fits > 0"
+    trials = {}
+    for found in client.search_runs([experiments[name]], finished, max_results=50_000, order_by=["start_time"]):
+        with tempfile.TemporaryDirectory() as folder:
+            config, fits = (
+                Path(client.download_artifacts(found.info.run_id, file, folder)).read_bytes()
+                for file in ("config.yaml", "fits.json")
+            )
+        trial = to_trial(yaml.safe_load(config), json.loads(fits))
+        trials[trial.dataset, trial.splits, repr(trial.settings)] = trial  # A rerun replaces the run before it.
+    require(trials, f"The experiment {name!r} has no finished run.")
+    return list(trials.values())

@@ -1,0 +1,28 @@
+"""Telling whether earlier work is of this very run."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+import textcnn
+from textcnn.data.download import sha256
+from textcnn.data.sources import local_files
+from textcnn.data.vectors import vector_files
+from textcnn.settings import Settings, TrackingSettings
+
+
+def identity(settings: Settings, inputs: Iterable[Path]) -> str:
+    """A digest of all that decides the weights: the config, the data and the code."""
+    sources = sorted(Path(textcnn.__file__).parent.rglob("*.py"))
+    config = replace(settings, output=None, tracking=TrackingSettings())
+    return hashlib.sha256(repr((config, [sha256(path) for path in (*inputs, *sources)])).encode()).hexdigest()
+
+
+def local_inputs(settings: Settings) -> list[Path]:
+    """The files and folders that the config names, and that no checksum in it pins."""
+    paths = list(local_files(settings.dataset).values())
+    if settings.dataset.name == "hub" and (folder := Path(str(settings.dataset.path)).expanduser()).is_dir():
+        paths.append(folder)
+    tables = settings.vectors.tables if settings.vectors else ()
+    return paths + [path for table in tables if table.path for path in vector_files(table)]

@@ -36,7 +36,9 @@ def build(regions, dim, variant="rand", activation="relu", seed=0):
     table[0] = 0
     widths, maps = zip(*regions, strict=True)
     network = TextCNN(
-        Embedding(table, variant), CLASSES, TextCNNSettings("textcnn", widths, maps, activation, 0.3, 0.5)
+        Embedding(table, variant),
+        CLASSES,
+        TextCNNSettings("textcnn", widths, maps, activation, dropout=0.3, max_norm=0.5),
     )
     for parameter in (network.filters, network.bias):
         torch.nn.init.normal_(parameter, std=0.2)

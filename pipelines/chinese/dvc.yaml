@@ -1,7 +1,7 @@
 # Characters, words and pinyin, as input to one network. Huang and Wang (2016) found characters best.
 vars:
   # The paper's network, with pinyin as letters: experiment=huang2016, and drop the `word` cells
-  - size: model=textcnn trainer.patience=2 protocol.repeats=2
+  - size: model=textcnn trainer.patience=2 protocol.repeats=3
 
 stages:
   thucnews_small:

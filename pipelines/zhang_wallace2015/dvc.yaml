@@ -21,13 +21,18 @@ stages:
       maps-400: model.maps=400
       activation-tanh: model.activation=tanh
       activation-sigmoid: model.activation=sigmoid
+      activation-softplus: model.activation=softplus
+      activation-cube: model.activation=cube
+      activation-tanh_cube: model.activation=tanh_cube
       activation-identity: model.activation=identity
       pooling-k_max: model.pooling=k_max
       pooling-local_max: model.pooling=local_max
       pooling-average: model.pooling=average
       dropout-0: model.dropout=0
+      dropout-03: model.dropout=0.3
       dropout-09: model.dropout=0.9
       max_norm-1: model.max_norm=1
+      max_norm-10: model.max_norm=10
       max_norm-null: model.max_norm=null
     do:
       wdir: ../..

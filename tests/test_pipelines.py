@@ -1,0 +1,19 @@
+import shlex
+
+import pytest
+from dvc.repo import Repo
+
+from textcnn.stages.config import compose_settings
+from textcnn.stages.overrides import to_overrides
+
+from helpers import ROOT
+
+
+@pytest.mark.parametrize("study", sorted(path.parent.name for path in ROOT.glob("pipelines/*/dvc.yaml")))
+def test_every_cell_is_a_setting_of_its_own_that_the_summary_waits_for(study):
+    with Repo(ROOT) as repo:
+        *cells, summary = repo.stage.load_all(str(ROOT / "pipelines" / study / "dvc.yaml"))
+    plans = [compose_settings(to_overrides(shlex.split(cell.cmd)[4:], multirun=False)) for cell in cells]
+    assert [plan.output for plan in plans] == [cell.outs[0].def_path for cell in cells]
+    assert len({repr(plan).replace(plan.output, "") for plan in plans}) == len(cells)
+    assert all(plan.output.startswith(summary.deps[1].def_path) for plan in plans)

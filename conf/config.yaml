@@ -12,7 +12,7 @@ defaults:
   - trainer: default
   - schedule: default
   - tracking: mlflow
-  - experiment: null
+  - experiment: none
 
 seed: 0
 tfidf_baseline: true # Also score TF-IDF with a linear SVM, on the same split.

@@ -32,7 +32,7 @@ def main(study: str, *variants: str) -> None:
     tables = compare(trials)
     rows = [dict(zip(COLUMNS, result_row(entry), strict=True)) for table in tables for entry in table]
     for cell, trial in zip(cells, trials, strict=True):
-        if linear := read_json(cell / "metrics.json")["baselines"].get("tfidf"):
+        if (cell / "metrics.json").exists() and (linear := read_json(cell / "metrics.json")["baselines"].get("tfidf")):
             scores = dict.fromkeys(("mean", "min", "max"), round(linear["accuracy"], 5))
             rows.append({"dataset": trial.dataset, "variant": "tfidf", "fits": 1, "splits": trial.splits[:8], **scores})
 

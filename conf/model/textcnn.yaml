@@ -9,3 +9,4 @@ pool_length: 60 # The tokens that local_max lays its stretches over.
 dropout: 0.5
 input_dropout: 0.0 # On the sentence matrix.
 max_norm: 3.0 # Cap on each class's output weights; null for none.
+ngrams: false # Adds a linear path over words and pairs of words.

@@ -26,7 +26,7 @@ from textcnn.inference.folder import write_model
 from textcnn.inference.predictor import Predictor
 from textcnn.settings import Settings
 from textcnn.stages.config import compose_settings
-from textcnn.stages.overrides import to_overrides
+from textcnn.stages.overrides import to_overrides, with_recipe
 from textcnn.text.tokenizers import build_tokenizer
 from textcnn.text.vocabulary import number_tokens
 
@@ -43,7 +43,7 @@ _KEYS = {
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
-    """Trains as `textcnn train` does, in memory, and holds out a tenth of the rows for validation.
+    """Trains as `textcnn train FILE` does, in memory: with the recommended recipe, unless another is named.
 
     A parameter left as None keeps the config's default. `overrides` takes any other key, as in
     `["vectors.path=cc.zh.300.vec"]`. Labels are one value a text, or for multi-label a list a text
@@ -90,7 +90,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             tokens = list(map(tokenizer, texts))
             split = validation_split(strata(targets), group_copies(texts, tokens), settings.protocol)
             words, packed = number_tokens(tokens)
-            vectors = load_tables(settings.vectors, words, tokenizer, settings.embedding.dim)
+            vectors = load_tables(settings, words)
             corpus = Corpus(words, list(map(str, self.classes_)), Examples(packed, targets), vectors)
             self._saved, summary = learn(corpus, split, settings, Watch())
         self.predictor_, self.history_ = Predictor(self._saved), summary.history
@@ -165,7 +165,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             for name, value in values.items()
             if value is not None
         ]
-        settings = compose_settings(to_overrides([*chosen, *self.overrides], multirun=False))
+        settings = compose_settings(with_recipe(to_overrides([*chosen, *self.overrides], multirun=False)))
         require(settings.trainer.devices == 1, "TextClassifier runs in one process. For several, use `textcnn train`.")
         require(settings.augment.name == "none", "TextClassifier does not augment. For that, use `textcnn train`.")
         return settings

@@ -77,12 +77,17 @@ class TokenizerSettings:
     alphabet: Literal["paper", "data"] = "paper"
     tones: Literal["marks", "digits", "none"] = "digits"
     letters: bool = False
+    spell_unknown: bool = False
 
     def __post_init__(self) -> None:
         for key in ("length", "max_characters"):
             require(
                 getattr(self, key) is None or getattr(self, key) >= 1, f"tokenizer.{key} must be at least 1, or null"
             )
+        require(
+            not (self.spell_unknown and (self.length or self.reverse)),
+            "tokenizer.spell_unknown changes the number of tokens, so it does not go with a length or with reverse.",
+        )
 
 
 @dataclass(frozen=True)
@@ -91,8 +96,11 @@ class EmbeddingSettings:
     dim: int = 300
     min_count: int = 1
     max_words: int = 100_000
+    lr_scale: float = 1.0
+    half: bool = False
 
     def __post_init__(self) -> None:
+        require(self.lr_scale > 0, "embedding.lr_scale must be above 0")
         for key in ("dim", "min_count", "max_words"):
             require(getattr(self, key) >= 1, f"embedding.{key} must be at least 1")
 
@@ -106,7 +114,10 @@ class VectorSettings:
     file: str | None = None  # within the repo; an encoder names none
     std: float = 0.144
     extra_words: int = 30_000
+    chinese_only: bool = False
+    run: bool = False
     second: "VectorSettings | None" = None
+    for_chinese: "VectorSettings | None" = None  # takes its place if the texts turn out to be Chinese
 
     def __post_init__(self) -> None:
         require(self.path or self.repo, "vectors=file needs vectors.path=YOUR_FILE")
@@ -130,6 +141,7 @@ class TextCNNSettings:
     dropout: float = 0.5
     input_dropout: float = 0.0
     max_norm: float | None = 3.0
+    ngrams: bool = False
 
     def __post_init__(self) -> None:
         require(min(self.widths, default=0) >= 1, "model.widths must list widths of 1 or more, as in [3,4,5]")
@@ -261,6 +273,7 @@ class OptimizerSettings:
     momentum: float = 0.9
     l2: float = 0.0
     halve_every: int | None = None
+    decay: bool = False
 
     def __post_init__(self) -> None:
         require(self.l2 >= 0, "optimizer.l2 must be at least 0")
@@ -272,12 +285,15 @@ class OptimizerSettings:
 
 @dataclass(frozen=True)
 class TrainerSettings:
-    max_epochs: int = 25
+    max_epochs: int | None = 25
     patience: int | None = 5
     batch_size: int = 50
     epoch_steps: int | None = None
     balanced_batches: bool = False
     class_weights: Literal["none", "balanced"] = "none"
+    word_dropout: float = 0.0
+    adversarial: float = 0.0
+    refit: bool = False
     init: Literal["default", "gaussian"] = "default"
     accelerator: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     devices: int = 1
@@ -286,11 +302,17 @@ class TrainerSettings:
     checkpoint_seconds: float = 60
 
     def __post_init__(self) -> None:
-        for key in ("max_epochs", "batch_size", "devices"):
+        for key in ("batch_size", "devices"):
             require(getattr(self, key) >= 1, f"trainer.{key} must be at least 1")
-        for key in ("patience", "epoch_steps"):
+        for key in ("max_epochs", "patience", "epoch_steps"):
             require(getattr(self, key) is None or getattr(self, key) >= 1, f"trainer.{key} must be at least 1, or null")
-        require(self.checkpoint_seconds >= 0, "trainer.checkpoint_seconds must be at least 0")
+        for key in ("checkpoint_seconds", "adversarial"):
+            require(getattr(self, key) >= 0, f"trainer.{key} must be at least 0")
+        require(0 <= self.word_dropout < 1, "trainer.word_dropout must be at least 0 and below 1")
+
+    def epochs(self, rows: int, classes: int) -> int:
+        """Unless told: few rows need more passes to make enough steps, and so do many classes."""
+        return self.max_epochs or min(max(round(8 * (10_000 / rows) ** 0.4 * (classes / 2) ** 0.12), 3), 40)
 
 
 @dataclass(frozen=True)

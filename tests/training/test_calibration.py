@@ -25,7 +25,7 @@ def test_an_overconfident_model_comes_to_state_the_true_rates(multilabel):
     model = SavedModel(["a", "b"], TokenizerSettings(), ["x", "y"], network, arrays, [0.5] * 2 if multilabel else None)
     labels = np.repeat([0, 1, 1, 0], [800, 200, 800, 200])  # Each word is right four times in five.
     validation = Examples(pack([[1]] * 1000 + [[2]] * 1000), np.eye(2, dtype=bool)[labels] if multilabel else labels)
-    calibrated = Predictor(calibrate(model, validation))
+    calibrated = Predictor(calibrate(model, validation).apply(model))
     np.testing.assert_allclose(calibrated.predict_proba(["x", "y"]), [[0.8, 0.2], [0.2, 0.8]], atol=0.005)
     assert calibrated.predict(["x"])[0] == (["a"] if multilabel else "a")
 

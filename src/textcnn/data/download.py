@@ -36,7 +36,7 @@ def fetch(file: PinnedFile) -> Path:
             f"{mirrored} does not match its checksum. Delete it, or replace it with {file.url}",
         )
         return mirrored
-    cached = _cache() / file.path
+    cached = cache_folder() / file.path
     if not (cached.is_file() and _matches(cached, file)):
         _download(file, cached)
     return cached
@@ -46,7 +46,7 @@ def fetch_from_hub(repo: str, revision: str, name: str) -> Path:
     folder = f"{repo.replace('/', '--')}--{revision.replace('/', '--')[:12]}"
     if mirrored := _mirrored(f"{folder}/{name}"):
         return mirrored
-    cached = _cache() / folder / name
+    cached = cache_folder() / folder / name
     if cached.is_file():
         return cached
 
@@ -60,7 +60,7 @@ def fetch_from_hub(repo: str, revision: str, name: str) -> Path:
         else:
             log.info("Downloading %s", url)
             hub.get_hf_file_metadata(url, timeout=TIMEOUT_SECONDS)  # The download itself retries for minutes.
-            hub.hf_hub_download(repo, name, revision=revision, local_dir=_cache() / folder)
+            hub.hf_hub_download(repo, name, revision=revision, local_dir=cache_folder() / folder)
     except Exception as error:  # The hub's client raises the errors of several libraries.
         raise UserError(
             f"Could not download {url} ({root_cause(error)}). Set HF_ENDPOINT to a mirror of the hub, or "
@@ -100,5 +100,5 @@ def _mirrored(path: str) -> Path | None:
     return candidate if candidate.is_file() else None
 
 
-def _cache() -> Path:
+def cache_folder() -> Path:
     return Path(os.environ.get("TEXTCNN_CACHE") or platformdirs.user_cache_dir("textcnn")).expanduser()

@@ -21,6 +21,7 @@ class Split:
     validation: np.ndarray
     test: np.ndarray
     repeat: int = 0  # of the same rows, with another seed
+    may_refit: bool = True  # Validation rows that came as such are never trained on.
 
 
 def number_groups(keys: Iterable[Hashable]) -> np.ndarray:
@@ -49,7 +50,11 @@ def make_splits(
     if protocol.train_rows:
         splitter = _Splitter(labels, np.arange(len(labels)), np.random.default_rng(protocol.seed))
         splits = [
-            replace(split, train=splitter.hold_out(split.train, max(1 - protocol.train_rows / len(split.train), 0))[0])
+            replace(
+                split,
+                train=splitter.hold_out(split.train, max(1 - protocol.train_rows / len(split.train), 0))[0],
+                may_refit=False,
+            )
             for split in splits
         ]
     return splits + [
@@ -77,7 +82,7 @@ def _distinct_splits(
         if not len(validation):
             train, validation = splitter.hold_out(train, protocol.validation)
         require(len(test), "No row can be held out for testing: there are too few different texts, groups or times.")
-        return [Split("final", train, validation, test)]
+        return [Split("final", train, validation, test, may_refit="validation" not in parts)]
 
     rows = np.arange(len(labels))
     classes = splitter.by_class(rows)

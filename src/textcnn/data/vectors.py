@@ -1,17 +1,23 @@
 """Pretrained word vectors, from whichever source the settings name."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from textcnn.data.download import fetch_from_hub
 from textcnn.errors import require
-from textcnn.settings import VectorSettings
-from textcnn.text.tokenizers import Tokenizer
+from textcnn.settings import Settings, VectorSettings
+from textcnn.text.chinese import HAN, is_spellable
+from textcnn.text.tokenizers import Tokenizer, build_tokenizer
+
+log = logging.getLogger(__name__)
 
 ENCODER_FILES = ("model.safetensors", "tokenizer.json")
+CHINESE_FROM = 0.25  # of the distinct words. Chinese texts hold many Latin names, and English ones few Chinese.
 
 
 @dataclass(frozen=True)
@@ -19,48 +25,71 @@ class WordVectors:
     vectors: dict[str, np.ndarray]
     common_words: list[str]  # the table's own first entries, as the tokenizer spells them
     dim: int
+    embed: Callable[[list[str]], dict[str, np.ndarray]] | None = None  # where a vector is costly, and made on demand
+
+    def covering(self, words: Sequence[str]) -> dict[str, np.ndarray]:
+        if self.embed:
+            self.vectors.update(self.embed([word for word in words if word not in self.vectors]))
+        return self.vectors
 
 
 def vector_files(settings: VectorSettings) -> list[Path]:
-    """A vector file, or an encoder's weights and tokenizer. Downloads what is missing."""
+    """A vector file, or an encoder's weights, its tokenizer and, to run it, its config. Downloads what is missing."""
+    of_encoder = (*ENCODER_FILES, "config.json") if settings.run else ENCODER_FILES
     if settings.repo and not settings.path:
-        names = [settings.file] if settings.file else ENCODER_FILES
+        names = [settings.file] if settings.file else of_encoder
         return [fetch_from_hub(settings.repo, settings.revision, name) for name in names]
     path = Path(settings.path or "").expanduser()
-    files = [path / name for name in ENCODER_FILES] if path.is_dir() else [path]
+    files = [path / name for name in of_encoder] if path.is_dir() else [path]
     for file in files:
         require(file.is_file(), f"vectors.path: there is no file {file}")
     return files
 
 
-def load_tables(
-    settings: VectorSettings | None, words: Sequence[str], tokenizer: Tokenizer, dim: int
-) -> list[WordVectors]:
-    """Each table that the settings name. A second one is asked for the common words of the first too."""
-    tables: list[WordVectors] = []
-    for table in settings.tables if settings else ():
-        tables.append(load_vectors(table, [*words, *(tables[0].common_words if tables else ())], tokenizer, dim))
+def load_tables(settings: Settings, words: Sequence[str]) -> list[WordVectors]:
+    """Each table that the settings name. A second one is asked for the common words of the first."""
+    if not (chosen := settings.vectors):
+        return []
+    if chosen.for_chinese:
+        is_chinese = sum(bool(HAN.match(word)) for word in words) >= CHINESE_FROM * len(words)
+        log.info("Taking vectors=%s for this script.", "chinese" if is_chinese else "english")
+        chosen = chosen.for_chinese if is_chinese else chosen
+    if settings.tokenizer.spell_unknown:
+        words = list(dict.fromkeys(chain(words, *filter(is_spellable, words))))
+    tokenizer, dim = build_tokenizer(settings.tokenizer), settings.embedding.dim
+    tables = [load_vectors(chosen, words, tokenizer, dim)]
+    if second := chosen.second:
+        own = second if second.run else replace(second, extra_words=0)
+        tables.append(load_vectors(own, [*words, *tables[0].common_words], tokenizer, dim))
     return tables
 
 
 def load_vectors(settings: VectorSettings, words: Sequence[str], tokenizer: Tokenizer, dim: int) -> WordVectors:
     """Vectors for those of `words` that the table has, and for its own commonest words."""
+    from textcnn.data.encoder_outputs import EncoderOutputs
     from textcnn.data.encoder_table import EncoderTable
     from textcnn.data.vector_file import read_vector_file
 
     common: dict[str, None] = {}
+    is_wanted = HAN.fullmatch if settings.chinese_only else bool
 
     def admit(entry: str) -> bool:
         """Take the table's next entry as a common word, if there is room and it is one token."""
-        if len(common) >= settings.extra_words or len(tokens := tokenizer(entry)) != 1:
+        if len(common) >= settings.extra_words or not is_wanted(entry):
             return False
-        if tokens[0].lower() != entry.lower():
+        if len(tokens := tokenizer(entry)) != 1 or tokens[0].lower() != entry.lower():
             return False
         common[tokens[0]] = None
         return True
 
     files = vector_files(settings)
-    if len(files) == len(ENCODER_FILES):
+    if settings.run:
+        require(len(files) > 1, "vectors.run is for an encoder, and not for a file of vectors.")
+        encoder = EncoderOutputs(files[0], files[1], files[2], dim)
+        for entry in encoder.entries():
+            admit(entry)
+        return WordVectors(encoder.fit(list(common)), list(common), dim, encoder.embed)
+    if len(files) > 1:
         table = EncoderTable(files[0], files[1], dim)
         for entry in table.whole_words():
             admit(entry)

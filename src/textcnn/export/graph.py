@@ -8,6 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from textcnn.errors import require
 from textcnn.inference.folder import SavedModel
+from textcnn.inference.ngrams import PAIR_SHIFT
 from textcnn.settings import CharCNNSettings, TextCNNSettings
 
 OPSET = 17
@@ -40,6 +41,8 @@ def to_onnx(model: SavedModel) -> onnx.ModelProto:
     else:
         features = _char_cnn(op, model.network, weights)
     logits = op("Gemm", features, weights["output.weight"], weights["output.bias"], transB=1)
+    if "ngrams.keys" in weights:
+        logits = op("Add", logits, _ngrams(op, weights))
     op("Softmax" if model.thresholds is None else "Sigmoid", logits)
     op.nodes[-1].output[0] = "probabilities"
 
@@ -76,6 +79,25 @@ def _textcnn(op: _Graph, settings: TextCNNSettings, weights: dict[str, Any]) -> 
         cube = op("Mul", op("Mul", best, best), best)
         return cube if settings.activation == "cube" else op("Tanh", op("Add", cube, best))
     return op(settings.activation.capitalize(), best)
+
+
+def _ngrams(op: _Graph, weights: dict[str, Any]) -> str:
+    known = weights["ngrams.keys"]
+    ids = op("Where", _is_before(op, "ids", 1, "lengths"), "ids", 0)
+    words, before = op("Pad", ids, [0, 0, 0, 1]), op("Pad", ids, [0, 1, 0, 0])
+    pairs = op("Add", op("Mul", op("Add", before, 1), 2**PAIR_SHIFT), words)
+    is_own = _is_before(op, words, 1, op("Add", "lengths", 1))
+    keys = op("Concat", words, op("Where", is_own, pairs, 0), axis=1)  # No n-gram has the key 0.
+    # ONNX has no search, so a binary one is written out: `rows` comes to count the known keys below each.
+    steps = len(known).bit_length()
+    table, rows = op("Identity", np.pad(known, (0, 2**steps - len(known)), "edge")), op("Mul", keys, 0)
+    for step in (2**n for n in reversed(range(steps))):
+        is_below = op("Less", op("Gather", table, op("Add", rows, step - 1)), keys)
+        rows = op("Where", is_below, op("Add", rows, step), rows)
+    rows = op("Where", op("Equal", op("Gather", table, rows), keys), rows, len(known) - 1)
+    sums = op("ReduceSum", op("Gather", weights["ngrams.weight"].T, rows), [1], keepdims=0)
+    squares = op("ReduceSum", op("Gather", weights["ngrams.idf"] ** 2, rows), [1])
+    return op("Div", sums, op("Sqrt", op("Max", squares, 1.0)))
 
 
 def _char_cnn(op: _Graph, settings: CharCNNSettings, weights: dict[str, Any]) -> str:

@@ -12,9 +12,11 @@ from textcnn.data.limits import MAX_TEXT_CHARACTERS, check_length
 from textcnn.errors import UserError, listing, require
 from textcnn.inference import explanation
 from textcnn.inference.folder import SavedModel, read_model
+from textcnn.inference.ngrams import NGramScorer
 from textcnn.inference.textcnn import TextCNNScorer
 from textcnn.kernels.activations import sigmoid
 from textcnn.settings import TextCNNSettings
+from textcnn.text.packed import Packed
 from textcnn.text.spans import token_spans
 from textcnn.text.tokenizers import build_tokenizer
 from textcnn.text.vocabulary import Encoder, Vocabulary
@@ -33,8 +35,9 @@ class Predictor:
         self.classes_ = np.array(model.classes, dtype=object)
         self.columns = model.columns
         self.multilabel = model.thresholds is not None
-        self._encode = Encoder(build_tokenizer(model.tokenizer), Vocabulary(model.words))
+        self._encode = Encoder(build_tokenizer(model.tokenizer), Vocabulary(model.words, model.tokenizer.spell_unknown))
         self._scorer = build_scorer(model)
+        self._linear = NGramScorer(model.weights) if "ngrams.keys" in model.weights else None
 
     def predict(self, texts: Iterable[str]) -> np.ndarray:
         """Each text's label, or the list of its labels."""
@@ -50,8 +53,12 @@ class Predictor:
 
     def decision_function(self, texts: Iterable[str]) -> np.ndarray:
         """The logits: [texts, classes]."""
-        batches = (self._scorer.logits(self._encode(batch)) for batch in _batches(texts))
+        batches = map(self._logits, map(self._encode, _batches(texts)))
         return np.concatenate([np.empty((0, len(self.classes_))), *batches])
+
+    def _logits(self, texts: Packed) -> np.ndarray:
+        logits = self._scorer.logits(texts)
+        return logits + self._linear.logits(texts) if self._linear else logits
 
     def decide(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """What `predict` answers for these probabilities, and the chance that each whole answer is right."""
@@ -70,8 +77,11 @@ class Predictor:
         [logits] = self.decision_function([text])
         target = int(logits.argmax()) if label is None else classes.index(label)
         if isinstance(self._scorer, TextCNNScorer):
-            windows = self._scorer.windows(self._encode([text]), target)
-            phrases = explanation.from_windows(text, token_spans(tokenizer, text), *windows)
+            by_path = [path.windows(self._encode([text]), target) for path in (self._scorer, self._linear) if path]
+            windows = [np.concatenate(arrays) for arrays in zip(*by_path, strict=True)]
+            located = zip(tokenizer(text), token_spans(tokenizer, text), strict=True)
+            spans = [span for token, span in located for _ in self._encode.vocabulary.parts(token)]
+            phrases = explanation.from_windows(text, spans, *windows)
             # A filter that does best on the padding has no phrase, so its term counts as bias.
             unplaced = float(windows[-1].sum(dtype=float)) - sum(phrase.weight for phrase in phrases)
             bias = float(self._model.weights["output.bias"][target]) + unplaced

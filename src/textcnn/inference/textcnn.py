@@ -42,7 +42,8 @@ class Projections:
             if self._embedding is None:
                 self.table[start : self._used] = self._filters.T[missing - 1]
             else:
-                np.matmul(self._embedding[missing], self._filters.T, out=self.table[start : self._used])
+                vectors = self._embedding[missing].astype(np.float32, copy=False)
+                np.matmul(vectors, self._filters.T, out=self.table[start : self._used])
             self._rows[missing] = np.arange(start, self._used)
             rows = self._rows[ids]
         return rows

@@ -15,7 +15,11 @@ BATCH_TOKENS = 2**14
 
 class TorchScorer:
     def __init__(self, model: SavedModel) -> None:
-        weights = {name: torch.from_numpy(array) for name, array in model.weights.items()}
+        weights = {
+            name: torch.from_numpy(array).float()
+            for name, array in model.weights.items()
+            if not name.startswith("ngrams.")
+        }
         if "embedding" in weights:
             embedding = Embedding(weights.pop("embedding"), "static")
         else:

@@ -131,6 +131,18 @@ def _momentum_row(
 
 
 @kernel(reorder=True)
+def move_along(weights: np.ndarray, rows: np.ndarray, gradient: np.ndarray, distance: float) -> None:
+    """Move each row this far along its gradient."""
+    for i, row in enumerate(rows):
+        squares = f32(0)
+        for k in range(gradient.shape[1]):
+            squares += gradient[i, k] * gradient[i, k]
+        scale = f32(distance / max(np.sqrt(squares), 1e-12))
+        for k in range(gradient.shape[1]):
+            weights[row, k] += scale * gradient[i, k]
+
+
+@kernel(reorder=True)
 def cap_norms(weights: np.ndarray, most: float) -> None:
     for row in range(len(weights)):
         squares = 0.0

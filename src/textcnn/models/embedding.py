@@ -17,6 +17,7 @@ class Embedding(nn.Module):
     """
 
     frozen: Tensor | None
+    shift: Tensor | None = None  # Adversarial training adds it to the vectors for one pass.
 
     def __init__(self, vectors: Tensor, variant: str) -> None:
         super().__init__()
@@ -31,7 +32,7 @@ class Embedding(nn.Module):
 
     @property
     def channels(self) -> list[Tensor]:
-        return [channel for channel in (self.tuned, self.frozen) if channel is not None]
+        return [channel for channel in (self.tuned, self.frozen, self.shift) if channel is not None]
 
     def table(self) -> Tensor:
         """The vector of every id."""

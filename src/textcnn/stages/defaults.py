@@ -39,6 +39,10 @@ def _choose_input(tokenizer: dict[str, Any], model: dict[str, Any], dataset: dic
         letters=reads_characters and tokenizer["name"] == "pinyin",
     )
     _fill(tokenizer, length=model.pop("length"))
+    if tokenizer["spell_unknown"] is None:
+        tokenizer["spell_unknown"] = bool(
+            model.get("ngrams") and tokenizer["name"] == "word" and not (tokenizer["length"] or tokenizer["reverse"])
+        )
     if reads_characters:
         model["length"] = tokenizer["length"]
         model.pop("features", None)  # The layers have taken it.
@@ -62,6 +66,8 @@ def _choose_embedding(config: dict[str, Any]) -> None:
     embedding, vectors, model = config["embedding"], config["vectors"], config["model"]["name"]
     for_chinese = vectors.pop("for_chinese", None)
     if vectors["path"]:
+        if vectors["name"] == "by_script":
+            vectors.update(second=None, run=False)
         vectors.update(name="file", repo=None, revision="main", file=None)
     if second := vectors.get("second"):
         second.pop("for_chinese", None)
@@ -71,10 +77,18 @@ def _choose_embedding(config: dict[str, Any]) -> None:
         embedding["name"] = "non_static" if are_chosen else "one_hot" if is_one_hot else "rand"
     _fill(embedding, dim=300 if model == "textcnn" else 50)
     if embedding["name"] in ("rand", "one_hot"):
-        if are_chosen:  # Not an error, so that one sweep can cover all the embeddings.
+        if (
+            are_chosen and vectors["name"] != "by_script"
+        ):  # Not an error, so that one sweep can cover all the embeddings.
             log.warning("embedding=%s does not use vectors=%s.", embedding["name"], vectors["name"])
         config["vectors"] = None
     elif vectors["name"] == "auto":
         vectors["name"] = "roberta"
         if config["dataset"].get("chinese"):
             vectors.update({key: for_chinese[key] for key in ("name", "repo", "revision")})
+    elif vectors["name"] == "by_script":
+        for_chinese.update({key: vectors[key] for key in ("std", "extra_words")})
+        if config["dataset"].get("files"):  # A published dataset says what its script is.
+            vectors.update(for_chinese if config["dataset"].get("chinese") else {"name": "english"})
+        else:
+            vectors["for_chinese"] = for_chinese

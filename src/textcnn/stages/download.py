@@ -19,7 +19,8 @@ def run(settings: Settings, work: Path) -> None:
     checksums["dataset"] |= _fetch(settings.dataset.files)
     if settings.dataset.name == "hub":
         checksums["dataset"] = hub_checksums(settings.dataset)
-    tables = enumerate(settings.vectors.tables if settings.vectors else ())
+    # Tables that depend on the texts' script are fetched in training, once that is known.
+    tables = enumerate(settings.vectors.tables if settings.vectors and not settings.vectors.for_chinese else ())
     checksums["vectors"] = {f"{n}/{path.name}": sha256(path) for n, table in tables for path in vector_files(table)}
     with whole_folder(work / "download") as folder:
         for name, files in checksums.items():

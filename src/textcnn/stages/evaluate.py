@@ -62,7 +62,8 @@ def run(settings: Settings, work: Path, name: str) -> Report:
         if (final := work / "train/final/model").exists():
             shutil.copytree(final, folder / "model")
         report.write(folder)
-        write_json(folder / "fits.json", _for_pairing(rows, distinct, list(predictions.values())), indent=None)
+        is_right = [fit.is_right for fit in predictions.values()]
+        write_json(folder / "fits.json", for_pairing(rows, distinct, is_right), indent=None)
         curves = [(fit, *astuple(epoch)) for fit, history in histories.items() for epoch in history]
         write_csv(folder / "curves.csv", [("fit", *(field.name for field in fields(Epoch))), *curves], "ascii")
         (folder / "config.yaml").write_bytes(report.config.encode())
@@ -80,7 +81,7 @@ def track(report: Report, folder: Path, tracked: Run) -> None:
     tracked.log_results(folder, lambda: report.html(with_texts=False))
 
 
-def _for_pairing(rows: pa.Table, splits: list[Split], fits: list[Predictions]) -> dict[str, Any]:
+def for_pairing(rows: pa.Table, splits: list[Split], is_right: list[np.ndarray]) -> dict[str, Any]:
     """What it takes to compare this run with another on the same splits. It holds no text."""
     digest = hashlib.sha256()
     for text, labels in zip(stream(rows["text"]), stream(rows["labels"]), strict=True):
@@ -90,9 +91,9 @@ def _for_pairing(rows: pa.Table, splits: list[Split], fits: list[Predictions]) -
     )
     return {
         "splits": digest.hexdigest(),
-        "accuracy": np.reshape([fit.is_right.mean() for fit in fits], (-1, len(splits))).tolist(),
+        "accuracy": np.reshape([fit.mean() for fit in is_right], (-1, len(splits))).tolist(),
         "test_to_train": fmean(len(split.test) / len(split.train) for split in splits),
-        "is_right": np.mean([fit.is_right for fit in fits], 0).round(6).tolist() if len(splits) == 1 else None,
+        "is_right": np.mean(is_right, 0).round(6).tolist() if len(splits) == 1 else None,
     }
 
 

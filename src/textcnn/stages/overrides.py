@@ -9,6 +9,7 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from textcnn.errors import require
 from textcnn.settings import Settings
 
+RECIPE = "experiment=recommended"
 QUOTES = "'\""
 # Their values are taken as typed, whatever they mean to Hydra.
 _FREE_TEXT = re.compile(
@@ -29,8 +30,14 @@ def to_overrides(arguments: list[str], multirun: bool) -> list[str]:
             ),
             f"Give either the file {files[0]} or a dataset, not both.",
         )
-        overrides = ["dataset=file", f"dataset.path={_quote(files[0])}", *overrides]
+        overrides = ["dataset=file", f"dataset.path={_quote(files[0])}", *with_recipe(overrides)]
     return [_quote_free_text(override, multirun) for override in overrides]
+
+
+def with_recipe(overrides: list[str]) -> list[str]:
+    """Add the recommended recipe, unless they name another, or a char-CNN, which it is not for."""
+    is_settled = any(re.match(r"experiment=|model=.*char_cnn", override) for override in overrides)
+    return overrides if is_settled else [RECIPE, *overrides]
 
 
 def _is_file(argument: str) -> bool:
@@ -57,7 +64,7 @@ def _quote(value: str) -> str:
 def run_name(settings: Settings, changes: Iterable[str]) -> str:
     """The data, then the `key=value` changes that can move a result."""
     dataset = settings.dataset
-    unsaid = ("dataset=", "dataset.name=", "dataset.path=", "output=", "tracking", "hydra")
+    unsaid = ("dataset=", "dataset.name=", "dataset.path=", "output=", "tracking", "hydra", RECIPE)
     said = [change for change in changes if not change.lstrip("+").startswith(unsaid)]
     return " ".join([Path(dataset.path).name if dataset.path else dataset.name, *said])[:200]
 

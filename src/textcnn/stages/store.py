@@ -20,6 +20,7 @@ _TYPES = {
     "tokens": pa.large_list(pa.large_string()),
     "name": pa.string(),
     "repeat": pa.int64(),
+    "may_refit": pa.bool_(),
     "train": _INDICES,
     "validation": _INDICES,
     "test": _INDICES,
@@ -55,7 +56,8 @@ def write_splits(folder: Path, splits: list[Split]) -> None:
 def read_splits(folder: Path) -> list[Split]:
     table = read_columns(folder)
     splits = []
-    for index, (name, repeat) in enumerate(zip(table["name"], table["repeat"], strict=True)):
-        parts = {part: np.array(table[part][index].values) for part in ("train", "validation", "test")}
-        splits.append(Split(name.as_py(), **parts, repeat=repeat.as_py()))
+    for index in range(len(table)):
+        name, repeat, may_refit = (table[key][index].as_py() for key in ("name", "repeat", "may_refit"))
+        train, validation, test = (np.array(table[part][index].values) for part in ("train", "validation", "test"))
+        splits.append(Split(name, train, validation, test, repeat, may_refit))
     return splits

@@ -20,7 +20,6 @@ from textcnn.settings import Settings
 from textcnn.stages.identity import identity
 from textcnn.stages.store import read_columns, read_labels, read_splits, stream
 from textcnn.stages.tracking import Run
-from textcnn.text.tokenizers import build_tokenizer
 from textcnn.text.vocabulary import number_tokens
 from textcnn.training import distributed
 from textcnn.training.batches import Examples
@@ -60,7 +59,7 @@ def _fit_splits(settings: Settings, work: Path, tracked: Run) -> None:
         distributed.is_same_everywhere((work / "checkpoints/identity").read_bytes()),
         "The machines differ in their config, their data or their version of textcnn. Give them all the same.",
     )
-    corpus, sources = _read_corpus(settings, work)
+    corpus, sources = read_corpus(settings, work)
     first_copy = len(corpus.examples) - len(sources)
     for split in read_splits(work / "preprocess/splits"):
         folder = work / "checkpoints" / split.name
@@ -79,10 +78,11 @@ def _fit_splits(settings: Settings, work: Path, tracked: Run) -> None:
                 with whole_folder(folder) as fresh:
                     write_model(replace(model, columns=settings.dataset.text_columns), fresh / "model")
                     write_json(fresh / "fit.json", asdict(summary) | {"augmented_rows": len(copies)})
-                checkpoint.unlink(missing_ok=True)
+                for path in folder.parent.glob(f"{split.name}.*ckpt"):
+                    path.unlink()
 
 
-def _read_corpus(settings: Settings, work: Path) -> tuple[Corpus, np.ndarray]:
+def read_corpus(settings: Settings, work: Path) -> tuple[Corpus, np.ndarray]:
     """The rows followed by their altered copies, and the source row of each copy."""
     rows, copies = read_columns(work / "preprocess/rows"), read_columns(work / "augment/rows")
     words, texts = number_tokens(chain(stream(rows["tokens"]), stream(copies["tokens"])))
@@ -90,7 +90,7 @@ def _read_corpus(settings: Settings, work: Path) -> tuple[Corpus, np.ndarray]:
     classes = list_classes(names)
     labels = encode_labels(names, classes, multilabel)
     sources = copies["source"].to_numpy()
-    vectors = load_tables(settings.vectors, words, build_tokenizer(settings.tokenizer), settings.embedding.dim)
+    vectors = load_tables(settings, words)
     examples = Examples(texts, np.concatenate((labels, labels[sources])))
     return Corpus(words, classes, examples, vectors), sources
 

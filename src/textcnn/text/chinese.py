@@ -13,6 +13,11 @@ def simplify(text: str) -> str:
     return HAN.sub(lambda run: _converter().convert(run[0]), text)
 
 
+def is_spellable(token: str) -> bool:
+    """Whether it is a Chinese word of several characters, each of which has a meaning of its own."""
+    return len(token) > 1 and not token.isascii() and bool(HAN.fullmatch(token))
+
+
 def segment(chinese: str) -> list[str]:
     import rjieba
 

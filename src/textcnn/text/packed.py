@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,10 @@ class Packed:
         np.cumsum(lengths, out=offsets[1:])
         return cls(ids, offsets)
 
+    @classmethod
+    def join(cls, texts: Sequence[Sequence[int]]) -> Self:
+        return cls.from_lengths(np.fromiter(chain.from_iterable(texts), np.int32), list(map(len, texts)))
+
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
@@ -33,5 +38,9 @@ class Packed:
         places += np.arange(len(places))
         return Packed(self.ids[places], np.concatenate(([0], ends)))
 
-    def renumber(self, new_ids: np.ndarray) -> "Packed":
-        return Packed(new_ids[self.ids], self.offsets)
+    def expand(self, replacements: "Packed") -> "Packed":
+        """With id i replaced by the ids of `replacements`' text i, of which there is at least one."""
+        if len(replacements.ids) == len(replacements):
+            return Packed(replacements.ids[self.ids], self.offsets)
+        tokens = replacements.take(self.ids)
+        return Packed(tokens.ids, tokens.offsets[self.offsets])

@@ -7,6 +7,7 @@ from itertools import count
 
 import numpy as np
 
+from textcnn.text.chinese import is_spellable
 from textcnn.text.packed import Packed
 from textcnn.text.tokenizers import ChunkCache, Tokenizer
 
@@ -29,19 +30,25 @@ def frequent_words(words: Sequence[str], texts: Packed, min_count: int, most: in
 
 
 class Vocabulary:
-    def __init__(self, words: Sequence[str]) -> None:
-        self.words = words
+    def __init__(self, words: Sequence[str], spell_unknown: bool = False) -> None:
+        self.words, self.spell_unknown = words, spell_unknown
         self._ids = dict(zip(words, count(1)))
 
     def ids(self, tokens: Iterable[str]) -> "array[int]":
+        if self.spell_unknown:
+            tokens = [part for token in tokens for part in self.parts(token)]
         return array("i", [self._ids.get(token, 0) for token in tokens])
+
+    def parts(self, token: str) -> Sequence[str]:
+        """The token, or its characters where an unknown Chinese word is spelled out."""
+        return token if self.spell_unknown and token not in self._ids and is_spellable(token) else (token,)
 
 
 class Encoder:
     """Raw texts to token ids."""
 
     def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
-        self.tokenizer = tokenizer
+        self.tokenizer, self.vocabulary = tokenizer, vocabulary
         # Ids are cached as bytes, which join several times faster than lists.
         self._cache = ChunkCache(lambda chunk: vocabulary.ids(tokenizer.split(chunk)).tobytes())
 

@@ -36,13 +36,13 @@ class Batch(NamedTuple):
     all_ids: np.ndarray  # of every process
 
 
-def _share(examples: Examples, rows: np.ndarray, rank: int, world_size: int) -> Batch:
-    own = rows[rank::world_size]
-    weight = world_size / len(rows)
-    if not len(own):  # Every process must take every step, so this one repeats a row that counts for nothing.
-        own, weight = rows[:1], 0.0
-    texts = examples.texts.take(own)
-    return Batch(texts, examples.labels[own], weight, (texts if world_size == 1 else examples.texts.take(rows)).ids)
+def _share(batch: Examples, rank: int, world_size: int) -> Batch:
+    # Every process must take every step, so one without a row repeats a row that counts for nothing.
+    has_rows = rank < len(batch)
+    own = (
+        batch if world_size == 1 else batch.take(np.arange(rank, len(batch), world_size) if has_rows else np.arange(1))
+    )
+    return Batch(own.texts, own.labels, has_rows * world_size / len(batch), batch.texts.ids)
 
 
 @dataclass(frozen=True)
@@ -58,20 +58,23 @@ class TrainingBatches:
     epoch_steps: int | None = None
     balanced: bool = False
     at_once: int = 1
-
-    @property
-    def steps(self) -> int:
-        return self.epoch_steps or ceil(len(self.examples) / self.batch_size)
+    word_dropout: float = 0.0
 
     def __iter__(self) -> Iterator[list[Batch]]:
         order = self._order(np.random.default_rng([self.seed, self.progress.epoch]))
         starts = range(self.progress.step * self.batch_size, len(order), self.batch_size)
-        batches = (
-            _share(self.examples, order[start : start + self.batch_size], self.rank, self.world_size)
-            for start in starts
-        )
+        batches = (self._batch(order, start) for start in starts)
         while some := list(islice(batches, self.at_once)):
             yield some
+
+    def _batch(self, order: np.ndarray, start: int) -> Batch:
+        examples = self.examples.take(order[start : start + self.batch_size])
+        if self.word_dropout:  # A dropped word is the zero vector, as an unknown one is.
+            ids = examples.texts.ids
+            ids[
+                np.random.default_rng([self.seed, self.progress.epoch, start, 1]).random(len(ids)) < self.word_dropout
+            ] = 0
+        return _share(examples, self.rank, self.world_size)
 
     def _order(self, rng: np.random.Generator) -> np.ndarray:
         rows = len(self.examples)
@@ -97,4 +100,4 @@ class ValidationBatches:
             VALIDATION_BATCH_TOKENS * self.world_size
         )
         for rows in np.split(np.arange(len(self.examples)), np.flatnonzero(np.diff(work)) + 1):
-            yield _share(self.examples, rows, self.rank, self.world_size)
+            yield _share(self.examples.take(rows), self.rank, self.world_size)

@@ -1,44 +1,74 @@
-"""What is chosen on the validation rows once the weights are fixed: the probabilities' scale, and thresholds."""
+"""What is chosen on the validation rows once the weights are fixed: the paths' scales, and thresholds."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import optimize, special
 
 from textcnn.inference.folder import SavedModel
+from textcnn.inference.ngrams import NGramScorer
 from textcnn.inference.predictor import build_scorer
 from textcnn.training.batches import Examples
 
 OWN_THRESHOLD_FROM = 30  # validation rows. A rarer label shares one threshold with the others.
 
 
-def calibrate(model: SavedModel, validation: Examples) -> SavedModel:
-    """Temperature scaling, or Platt's for multi-label. It is folded into the last layer, so an export has it too."""
+@dataclass(frozen=True)
+class Calibration:
+    scale: float = 1
+    linear_share: float = 1  # the linear path's scale, over the convolutions'
+    shift: float = 0
+    thresholds: list[float] | None = None
+
+    def apply(self, model: SavedModel) -> SavedModel:
+        """Fold it into the last layers, so that an export has it too."""
+        weights = dict(model.weights)
+        if "ngrams.bias" in weights:
+            weights["output.bias"] = weights["output.bias"] + self.linear_share * weights.pop("ngrams.bias")
+            weights["ngrams.weight"] = self.linear_share * weights["ngrams.weight"]
+        for name in weights.keys() & {"output.weight", "output.bias", "ngrams.weight"}:
+            # Softmax ignores what all classes share, so explanations should not show it.
+            shared = weights[name].mean(0) if model.thresholds is None else 0
+            weights[name] = np.float32(self.scale) * (weights[name] - shared)
+        weights["output.bias"] += np.float32(self.shift)
+        return replace(model, weights=weights, thresholds=self.thresholds or model.thresholds)
+
+
+def calibrate(model: SavedModel, validation: Examples) -> Calibration:
+    """Temperature scaling, or Platt's for multi-label, together with the linear path's share."""
     if not len(validation):
-        return _rescale(model, 1, 0)
-    scorer, rows = build_scorer(model), np.arange(len(validation))
-    batches = np.split(rows, range(512, len(rows), 512))
-    logits = np.concatenate([scorer.logits(validation.texts.take(batch)) for batch in batches]).astype(np.float64)
+        return Calibration()
+    convolved, linear = _logits_by_path(model, validation)
+    rows, classes = convolved.shape
+    multilabel = model.thresholds is not None
     # As in Platt's method, targets stop short of 0 and 1: a few rows, all of them right, prove no certainty.
-    doubt = 1 / (len(rows) + 2)
+    doubt = 1 / (rows + 2)
+    truth = validation.labels if multilabel else validation.labels[:, None] == np.arange(classes)
+    targets = np.where(truth, 1 - doubt, doubt / classes) if multilabel else (1 - doubt) * truth + doubt / classes
 
-    if model.thresholds is None:
-        expected = (1 - doubt) * logits[rows, validation.labels] + doubt * logits.mean(1)
+    def logits(values: np.ndarray) -> np.ndarray:
+        log_scale, log_share, shift = values
+        return np.exp(log_scale) * (convolved + np.exp(log_share) * linear) + shift * multilabel
 
-        def loss(log_scale: float) -> float:
-            return np.mean(special.logsumexp(np.exp(log_scale) * logits, 1) - np.exp(log_scale) * expected)
+    def loss(values: np.ndarray) -> float:
+        scores = logits(values)
+        normalisers = np.logaddexp(0, scores) if multilabel else special.logsumexp(scores, 1)
+        prior = values[1] ** 2 / 2  # With few rows, the paths keep about equal shares.
+        return (normalisers.sum() - (targets * scores).sum() + prior) / rows
 
-        return _rescale(model, np.exp(optimize.minimize_scalar(loss, bounds=(-3, 3)).x), 0)
+    best = optimize.minimize(loss, (0, 0, 0), bounds=[(-3, 3), (-3, 3), (-10, 10)]).x
+    thresholds = choose_thresholds(special.expit(logits(best)), truth).tolist() if multilabel else None
+    return Calibration(float(np.exp(best[0])), float(np.exp(best[1])), float(best[2]), thresholds)
 
-    targets = np.where(validation.labels, 1 - doubt, doubt / logits.shape[1])
 
-    def binary_loss(values: np.ndarray) -> float:
-        scaled = values[0] * logits + values[1]
-        return np.mean(np.logaddexp(0, scaled) - targets * scaled)
-
-    scale, shift = optimize.minimize(binary_loss, (1, 0), bounds=[(0.05, 20), (-10, 10)]).x
-    thresholds = choose_thresholds(special.expit(scale * logits + shift), validation.labels)
-    return replace(_rescale(model, scale, shift), thresholds=thresholds.tolist())
+def _logits_by_path(model: SavedModel, validation: Examples) -> tuple[np.ndarray, np.ndarray]:
+    rows = np.arange(len(validation))
+    batches = [validation.texts.take(batch) for batch in np.split(rows, range(512, len(rows), 512))]
+    convolved = np.concatenate(list(map(build_scorer(model).logits, batches)), dtype=np.float64)
+    if "ngrams.bias" not in model.weights:
+        return convolved, np.zeros_like(convolved)
+    linear = np.concatenate(list(map(NGramScorer(model.weights).logits, batches)), dtype=np.float64)
+    return convolved, linear + model.weights["ngrams.bias"]
 
 
 def choose_thresholds(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -59,12 +89,3 @@ def _best_threshold(scores: np.ndarray, truth: np.ndarray) -> float:
     f1[:-1][ranked[:-1] == ranked[1:]] = -1  # No threshold parts equal scores.
     best = int(f1.argmax())
     return float(ranked[best : best + 2].mean())
-
-
-def _rescale(model: SavedModel, scale: float, shift: float) -> SavedModel:
-    weight, bias = model.weights["output.weight"], model.weights["output.bias"]
-    if model.thresholds is None:
-        # Softmax ignores what all classes share, so explanations should not show it.
-        weight, bias = weight - weight.mean(0), bias - bias.mean()
-    scaled = {"output.weight": np.float32(scale) * weight, "output.bias": np.float32(scale) * bias + np.float32(shift)}
-    return replace(model, weights=model.weights | scaled)

@@ -69,8 +69,22 @@ class CompiledNetwork:
         return head.linear(z, self.weights["output.weight"], self.weights["output.bias"])
 
     @np.errstate(over="ignore", invalid="ignore")  # The module reports a loss that is not finite.
-    def gradients(self, texts: Packed, labels: np.ndarray, class_weights: np.ndarray, seed: int) -> Gradients:
-        """Of the batch's mean loss, under the dropout that `seed` draws."""
+    def gradients(
+        self, texts: Packed, labels: np.ndarray, class_weights: np.ndarray, seed: int, adversarial: float = 0
+    ) -> Gradients:
+        """Of the batch's mean loss, or of `adversarial_loss`, under the dropout that `seed` draws."""
+        clean = self._gradients(texts, labels, class_weights, seed)
+        if not adversarial:
+            return clean
+        table, rows = self.weights[TABLE], clean.rows[TABLE]
+        unmoved = table[rows]
+        updates.move_along(table, rows, clean.values[TABLE], adversarial)
+        try:
+            return self._gradients(texts, labels, class_weights, seed)
+        finally:
+            table[rows] = unmoved
+
+    def _gradients(self, texts: Packed, labels: np.ndarray, class_weights: np.ndarray, seed: int) -> Gradients:
         weights, values = self.weights, {}
         best, starts, words, rows, x = self._pool(texts)
         activated = self.activation.value(best)
@@ -105,7 +119,8 @@ class CompiledNetwork:
 class CompiledOptimizer:
     """The same steps as the plain path's optimisers, each followed by the max-norm cap."""
 
-    def __init__(self, network: CompiledNetwork, settings: OptimizerSettings) -> None:
+    def __init__(self, network: CompiledNetwork, settings: OptimizerSettings, table_lr_scale: float = 1) -> None:
+        self.table_lr_scale = table_lr_scale
         self.settings, self.max_norm, self.steps = settings, network.settings.max_norm, 0
         self.weights = {name: np.atleast_2d(weights) for name, weights in network.weights.items()}
         self.all_rows = {name: np.arange(len(weights)) for name, weights in self.weights.items()}
@@ -123,17 +138,18 @@ class CompiledOptimizer:
         self.steps += 1
         settings = self.settings
         for name, values in gradients.values.items():
+            rate = lr * self.table_lr_scale if name == TABLE else lr
             rows = gradients.rows.get(name, self.all_rows[name])
             arrays = self.weights[name], rows, np.atleast_2d(values)
             first, second, last_steps = self.state[name]
             if settings.name == "adadelta":
-                updates.adadelta(*arrays, first, second, last_steps, self.steps, lr, settings.rho, settings.eps)
+                updates.adadelta(*arrays, first, second, last_steps, self.steps, rate, settings.rho, settings.eps)
             elif settings.name == "adam":
                 updates.adam(
-                    *arrays, first, second, *adam_corrections(lr, settings.eps, self.steps, name == TABLE), BETAS
+                    *arrays, first, second, *adam_corrections(rate, settings.eps, self.steps, name == TABLE), BETAS
                 )
             else:
-                updates.momentum(*arrays, first, lr, settings.momentum)
+                updates.momentum(*arrays, first, rate, settings.momentum)
         if self.max_norm is not None:
             updates.cap_norms(self.weights["output.weight"], self.max_norm)
 

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 
 import pytorch_lightning as pl
@@ -38,7 +39,8 @@ def fit(network: Network, train: Examples, validation: Examples, settings: Setti
     rank, world_size = distributed.rank(), distributed.world_size()
     use_kernels = settings.trainer.kernels and (accelerator, precision, world_size) == ("cpu", "32-true", 1)
     weights = class_weights(train.labels, network.output.out_features, settings.trainer.class_weights == "balanced")
-    module = Classifier(network, settings, weights, use_kernels)
+    steps = settings.trainer.epoch_steps or ceil(len(train) / settings.trainer.batch_size)
+    module = Classifier(network, settings, weights, use_kernels, steps)
     progress = module.progress
     batches = TrainingBatches(
         train,
@@ -50,6 +52,7 @@ def fit(network: Network, train: Examples, validation: Examples, settings: Setti
         settings.trainer.epoch_steps,
         settings.trainer.balanced_batches,
         module.steps_a_turn,
+        settings.trainer.word_dropout,
     )
 
     least_work = 128 if isinstance(network, CharCNN) else 4  # A char-CNN pads every text to its length.
@@ -62,10 +65,10 @@ def fit(network: Network, train: Examples, validation: Examples, settings: Setti
         trainer = pl.Trainer(
             accelerator=accelerator,
             **(distributed.trainer_arguments(settings.trainer) | precision_arguments(precision, accelerator)),
-            max_epochs=settings.trainer.max_epochs - progress.epoch,
+            max_epochs=module.epochs - progress.epoch,
             callbacks=[
                 checkpoints,
-                *([Reporter(module, batches.steps, watch.on_epoch)] if rank == 0 else []),
+                *([Reporter(module, steps, watch.on_epoch)] if rank == 0 else []),
             ],
             limit_val_batches=None if len(validation) else 0,
             num_sanity_val_steps=0,

@@ -16,7 +16,7 @@ from textcnn.models.textcnn import TextCNN
 from textcnn.settings import Settings
 from textcnn.training.batches import Batch
 from textcnn.training.compiled import CompiledNetwork, CompiledOptimizer, covers
-from textcnn.training.loss import summed_loss
+from textcnn.training.loss import adversarial_loss, summed_loss
 from textcnn.training.optimizers import RowWiseAdam
 from textcnn.training.progress import Epoch, Progress
 
@@ -24,17 +24,24 @@ from textcnn.training.progress import Epoch, Progress
 class Classifier(pl.LightningModule):
     """Trains a network, keeps its best weights, and stops when validation no longer improves."""
 
-    def __init__(self, network: Network, settings: Settings, class_weights: np.ndarray, use_kernels: bool) -> None:
+    def __init__(
+        self, network: Network, settings: Settings, class_weights: np.ndarray, use_kernels: bool, epoch_steps: int
+    ) -> None:
         super().__init__()
         self.network = network
         self.optimizer_settings, self.patience, self.seed = settings.optimizer, settings.trainer.patience, settings.seed
-        self.class_weights = class_weights
+        self.class_weights, self.table_lr_scale = class_weights, settings.embedding.lr_scale
+        self.epochs, self.epoch_steps = (
+            settings.trainer.epochs(epoch_steps * settings.trainer.batch_size, len(class_weights)),
+            epoch_steps,
+        )
+        self.adversarial = 0.0 if network.embedding.tuned is None else settings.trainer.adversarial
         self.takes_shortcut = use_kernels and char_shortcut.covers(network)
         self.compiled = (
             CompiledNetwork(network) if use_kernels and isinstance(network, TextCNN) and covers(network) else None
         )
         if self.compiled:
-            self.compiled_optimizer = CompiledOptimizer(self.compiled, settings.optimizer)
+            self.compiled_optimizer = CompiledOptimizer(self.compiled, settings.optimizer, self.table_lr_scale)
             self.automatic_optimization = False
         self.progress = Progress()
         self.best_weights: dict[str, Tensor] = {}
@@ -47,17 +54,23 @@ class Classifier(pl.LightningModule):
 
     @property
     def lr(self) -> float:
-        settings = self.optimizer_settings
-        return settings.lr / 2 ** (min(self.progress.epoch // settings.halve_every, 10) if settings.halve_every else 0)
+        settings, progress = self.optimizer_settings, self.progress
+        halvings = min(progress.epoch // settings.halve_every, 10) if settings.halve_every else 0
+        left = 1 - (progress.epoch + progress.step / self.epoch_steps) / self.epochs if settings.decay else 1
+        return settings.lr * left / 2**halvings
 
     def configure_optimizers(self) -> torch.optim.Optimizer | None:
-        settings, parameters = self.optimizer_settings, self.network.parameters()
+        settings, table = self.optimizer_settings, self.network.embedding.tuned
+        parameters = [
+            {"params": [weights], "lr_scale": self.table_lr_scale if weights is table else 1}
+            for weights in self.network.parameters()
+        ]
         if self.compiled:
             return None
         if settings.name == "sgd":
             return torch.optim.SGD(parameters, settings.lr, settings.momentum)
         if settings.name == "adam":
-            return RowWiseAdam(parameters, self.network.embedding.tuned, settings.lr, settings.eps)
+            return RowWiseAdam(parameters, table, settings.lr, settings.eps)
         return torch.optim.Adadelta(parameters, settings.lr, settings.rho, settings.eps)
 
     @property
@@ -74,7 +87,9 @@ class Classifier(pl.LightningModule):
             # Dropout depends on the step alone, so a resumed fit draws what an unbroken one would.
             seed = hash((self.seed, self.progress.epoch, self.progress.step, self.global_rank)) % 2**63
             if self.compiled:
-                gradients = self.compiled.gradients(batch.texts, batch.labels, self.class_weights, seed)
+                gradients = self.compiled.gradients(
+                    batch.texts, batch.labels, self.class_weights, seed, self.adversarial
+                )
                 self.compiled_optimizer.step(gradients, self.lr)
                 self.sums["train_loss"] += gradients.loss
             else:
@@ -83,14 +98,19 @@ class Classifier(pl.LightningModule):
         return loss
 
     def _loss(self, batch: Batch, seed: int) -> Tensor:
-        on_cpu = self.device.type == "cpu"
-        (torch.default_generator if on_cpu else torch.get_device_module(self.device)).manual_seed(seed)
-        self.trainer.optimizers[0].param_groups[0]["lr"] = self.lr
+        for group in self.trainer.optimizers[0].param_groups:
+            group["lr"] = self.lr * group["lr_scale"]
         if isinstance(self.optimizer, RowWiseAdam):
             self.optimizer.batch_ids = self._tensor(batch.all_ids)
+
+        def mean_loss() -> Tensor:
+            on_cpu = self.device.type == "cpu"
+            (torch.default_generator if on_cpu else torch.get_device_module(self.device)).manual_seed(seed)
+            labels, weights = self._tensor(batch.labels), self._tensor(self.class_weights)
+            return summed_loss(self._logits(batch), labels, weights) * batch.weight
+
         loss = (
-            summed_loss(self._logits(batch), self._tensor(batch.labels), self._tensor(self.class_weights))
-            * batch.weight
+            adversarial_loss(mean_loss, self.network.embedding, self.adversarial) if self.adversarial else mean_loss()
         )
         self.sums["train_loss"] += loss.detach()
         if self.optimizer_settings.l2 and isinstance(self.network, CharCNN):

@@ -1,12 +1,13 @@
 """The optimisers of the plain torch path."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from math import sqrt
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.optim.adam import adam
+from torch.optim.optimizer import ParamsT
 
 BETAS = (0.9, 0.999)
 
@@ -23,7 +24,7 @@ class RowWiseAdam(torch.optim.Optimizer):
     Gradients stay dense, since NCCL, MPS and loss scaling do not all take sparse ones.
     """
 
-    def __init__(self, parameters: Iterable[nn.Parameter], table: Tensor | None, lr: float, eps: float) -> None:
+    def __init__(self, parameters: ParamsT, table: Tensor | None, lr: float, eps: float) -> None:
         super().__init__(parameters, {"lr": lr, "eps": eps})
         self.table = table
         self.batch_ids = torch.empty(0)  # The training step sets them.

@@ -1,0 +1,8 @@
+defaults:
+  - textcnn
+  - _self_
+
+widths: [1, 2, 3]
+maps: 200
+max_norm: null
+ngrams: true

@@ -1,0 +1,6 @@
+defaults:
+  - adam
+  - _self_
+
+lr: 0.002
+decay: true

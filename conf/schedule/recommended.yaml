@@ -1,0 +1,10 @@
+# @package trainer
+defaults:
+  - default
+  - _self_
+
+max_epochs: null
+patience: null
+word_dropout: 0.1
+adversarial: 0.06
+refit: true

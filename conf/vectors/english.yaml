@@ -1,0 +1,6 @@
+defaults:
+  - minilm
+  - roberta@second
+  - _self_
+
+name: english

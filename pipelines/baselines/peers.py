@@ -1,0 +1,114 @@
+"""`python pipelines/baselines/peers.py PEER OVERRIDE...`: a linear peer, on the splits that `textcnn train` makes.
+
+Like the recipe, each chooses its settings on the validation rows, and is then fitted again with them.
+"""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.svm import LinearSVC
+
+from textcnn import console
+from textcnn.data.splits import Split
+from textcnn.files import whole_folder, write_json
+from textcnn.settings import TokenizerSettings
+from textcnn.stages import preprocess
+from textcnn.stages.config import compose_settings, to_yaml
+from textcnn.stages.evaluate import for_pairing
+from textcnn.stages.store import read_columns, read_splits
+from textcnn.text.tokenizers import build_tokenizer
+
+COSTS = (0.1, 0.3, 1, 3)
+EPOCHS_AND_RATES = ((5, 0.25), (25, 0.5), (50, 1.0))
+
+
+def tfidf(texts: np.ndarray, labels: np.ndarray, split: Split, chinese: bool):
+    """A linear SVM over word n-grams and character n-grams."""
+    words = build_tokenizer(TokenizerSettings())
+    characters = (
+        {"analyzer": "char", "ngram_range": (1, 3)} if chinese else {"analyzer": "char_wb", "ngram_range": (2, 5)}
+    )
+    features = make_union(
+        TfidfVectorizer(tokenizer=words, token_pattern=None, ngram_range=(1, 2), sublinear_tf=True),
+        TfidfVectorizer(**characters, sublinear_tf=True),
+    )
+    train, validation = features.fit_transform(texts[split.train]), features.transform(texts[split.validation])
+    svms = (LinearSVC(C=cost, dual=True, tol=0.01, random_state=0).fit(train, labels[split.train]) for cost in COSTS)
+    best = make_pipeline(features, max(svms, key=lambda svm: svm.score(validation, labels[split.validation])))
+    rows = np.concatenate((split.train, split.validation))
+    return best.fit(texts[rows], labels[rows]) if split.may_refit else best
+
+
+class FastText:
+    """The `fasttext` program, with bigrams."""
+
+    def __init__(self, folder: Path, tokenizer: str, epochs: int, rate: float, seed: int) -> None:
+        self.folder, self.seed = folder, seed
+        self.tokenizer = build_tokenizer(TokenizerSettings(tokenizer))
+        # Its default of 2,000,000 buckets is for far larger data, and would make every model 800 MB.
+        self.options = f"-wordNgrams 2 -bucket 200000 -epoch {epochs} -lr {rate} -seed {seed} -thread 1 -verbose 0"
+
+    def fit(self, texts: np.ndarray, labels: np.ndarray) -> "FastText":
+        order = np.random.default_rng(self.seed).permutation(len(texts))  # It reads the rows in the file's order.
+        lines = (f"__label__{labels[row]} {' '.join(self.tokenizer(texts[row]))}\n" for row in order)
+        (self.folder / "train").write_text("".join(lines), "utf-8")
+        self.run(f"supervised -input train -output model {self.options}")
+        return self
+
+    def predict(self, texts: np.ndarray) -> np.ndarray:
+        answers = self.run("predict model.bin -", "".join(f"{' '.join(self.tokenizer(text))}\n" for text in texts))
+        return np.array([int(line.removeprefix("__label__")) for line in answers.splitlines()])
+
+    def run(self, arguments: str, stdin: str = "") -> str:
+        command = ["fasttext", *arguments.split()]
+        return subprocess.run(
+            command, cwd=self.folder, input=stdin, check=True, capture_output=True, encoding="utf-8"
+        ).stdout
+
+
+def fasttext(texts: np.ndarray, labels: np.ndarray, split: Split, chinese: bool, folder: Path) -> FastText:
+    def accuracy(model: FastText) -> float:
+        answers = model.fit(texts[split.train], labels[split.train]).predict(texts[split.validation])
+        return np.mean(answers == labels[split.validation])
+
+    tokenizers = ("word", "char") if chinese else ("word",)
+    choices = (FastText(folder, name, *schedule, split.repeat) for name in tokenizers for schedule in EPOCHS_AND_RATES)
+    rows = np.concatenate((split.train, split.validation)) if split.may_refit else split.train
+    return max(choices, key=accuracy).fit(texts[rows], labels[rows])
+
+
+def read_rows(work: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The preprocessed texts, and their classes as numbers."""
+    rows = read_columns(work / "preprocess/rows")
+    return np.array(rows["text"].to_pylist(), object), np.unique(
+        np.ravel(rows["labels"].to_pylist()), return_inverse=True
+    )[1]
+
+
+def main(peer: str, *overrides: str) -> None:
+    settings = compose_settings(list(overrides))
+    with tempfile.TemporaryDirectory() as folder, whole_folder(Path(settings.output)) as output:
+        preprocess.run(settings, work := Path(folder))
+        (texts, labels), chinese = read_rows(work), settings.dataset.chinese
+        splits = [split for split in read_splits(work / "preprocess/splits") if len(split.test)]
+        distinct = [split for split in splits if not split.repeat]
+        is_right = []
+        for split in distinct if peer == "tfidf" else splits:  # An SVM has one optimum, whatever the seed.
+            model = (
+                tfidf(texts, labels, split, chinese)
+                if peer == "tfidf"
+                else fasttext(texts, labels, split, chinese, work)
+            )
+            is_right.append(model.predict(texts[split.test]) == labels[split.test])
+        write_json(output / "fits.json", for_pairing(read_columns(work / "preprocess/rows"), distinct, is_right))
+        (output / "config.yaml").write_bytes(to_yaml(settings).encode())
+
+
+if __name__ == "__main__":
+    with console.command():
+        main(*sys.argv[1:])

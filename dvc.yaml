@@ -73,6 +73,7 @@ stages:
       - src/textcnn/data/vectors.py
       - src/textcnn/data/vector_file.py
       - src/textcnn/data/encoder_table.py
+      - src/textcnn/data/encoder_outputs.py
       - src/textcnn/text/packed.py
       - src/textcnn/text/tokenizers.py
       - src/textcnn/text/vocabulary.py

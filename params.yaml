@@ -1,6 +1,9 @@
 seed: 0
 tfidf_baseline: true
 output: null
+tune:
+  minutes: 10
+  trials: null
 dataset:
   name: sample
 tokenizer:
@@ -9,17 +12,22 @@ tokenizer:
   length: null
   reverse: null
   max_characters: null
+  spell_unknown: null
   alphabet: paper
 embedding:
   name: auto
   dim: null
   min_count: 1
   max_words: 100000
+  lr_scale: 1.0
+  half: false
 vectors:
   name: auto
   path: null
   std: 0.144
   extra_words: 30000
+  chinese_only: false
+  run: false
   repo: FacebookAI/roberta-base
   revision: e2da8e2f811d1448a5b465c236feacd80ffbac7b
   for_chinese:
@@ -27,6 +35,8 @@ vectors:
     path: null
     std: 0.144
     extra_words: 30000
+    chinese_only: false
+    run: false
     repo: google-bert/bert-base-chinese
     revision: 8f23c25b06e129b6c986331a13d8d025a92cf0ea
 model:
@@ -44,6 +54,7 @@ model:
   dropout: 0.5
   input_dropout: 0.0
   max_norm: 3.0
+  ngrams: false
 augment:
   name: none
   thesauri: []
@@ -61,6 +72,7 @@ optimizer:
   eps: 1.0e-08
   l2: 0.0
   halve_every: null
+  decay: false
 trainer:
   accelerator: auto
   devices: 1
@@ -73,6 +85,9 @@ trainer:
   epoch_steps: null
   balanced_batches: false
   class_weights: none
+  word_dropout: 0.0
+  adversarial: 0.0
+  refit: false
   init: default
 tracking:
   name: mlflow

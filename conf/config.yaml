@@ -17,3 +17,7 @@ defaults:
 seed: 0
 tfidf_baseline: true # Also score TF-IDF with a linear SVM, on the same split.
 output: null # A new folder under outputs/.
+
+tune: # For `textcnn tune`.
+  minutes: 10 # Of searching. The last run comes on top.
+  trials: null # Or stop after this many.

@@ -9,12 +9,17 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-import numpy as np
-
 from textcnn.text.packed import Packed
 
 ROOT = Path(__file__).parents[1]
-SMALL = ("embedding.dim=32", "model.maps=16", "optimizer.lr=0.01", "trainer.max_epochs=3", "trainer.accelerator=cpu")
+SMALL = (
+    "experiment=none",
+    "embedding.dim=32",
+    "model.maps=16",
+    "optimizer.lr=0.01",
+    "trainer.max_epochs=3",
+    "trainer.accelerator=cpu",
+)
 QUICK = (*SMALL, "tracking=none")
 TEXTCNN = (sys.executable, "-m", "textcnn")
 
@@ -89,8 +94,7 @@ def weights(run):
     return Path(run, "model/weights.safetensors").read_bytes()
 
 
-def pack(texts):
-    return Packed.from_lengths(np.array([i for text in texts for i in text], np.int32), list(map(len, texts)))
+pack = Packed.join
 
 
 def runs(uri=None):

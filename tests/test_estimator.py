@@ -14,7 +14,9 @@ import textcnn
 from helpers import keyword_rows
 
 FRAME = pd.DataFrame(keyword_rows({10: 45, 2: 45}), columns=["text", "label"], index=range(500, 590))
-SMALL = textcnn.TextClassifier(maps=16, lr=0.02, max_epochs=4, batch_size=8, overrides=["embedding.dim=16"])
+SMALL = textcnn.TextClassifier(
+    maps=16, lr=0.02, max_epochs=4, batch_size=8, embedding="rand", overrides=["embedding.dim=16"]
+)
 
 
 def test_fits_silently_and_keeps_the_labels_type(tmp_path, monkeypatch, capfd):

@@ -18,7 +18,7 @@ from helpers import ROOT, free_port, read_table, shell, wait_for
 
 
 @pytest.mark.skipif(os.name != "posix" or not shutil.which("curl"), reason="needs bash and curl")
-def test_the_guide(tmp_path, monkeypatch):
+def test_the_guide(tmp_path, monkeypatch, mirror):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     port, server, printed = free_port(), None, []

@@ -70,6 +70,11 @@ def _inspect(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
+def _tune(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "textcnn tune [FILE] [OVERRIDE ...]"
+    parser.add_argument("overrides", nargs="*", metavar="OVERRIDE", help="as for train, and tune.minutes=N")
+
+
 def _report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("experiment", metavar="EXPERIMENT", help="what the runs had as tracking.experiment")
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="by default, under outputs/")
@@ -104,6 +109,7 @@ _COMMANDS = {
     "predict": ("label texts with a trained model", _predict),
     "evaluate": ("score a model on a labelled file", _evaluate),
     "inspect": ("show what training would make of a file", _inspect),
+    "tune": ("search for better settings, and train with them", _tune),
     "report": ("compare the settings of an experiment", _report),
     "export": ("write a model for onnxruntime", _export),
     "ui": ("browse and compare runs", _ui),

@@ -324,6 +324,16 @@ class TrackingSettings:
 
 
 @dataclass(frozen=True)
+class TuneSettings:
+    minutes: float = 10
+    trials: int | None = None
+
+    def __post_init__(self) -> None:
+        require(self.minutes > 0, "tune.minutes must be above 0")
+        require(self.trials is None or self.trials >= 1, "tune.trials must be at least 1, or null")
+
+
+@dataclass(frozen=True)
 class Settings:
     __pydantic_config__ = {  # noqa: RUF012
         "extra": "forbid",
@@ -341,6 +351,7 @@ class Settings:
     optimizer: OptimizerSettings = OptimizerSettings()
     trainer: TrainerSettings = TrainerSettings()
     tracking: TrackingSettings = TrackingSettings()
+    tune: TuneSettings = TuneSettings()
     seed: int = 0
     tfidf_baseline: bool = True
     output: str | None = None

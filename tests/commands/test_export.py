@@ -13,8 +13,8 @@ from textcnn.kernels.activations import ACTIVATIONS
 
 from helpers import shell
 
-TEXTS = ["", "keya", "很好 keyb, 銀行", "w1 keya w2 " * 70, "unknown words only"]
-TRAINING = [f"{key} w{n % 7} 很好 {n}" for n in range(20) for key in ("keya", "keyb")]
+TEXTS = ["", "keya", "很好 keyb, 銀行", "w1 keya w2 " * 70, "unknown words only", "好看 7"]
+TRAINING = [f"{key} w{n % 7} 很好 好 {n}" for n in range(20) for key in ("keya", "keyb")]
 LAYERS = "model.layers=[{features:4,kernel:4,stride:2,padding:same},{features:3,kernel:2,pool:3}]"
 
 
@@ -27,13 +27,16 @@ LAYERS = "model.layers=[{features:4,kernel:4,stride:2,padding:same},{features:3,
         ),
         ("tokenizer=pinyin embedding.dim=8", True),
         ("embedding=one_hot", False),
+        ("experiment=recommended embedding=rand embedding.dim=8 embedding.half=true", False),
+        ("experiment=recommended embedding=rand embedding.dim=8", True),
         ("model=char_cnn_small tokenizer=pinyin model.features=8 model.dense=[8,8] tokenizer.length=200", False),
         (f"model=char_cnn_chinese tokenizer.length=41 {LAYERS}", True),
     ],
 )
 def test_onnxruntime_matches_from_raw_text(cli, monkeypatch, overrides, multilabel):
     labels = [["a"], ["a", "b"]] if multilabel else ["a", "b"]
-    textcnn.TextClassifier(max_epochs=2, lr=0.01, overrides=overrides.split()).fit(TRAINING, labels * 20).save("model")
+    classifier = textcnn.TextClassifier(experiment="none", max_epochs=2, lr=0.01, overrides=overrides.split())
+    classifier.fit(TRAINING, labels * 20).save("model")
     cli("export", "model", "out/my model.onnx")
     onnx.checker.check_model("out/my model.onnx", full_check=True)
     monkeypatch.setattr(sys, "path", list(sys.path))

@@ -9,8 +9,12 @@ import tokenizers
 from sklearn.decomposition import PCA
 
 from textcnn import UserError
-from textcnn.data.vectors import load_vectors
+from textcnn.data.download import fetch_from_hub
+from textcnn.data.encoder_outputs import EncoderOutputs
+from textcnn.data.encoder_table import read_tokenizer
+from textcnn.data.vectors import load_vectors, vector_files
 from textcnn.settings import TokenizerSettings, VectorSettings
+from textcnn.stages.config import compose_settings
 from textcnn.text.tokenizers import build_tokenizer
 
 from helpers import QUICK, keyword_rows, write_table
@@ -90,6 +94,18 @@ def test_an_encoders_word_is_the_mean_of_its_pieces_after_pca(tmp_path):
     assert table.common_words == ["play", "dog", "cat"]
     np.testing.assert_allclose(table.vectors["playing"], (reduced[1] + reduced[2]) / 2, atol=1e-5)
     np.testing.assert_allclose(table.vectors["cat"], reduced[5], atol=1e-5)
+
+
+def test_running_an_encoder_equals_its_published_onnx_graph(mirror):
+    import onnxruntime
+
+    files = vector_files(compose_settings(["vectors=minilm"]).vectors)
+    session = onnxruntime.InferenceSession(fetch_from_hub("Xenova/all-MiniLM-L6-v2", "main", "onnx/model.onnx"))
+    words = ["dog", "unwatchable", "n't", "cat", "好"]
+    for word, ours in zip(words, EncoderOutputs(*files, 8).run(words), strict=True):
+        ids = np.array([read_tokenizer(files[1]).encode_batch([word])[0].ids], np.int64)
+        theirs = session.run(None, {"input_ids": ids, "attention_mask": 1 + 0 * ids, "token_type_ids": 0 * ids})[0]
+        np.testing.assert_allclose(ours, theirs[0].mean(0), atol=1e-4)
 
 
 def test_a_model_knows_the_tables_other_words_at_one_scale(cli, tmp_path):

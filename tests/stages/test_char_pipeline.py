@@ -14,7 +14,7 @@ from textcnn.stages.store import read_columns
 
 from helpers import metrics, read_table, write_table
 
-CPU = ("tracking=none", "trainer.accelerator=cpu", "output=out")
+CPU = ("experiment=none", "tracking=none", "trainer.accelerator=cpu", "output=out")
 TINY = ("model.features=8", "model.dense=[16]", "trainer.max_epochs=1", *CPU)
 
 

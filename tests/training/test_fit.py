@@ -19,6 +19,7 @@ from textcnn.settings import (
     TokenizerSettings,
     TrainerSettings,
 )
+from textcnn.text.packed import Packed
 from textcnn.text.tokenizers import build_tokenizer
 from textcnn.text.vocabulary import number_tokens
 from textcnn.training.batches import Examples, TrainingBatches, ValidationBatches
@@ -41,6 +42,13 @@ CHAR = replace(
     tokenizer=TokenizerSettings("char", length=24),
     model=CharCNNSettings("char_cnn_chinese", 24, (Layer(8, 3, pool=2, padding="same"),), (8,), 0.1, global_max=True),
 )
+RECIPE = replace(
+    BASE,
+    embedding=EmbeddingSettings(dim=16, lr_scale=0.25),
+    model=TextCNNSettings(maps=8, activation="tanh", dropout=0, ngrams=True),
+    optimizer=OptimizerSettings(lr=0.02, eps=1e-4, decay=True),
+)
+RECIPE_TRAINER = {"word_dropout": 0.1, "adversarial": 0.05, "refit": True}
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
@@ -106,12 +114,35 @@ def test_stops_early_and_keeps_the_best_epoch():
     ).mean() == pytest.approx(best.validation_accuracy)
 
 
-def test_test_rows_have_no_effect():
+@pytest.mark.parametrize(("settings", "trainer"), [(BASE, {}), (RECIPE, RECIPE_TRAINER)])
+def test_test_rows_have_no_effect(settings, trainer):
     texts, labels = TEXTS.copy(), LABELS.copy()
     texts[SPLIT.test], labels[SPLIT.test] = "w1 w1 secret", 0
-    altered = fit(texts=texts, labels=labels)[0]
+    altered = fit(settings, texts, labels, **trainer)[0]
     assert "secret" not in altered.words
-    assert same_weights(altered, fit()[0])
+    assert same_weights(altered, fit(settings, **trainer)[0])
+
+
+def test_the_recipe_takes_the_same_steps_on_both_paths():
+    compiled, plain = (fit(RECIPE, kernels=kernels, max_epochs=1, **RECIPE_TRAINER)[0] for kernels in (True, False))
+    for name in ("embedding", "filters"):
+        np.testing.assert_allclose(compiled.weights[name], plain.weights[name], atol=1e-4)
+
+
+def test_the_rate_falls_in_a_line_and_is_scaled_for_the_vectors():
+    rates = []
+    with register_optimizer_step_post_hook(
+        lambda own, *_: rates.append(sorted({group["lr"] for group in own.param_groups}))
+    ):
+        fit(RECIPE, kernels=False, max_epochs=2, batch_size=30)
+    np.testing.assert_allclose(rates, np.outer([1, 0.75, 0.5, 0.25], [0.005, 0.02]))
+
+
+def test_word_dropout_blanks_its_share_and_leaves_the_rows_whole():
+    examples = Examples(Packed.join([[7] * 50] * 100), np.zeros(100))
+    batches = chain(*TrainingBatches(examples, 10, 0, Progress(), word_dropout=0.2))
+    assert np.mean([batch.texts.ids == 0 for batch in batches]) == pytest.approx(0.2, abs=0.02)
+    assert examples.texts.ids.all()
 
 
 @pytest.mark.parametrize("kernels", [True, False])

@@ -18,6 +18,7 @@ from textcnn.models.pooling import MaxOverTime
 from textcnn.models.textcnn import ACTIVATIONS, TextCNN
 from textcnn.settings import OptimizerSettings, TextCNNSettings
 from textcnn.training.compiled import CompiledNetwork, CompiledOptimizer, covers
+from textcnn.training.loss import adversarial_loss
 from textcnn.training.optimizers import RowWiseAdam
 
 from helpers import pack, shell
@@ -81,6 +82,27 @@ def test_outputs_and_gradients(regions, dim, variant, activation, texts, threads
         ours = np.zeros(parameter.shape)
         ours[gradients.rows.get(name, ...)] = gradients.values[name]
         np.testing.assert_allclose(ours, parameter.grad, rtol=1e-3, atol=1e-5, err_msg=name)
+
+
+@pytest.mark.parametrize("variant", ["non_static", "multichannel"])
+def test_adversarial_gradients_are_those_at_the_worst_nearby_vectors(variant):
+    network, texts, labels = build([(1, 5), (3, 17)], 16, variant, "tanh"), pack([[1, 2, 3, 0], [3, 4]]), np.arange(2)
+    plain, moved, table = copy.deepcopy(network), copy.deepcopy(network), network.embedding.tuned.detach().clone()
+    (clean := plain_loss(moved, texts, labels, 7)).backward()
+    for row, gradient in enumerate(moved.embedding.tuned.grad[1:5], 1):
+        moved.embedding.tuned.data[row] += 0.1 * gradient / gradient.norm()
+    moved.zero_grad()
+    (worst := plain_loss(moved, texts, labels, 7)).backward()
+    assert worst > clean
+
+    gradients = CompiledNetwork(network).gradients(texts, labels, WEIGHTS, 7, adversarial=0.1)
+    adversarial_loss(lambda: plain_loss(plain, texts, labels, 7), plain.embedding, 0.1).backward()
+    assert torch.equal(network.embedding.tuned, table)
+    for (name, expected), theirs in zip(moved.named_parameters(), plain.parameters(), strict=True):
+        ours = np.zeros(expected.shape)
+        ours[gradients.rows.get(name, ...)] = gradients.values[name]
+        np.testing.assert_allclose(ours, expected.grad, atol=1e-5, err_msg=name)
+        np.testing.assert_allclose(theirs.grad, expected.grad, atol=1e-5, err_msg=name)
 
 
 def torch_step(network, settings):

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 COLUMNS = "dataset", "variant", "mean", "std", "min", "max", "fits", "difference", "low", "high", "verdict", "splits"
 FILES = frozenset({"results.csv", "accuracy.svg", "report.html"})
 # These move no result, or decide the splits, which are compared by their content.
-_IGNORED = ("output", "tracking.", "tfidf_baseline", "dataset.", "protocol.", "trainer.checkpoint_seconds")
+_IGNORED = ("output", "tracking.", "tune.", "tfidf_baseline", "dataset.", "protocol.", "trainer.checkpoint_seconds")
 
 
 def run(arguments: Namespace) -> None:

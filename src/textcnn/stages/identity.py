@@ -9,14 +9,23 @@ import textcnn
 from textcnn.data.download import sha256
 from textcnn.data.sources import local_files
 from textcnn.data.vectors import vector_files
-from textcnn.settings import Settings, TrackingSettings
+from textcnn.files import whole_folder
+from textcnn.settings import Settings, TrackingSettings, TuneSettings
 
 
 def identity(settings: Settings, inputs: Iterable[Path]) -> str:
     """A digest of all that decides the weights: the config, the data and the code."""
     sources = sorted(Path(textcnn.__file__).parent.rglob("*.py"))
-    config = replace(settings, output=None, tracking=TrackingSettings())
+    config = replace(settings, output=None, tracking=TrackingSettings(), tune=TuneSettings())
     return hashlib.sha256(repr((config, [sha256(path) for path in (*inputs, *sources)])).encode()).hexdigest()
+
+
+def keep_only_if_same(folder: Path, digest: str) -> None:
+    """Empty the folder, unless it was made for this digest."""
+    marker = folder / "identity"
+    if not (marker.exists() and marker.read_bytes() == digest.encode()):
+        with whole_folder(folder) as fresh:
+            (fresh / marker.name).write_bytes(digest.encode())
 
 
 def local_inputs(settings: Settings) -> list[Path]:

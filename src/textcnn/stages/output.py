@@ -59,7 +59,7 @@ def work_folder(output: str | None, identity: str) -> Iterator[Path]:
         work.mkdir(exist_ok=True)
         yield work
     except BaseException as error:
-        has_begun = any(work.glob("checkpoints/f*")) and not isinstance(error, UserError)
+        has_begun = any([*work.glob("checkpoints/f*"), *work.glob("search")]) and not isinstance(error, UserError)
         can_resume = has_begun or (work / "train").exists()
         traceback.clear_frames(error.__traceback__)  # Windows cannot delete files that they keep mapped.
         raise

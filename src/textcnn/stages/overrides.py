@@ -64,7 +64,7 @@ def _quote(value: str) -> str:
 def run_name(settings: Settings, changes: Iterable[str]) -> str:
     """The data, then the `key=value` changes that can move a result."""
     dataset = settings.dataset
-    unsaid = ("dataset=", "dataset.name=", "dataset.path=", "output=", "tracking", "hydra", RECIPE)
+    unsaid = ("dataset=", "dataset.name=", "dataset.path=", "output=", "tracking", "tune.", "hydra", RECIPE)
     said = [change for change in changes if not change.lstrip("+").startswith(unsaid)]
     return " ".join([Path(dataset.path).name if dataset.path else dataset.name, *said])[:200]
 

@@ -76,7 +76,19 @@ class Run:
     def log_inputs(self, folder: Path) -> None:
         for path in sorted(folder.glob("*.json")):
             for number, checksum in enumerate(read_json(path).values()):
-                self._call("set_tag", f"checksum.{path.stem}.{number}", checksum)
+                self.tag(f"checksum.{path.stem}.{number}", checksum)
+
+    def tag(self, key: str, value: str) -> None:
+        self._call("set_tag", key, value)
+
+    def log_settings(self, settings: Settings) -> None:
+        if self.id:
+            from mlflow.entities import Param
+
+            values = flatten(asdict(settings))
+            self._call(
+                "log_batch", [], [Param(key, str(value)[:MAX_PARAM_CHARACTERS]) for key, value in values.items()]
+            )
 
     def log_epoch(self, epoch: Epoch) -> None:
         self.log_metrics({key: value for key, value in asdict(epoch).items() if key != "epoch"}, epoch.epoch)
@@ -169,8 +181,6 @@ class Run:
 def start_run(settings: Settings, name: str) -> Run:
     if settings.tracking.name == "none":
         return Run()
-    from mlflow.entities import Param
-
     uri = tracking_uri()
     client = connect(uri)
     try:
@@ -178,8 +188,7 @@ def start_run(settings: Settings, name: str) -> Run:
         run = Run(client.create_run(experiment, tags=_git_tags(), run_name=name).info.run_id, uri, settings.tracking)
     except Exception as error:
         raise UserError(f"MLflow cannot start a run ({_brief(error)}). Try another tracking.experiment.") from error
-    values = flatten(asdict(settings))
-    run._call("log_batch", [], [Param(key, str(value)[:MAX_PARAM_CHARACTERS]) for key, value in values.items()])
+    run.log_settings(settings)
     return run
 
 

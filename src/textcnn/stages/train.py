@@ -17,7 +17,7 @@ from textcnn.errors import require
 from textcnn.files import whole_folder, write_json
 from textcnn.inference.folder import write_model
 from textcnn.settings import Settings
-from textcnn.stages.identity import identity
+from textcnn.stages.identity import identity, keep_only_if_same
 from textcnn.stages.store import read_columns, read_labels, read_splits, stream
 from textcnn.stages.tracking import Run
 from textcnn.text.vocabulary import number_tokens
@@ -35,19 +35,12 @@ def run(settings: Settings, work: Path, tracked: Run) -> None:
     finished, unfinished = work / "train", work / "checkpoints"
     if finished.exists() and not unfinished.exists():  # The run stopped in a later stage.
         finished.rename(unfinished)
-    _keep_only_if_same(unfinished, identity(settings, sorted(work.glob("download/*.json"))))
+    keep_only_if_same(unfinished, identity(settings, sorted(work.glob("download/*.json"))))
     tracked.log_inputs(work / "download")
     distributed.run_on_all(partial(_fit_splits, settings, work, tracked), settings.trainer)
     write_json(unfinished / "run.json", {"id": tracked.id})
     shutil.rmtree(finished, ignore_errors=True)
     unfinished.rename(finished)
-
-
-def _keep_only_if_same(folder: Path, digest: str) -> None:
-    marker = folder / "identity"
-    if not (marker.exists() and marker.read_bytes() == digest.encode()):
-        with whole_folder(folder) as fresh:
-            (fresh / marker.name).write_bytes(digest.encode())
 
 
 def _fit_splits(settings: Settings, work: Path, tracked: Run) -> None:
@@ -60,24 +53,22 @@ def _fit_splits(settings: Settings, work: Path, tracked: Run) -> None:
         "The machines differ in their config, their data or their version of textcnn. Give them all the same.",
     )
     corpus, sources = read_corpus(settings, work)
-    first_copy = len(corpus.examples) - len(sources)
     for split in read_splits(work / "preprocess/splits"):
         folder = work / "checkpoints" / split.name
         if distributed.from_first_process(folder.exists()):
             log.info("%s: kept from the interrupted run.", split.name)
             continue
-        copies = first_copy + np.flatnonzero(np.isin(sources, split.train))
-        _log_sizes(split, len(copies))
+        augmented = with_copies(split, corpus, sources)
+        _log_sizes(split, copies := len(augmented.train) - len(split.train))
         checkpoint = folder.with_suffix(".ckpt")
         with (tracked if is_writer else Run()).of_fit(split.name) as fit_run:
-            augmented = replace(split, train=np.concatenate((split.train, copies)))
             reseeded = replace(settings, seed=(settings.seed + split.repeat * REPEAT_STRIDE) % 2**63)
             model, summary = learn(corpus, augmented, reseeded, Watch(fit_run.log_epoch, checkpoint))
             if is_writer:
                 summary.rows.update(train=len(split.train), test=len(split.test))
                 with whole_folder(folder) as fresh:
                     write_model(replace(model, columns=settings.dataset.text_columns), fresh / "model")
-                    write_json(fresh / "fit.json", asdict(summary) | {"augmented_rows": len(copies)})
+                    write_json(fresh / "fit.json", asdict(summary) | {"augmented_rows": copies})
                 for path in folder.parent.glob(f"{split.name}.*ckpt"):
                     path.unlink()
 
@@ -93,6 +84,12 @@ def read_corpus(settings: Settings, work: Path) -> tuple[Corpus, np.ndarray]:
     vectors = load_tables(settings, words)
     examples = Examples(texts, np.concatenate((labels, labels[sources])))
     return Corpus(words, classes, examples, vectors), sources
+
+
+def with_copies(split: Split, corpus: Corpus, sources: np.ndarray) -> Split:
+    """With the altered copies of its own training rows, and of no others."""
+    copies = len(corpus.examples) - len(sources) + np.flatnonzero(np.isin(sources, split.train))
+    return replace(split, train=np.concatenate((split.train, copies)))
 
 
 def _log_sizes(split: Split, copies: int) -> None:

@@ -1,0 +1,77 @@
+from collections import Counter
+from itertools import pairwise
+from math import log, sqrt
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.svm import LinearSVC
+
+import textcnn
+from textcnn.inference.ngrams import NGramScorer
+from textcnn.training.batches import Examples
+from textcnn.training.ngrams import fit_ngrams
+
+from helpers import pack
+
+RNG = np.random.default_rng(0)
+TRAINING = [RNG.integers(0, 12, RNG.integers(0, 7)).tolist() for _ in range(90)]
+LABELS = np.array([sum(text) % 3 for text in TRAINING])
+WEIGHTS = fit_ngrams(Examples(pack(TRAINING), LABELS), np.ones(3))
+
+
+def ngrams(text):
+    return [*filter(None, text), *pairwise([0, *text, 0])]
+
+
+TEXTS_WITH = Counter(ngram for text in TRAINING for ngram in set(ngrams(text)))
+IDF = {ngram: log(91 / (1 + n)) + 1 for ngram, n in TEXTS_WITH.items() if n >= 2}
+
+
+def features(text):
+    norm = sqrt(sum(IDF.get(ngram, 0) ** 2 for ngram in ngrams(text))) or 1
+    return [ngrams(text).count(ngram) * idf / norm for ngram, idf in IDF.items()]
+
+
+SVM = LinearSVC(C=0.5, tol=1e-6).fit(list(map(features, TRAINING)), LABELS)
+
+
+@given(st.lists(st.lists(st.integers(0, 14), max_size=9), min_size=1, max_size=5))
+def test_it_is_a_linear_svm_over_words_and_pairs(texts):
+    logits = NGramScorer(WEIGHTS).logits(pack(texts)) + WEIGHTS["ngrams.bias"]
+    np.testing.assert_allclose(logits, SVM.decision_function(list(map(features, texts))), atol=0.02)
+
+
+def test_a_pair_that_one_text_alone_has_is_not_saved():
+    assert len(WEIGHTS["ngrams.keys"]) - 1 == len(IDF) < len(TEXTS_WITH)
+
+
+@pytest.fixture(scope="module")
+def model():
+    texts = [
+        f"{mood} w{n % 5} 服务{chinese} {n}"
+        for n in range(30)
+        for mood, chinese in (("good", "好"), ("not good", "差"))
+    ]
+    classifier = textcnn.TextClassifier(embedding="rand", maps=4, max_epochs=2, overrides=["embedding.dim=8"])
+    return classifier.fit(texts, ["yes", "no"] * 30).predictor_
+
+
+@given(st.lists(st.sampled_from(["good", "not", " ", " ", "服务", "好看", "差劲", "new", "!"])).map("".join))
+def test_both_paths_terms_add_up_to_the_logit(model, text):
+    explanation = model.explain(text)
+    total = explanation.bias + sum(phrase.weight for phrase in explanation.phrases)
+    assert total == pytest.approx(model.decision_function([text]).max(), abs=1e-4)
+
+
+def test_a_pair_is_explained_by_its_two_words(model):
+    assert model.explain("zzz zzz not good zzz zzz", "no").strongest()[0].text in ("not", "not good")
+    assert "not good" in [phrase.text for phrase in model.explain("not good", "no").phrases]
+
+
+def test_an_unknown_chinese_word_is_read_as_its_characters(model):
+    spelled, apart, unknown = model.decision_function(["差劲", "差 劲", "zzz"])
+    np.testing.assert_allclose(spelled, apart)
+    assert abs(spelled - unknown).max() > 0.1
+    assert {phrase.text for phrase in model.explain("差劲").phrases} == {"差劲"}

@@ -14,6 +14,7 @@ from helpers import ROOT
 def test_every_cell_is_a_setting_of_its_own_that_the_summary_waits_for(study):
     with Repo(ROOT) as repo:
         *cells, summary = repo.stage.load_all(str(ROOT / "pipelines" / study / "dvc.yaml"))
+    cells = [cell for cell in cells if cell.name != "costs"]
     plans = [
         compose_settings(to_overrides([word for word in shlex.split(cell.cmd) if "=" in word], multirun=False))
         for cell in cells

@@ -43,6 +43,13 @@ stages:
       outs:
         - outputs/baselines/${key}/fasttext
 
+  costs:
+    wdir: ../..
+    cmd: python pipelines/baselines/costs.py
+    deps: [pipelines/baselines/costs.py, pipelines/baselines/peers.py, conf, src/textcnn]
+    outs:
+      - pipelines/baselines/costs.csv: {cache: false}
+
   summary:
     wdir: ../..
     cmd: python pipelines/summarise.py baselines tfidf fasttext recommended

@@ -25,8 +25,9 @@ def write_bert(folder, seed):
     folder.mkdir(parents=True)
     tokenizer = tokenizers.Tokenizer(tokenizers.models.WordPiece({piece: n for n, piece in enumerate(PIECES)}))
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
-    tokenizer.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
-    tokenizer.save(str(folder / "tokenizer.json"))
+    tokenizer.save(str(path := folder / "tokenizer.json"))
+    framing = {"post_processor": {"type": "BertProcessing", "sep": ["[SEP]", 2], "cls": ["[CLS]", 1]}}
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | framing), "utf-8")
     rng = np.random.default_rng(seed)
     weights = {f"{name}_embeddings.weight": rng.normal(size=(12, 6)) for name in ("word", "position", "token_type")}
     weights |= {"LayerNorm.weight": np.ones(6), "LayerNorm.bias": np.zeros(6)}

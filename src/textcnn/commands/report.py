@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> None:
             versus = (
                 "{:+.2%} ({:+.2%} to {:+.2%}) ".format(*vars(d).values()) + d.verdict if (d := entry.difference) else ""
             )
-            print(f"  {entry.replications.mean():.2%}  {entry.variant:44} {versus}".rstrip())
+            print(f"  {entry.runs.mean():.2%}  {entry.variant:44} {versus}".rstrip())
     log.info("Wrote %s", Path(output, "report.html"))
 
 
@@ -54,7 +54,7 @@ def _write_results(tables: list[list[Entry]], name: str, folder: Path) -> None:
 
 
 def result_row(entry: Entry) -> tuple[object, ...]:
-    runs, trial, difference = entry.replications, entry.trial, entry.difference
+    runs, trial, difference = entry.runs, entry.trial, entry.difference
     spread = runs.mean(), runs.std(ddof=1) if len(runs) > 1 else None, runs.min(), runs.max()
     versus = (*vars(difference).values(), difference.verdict) if difference else (None,) * 4
     cells = trial.dataset, entry.variant, *spread, trial.accuracies.size, *versus, trial.splits[:8]

@@ -48,8 +48,10 @@ class Entry:
         return "" if self.trial.label else next(iter(self.changes), "baseline")
 
     @property
-    def replications(self) -> np.ndarray:
-        return self.trial.accuracies.mean(1)
+    def runs(self) -> np.ndarray:
+        """Each replication's accuracy or, where there is only one, each fold's."""
+        accuracies = self.trial.accuracies
+        return accuracies.mean(1) if len(accuracies) > 1 else accuracies[0]
 
 
 def paired_difference(trial: Trial, baseline: Trial) -> Difference:

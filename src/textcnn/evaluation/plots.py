@@ -63,14 +63,14 @@ def confidence(probabilities: np.ndarray, is_right: np.ndarray) -> str:
 
 
 def comparison(tables: Sequence[Sequence[Entry]]) -> str:
-    """For each table: accuracy with the range of the replications, and the difference from the baseline."""
+    """For each table: accuracy with its range, and the difference from the baseline."""
     heights = [len(table) + 3 for table in tables]
     figure = Figure(figsize=(10, 0.24 * sum(heights) + 0.4), layout="constrained")
     for table, (accuracy, difference) in zip(
         tables, figure.subplots(len(tables), 2, squeeze=False, sharey="row", height_ratios=heights), strict=True
     ):
         for row, entry in enumerate(table):
-            runs = 100 * entry.replications
+            runs = 100 * entry.runs
             accuracy.plot([runs.min(), runs.max()], [row, row], color=BLUE)
             accuracy.plot(runs.mean(), row, "o", color=BLUE, markersize=4)
             if change := entry.difference:
@@ -80,7 +80,7 @@ def comparison(tables: Sequence[Sequence[Entry]]) -> str:
             if row and entry.factor != table[row - 1].factor:
                 for axes in (accuracy, difference):
                     axes.axhline(row - 0.5, color="#e2e6ec", linewidth=0.8)
-        accuracy.axvline(100 * table[0].replications.mean(), color=GREY, linewidth=0.8)
+        accuracy.axvline(100 * table[0].runs.mean(), color=GREY, linewidth=0.8)
         difference.axvline(0, color=GREY, linewidth=0.8)
         accuracy.set_yticks(range(len(table)), [entry.variant[:60] for entry in table], fontsize=9, parse_math=False)
         accuracy.set_ylim(len(table) - 0.4, -0.6)

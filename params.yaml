@@ -19,8 +19,8 @@ embedding:
   dim: null
   min_count: 1
   max_words: 100000
-  lr_scale: 1.0
-  half: false
+  lr_scale: null
+  half: null
 vectors:
   name: auto
   path: null

@@ -1,7 +1,6 @@
 # @package _global_
 # What `textcnn train FILE` uses. docs/recipe.md gives the reason for each part.
 defaults:
-  - override /embedding: recommended
   - override /vectors: by_script
   - override /model: recommended
   - override /optimizer: recommended

@@ -6,6 +6,7 @@ Like the recipe, each chooses its settings on the validation rows, and is then f
 import subprocess
 import sys
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,10 @@ COSTS = (0.1, 0.3, 1, 3)
 EPOCHS_AND_RATES = ((5, 0.25), (25, 0.5), (50, 1.0))
 
 
+def final_rows(split: Split) -> np.ndarray:
+    return split.for_refit().train if split.may_refit else split.train
+
+
 def tfidf(texts: np.ndarray, labels: np.ndarray, split: Split, chinese: bool):
     """A linear SVM over word n-grams and character n-grams."""
     words = build_tokenizer(TokenizerSettings())
@@ -40,24 +45,24 @@ def tfidf(texts: np.ndarray, labels: np.ndarray, split: Split, chinese: bool):
     train, validation = features.fit_transform(texts[split.train]), features.transform(texts[split.validation])
     svms = (LinearSVC(C=cost, dual=True, tol=0.01, random_state=0).fit(train, labels[split.train]) for cost in COSTS)
     best = make_pipeline(features, max(svms, key=lambda svm: svm.score(validation, labels[split.validation])))
-    rows = np.concatenate((split.train, split.validation))
+    rows = final_rows(split)
     return best.fit(texts[rows], labels[rows]) if split.may_refit else best
 
 
 class FastText:
     """The `fasttext` program, with bigrams."""
 
-    def __init__(self, folder: Path, tokenizer: str, epochs: int, rate: float, seed: int) -> None:
-        self.folder, self.seed = folder, seed
+    def __init__(self, folder: Path, tokenizer: str, epochs: int, rate: float) -> None:
+        self.folder = folder
         self.tokenizer = build_tokenizer(TokenizerSettings(tokenizer))
         # Its default of 2,000,000 buckets is for far larger data, and would make every model 800 MB.
-        self.options = f"-wordNgrams 2 -bucket 200000 -epoch {epochs} -lr {rate} -seed {seed} -thread 1 -verbose 0"
+        self.options = f"-wordNgrams 2 -bucket 200000 -epoch {epochs} -lr {rate} -thread 1 -verbose 0"
 
-    def fit(self, texts: np.ndarray, labels: np.ndarray) -> "FastText":
-        order = np.random.default_rng(self.seed).permutation(len(texts))  # It reads the rows in the file's order.
+    def fit(self, texts: np.ndarray, labels: np.ndarray, seed: int = 0) -> "FastText":
+        order = np.random.default_rng(seed).permutation(len(texts))  # It reads the rows in the file's order.
         lines = (f"__label__{labels[row]} {' '.join(self.tokenizer(texts[row]))}\n" for row in order)
         (self.folder / "train").write_text("".join(lines), "utf-8")
-        self.run(f"supervised -input train -output model {self.options}")
+        self.run(f"supervised -input train -output model -seed {seed} {self.options}")
         return self
 
     def predict(self, texts: np.ndarray) -> np.ndarray:
@@ -77,9 +82,11 @@ def fasttext(texts: np.ndarray, labels: np.ndarray, split: Split, chinese: bool,
         return np.mean(answers == labels[split.validation])
 
     tokenizers = ("word", "char") if chinese else ("word",)
-    choices = (FastText(folder, name, *schedule, split.repeat) for name in tokenizers for schedule in EPOCHS_AND_RATES)
-    rows = np.concatenate((split.train, split.validation)) if split.may_refit else split.train
-    return max(choices, key=accuracy).fit(texts[rows], labels[rows])
+    best = max(
+        (FastText(folder, name, *schedule) for name in tokenizers for schedule in EPOCHS_AND_RATES), key=accuracy
+    )
+    rows = final_rows(split)
+    return best.fit(texts[rows], labels[rows])
 
 
 def read_rows(work: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -95,17 +102,19 @@ def main(peer: str, *overrides: str) -> None:
     with tempfile.TemporaryDirectory() as folder, whole_folder(Path(settings.output)) as output:
         preprocess.run(settings, work := Path(folder))
         (texts, labels), chinese = read_rows(work), settings.dataset.chinese
-        splits = [split for split in read_splits(work / "preprocess/splits") if len(split.test)]
-        distinct = [split for split in splits if not split.repeat]
+        splits = [split for split in read_splits(work / "preprocess/splits") if len(split.test) and not split.repeat]
         is_right = []
-        for split in distinct if peer == "tfidf" else splits:  # An SVM has one optimum, whatever the seed.
-            model = (
-                tfidf(texts, labels, split, chinese)
-                if peer == "tfidf"
-                else fasttext(texts, labels, split, chinese, work)
-            )
-            is_right.append(model.predict(texts[split.test]) == labels[split.test])
-        write_json(output / "fits.json", for_pairing(read_columns(work / "preprocess/rows"), distinct, is_right))
+        for split in splits:
+            if peer == "tfidf":  # An SVM has one optimum, whatever the seed.
+                answers = [tfidf(texts, labels, split, chinese).predict(texts[split.test])]
+            else:
+                model, rows = fasttext(texts, labels, split, chinese, work), final_rows(split)
+                answers = [model.predict(texts[split.test])]
+                for seed in range(1, settings.protocol.repeats):
+                    answers.append(model.fit(texts[rows], labels[rows], seed).predict(texts[split.test]))
+            is_right.append([answer == labels[split.test] for answer in answers])
+        by_seed = list(chain.from_iterable(zip(*is_right, strict=True)))
+        write_json(output / "fits.json", for_pairing(read_columns(work / "preprocess/rows"), splits, by_seed))
         (output / "config.yaml").write_bytes(to_yaml(settings).encode())
 
 

@@ -1,7 +1,7 @@
 # Zhang, Zhao and LeCun (2015): the small network with and without the thesaurus, beside TextCNN and TF-IDF.
 vars:
-  # Eight passes' worth of steps. The paper's protocol: dataset=ag_news experiment=char_cnn2015
-  - size: dataset=ag_news_small trainer.epoch_steps=380 trainer.max_epochs=8
+  # Four passes' worth of steps. The paper's protocol: dataset=ag_news experiment=char_cnn2015
+  - size: dataset=ag_news_small trainer.epoch_steps=380 trainer.max_epochs=4 optimizer.decay=true
 
 stages:
   cell:

@@ -43,8 +43,8 @@ class EncoderOutputs:
         return [self._tokenizer.decode([piece]).strip() for piece in range(self._config["vocab_size"])]
 
     def fit(self, words: Sequence[str]) -> dict[str, np.ndarray]:
-        """Find the principal axes from the words that every model gets. Their outputs are kept on disk."""
-        require(len(words) > 1, "vectors.run needs vectors.extra_words, from which it finds the principal axes.")
+        """Find the principal axes from these words. Their outputs are kept on disk."""
+        require(len(words) > 1, "The encoder has no words of this script. Set vectors.chinese_only=false.")
         digest = hashlib.sha256(repr((list(map(sha256, self._sources)), words)).encode()).hexdigest()
         cached = cache_folder() / "encoded" / f"{digest[:16]}.npy"
         if not cached.is_file():

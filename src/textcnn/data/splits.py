@@ -23,6 +23,9 @@ class Split:
     repeat: int = 0  # of the same rows, with another seed
     may_refit: bool = True  # Validation rows that came as such are never trained on.
 
+    def for_refit(self) -> "Split":
+        return replace(self, train=np.concatenate((self.train, self.validation)), validation=self.validation[:0])
+
 
 def number_groups(keys: Iterable[Hashable]) -> np.ndarray:
     numbers: dict[Hashable, int] = {}

@@ -12,12 +12,14 @@ from textcnn.data.download import fetch_from_hub
 from textcnn.errors import require
 from textcnn.settings import Settings, VectorSettings
 from textcnn.text.chinese import HAN, is_spellable
+from textcnn.text.packed import Packed
 from textcnn.text.tokenizers import Tokenizer, build_tokenizer
 
 log = logging.getLogger(__name__)
 
 ENCODER_FILES = ("model.safetensors", "tokenizer.json")
-CHINESE_FROM = 0.25  # of the distinct words. Chinese texts hold many Latin names, and English ones few Chinese.
+FITTED_ENTRIES = 30_000
+CHINESE_FROM = 0.25  # of the tokens
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,14 @@ def vector_files(settings: VectorSettings) -> list[Path]:
     return files
 
 
-def load_tables(settings: Settings, words: Sequence[str]) -> list[WordVectors]:
+def load_tables(settings: Settings, words: Sequence[str], texts: Packed) -> list[WordVectors]:
     """Each table that the settings name. A second one is asked for the common words of the first."""
     if not (chosen := settings.vectors):
         return []
     if chosen.for_chinese:
-        is_chinese = sum(bool(HAN.match(word)) for word in words) >= CHINESE_FROM * len(words)
+        is_chinese = np.array([bool(HAN.match(word)) for word in words], bool)[texts.ids].sum() > CHINESE_FROM * len(
+            texts.ids
+        )
         log.info("Taking vectors=%s for this script.", "chinese" if is_chinese else "english")
         chosen = chosen.for_chinese if is_chinese else chosen
     if settings.tokenizer.spell_unknown:
@@ -59,8 +63,7 @@ def load_tables(settings: Settings, words: Sequence[str]) -> list[WordVectors]:
     tokenizer, dim = build_tokenizer(settings.tokenizer), settings.embedding.dim
     tables = [load_vectors(chosen, words, tokenizer, dim)]
     if second := chosen.second:
-        own = second if second.run else replace(second, extra_words=0)
-        tables.append(load_vectors(own, [*words, *tables[0].common_words], tokenizer, dim))
+        tables.append(load_vectors(replace(second, extra_words=0), [*words, *tables[0].common_words], tokenizer, dim))
     return tables
 
 
@@ -86,9 +89,12 @@ def load_vectors(settings: VectorSettings, words: Sequence[str], tokenizer: Toke
     if settings.run:
         require(len(files) > 1, "vectors.run is for an encoder, and not for a file of vectors.")
         encoder = EncoderOutputs(files[0], files[1], files[2], dim)
-        for entry in encoder.entries():
+        # The axes come from entries that are the same whatever the texts, the tokenizer and extra_words.
+        entries = [entry for entry in encoder.entries() if entry.isalpha() and is_wanted(entry)]
+        encoded = encoder.fit(list(dict.fromkeys(entries))[:FITTED_ENTRIES])
+        for entry in encoded:
             admit(entry)
-        return WordVectors(encoder.fit(list(common)), list(common), dim, encoder.embed)
+        return WordVectors(encoded, list(common), dim, encoder.embed)
     if len(files) > 1:
         table = EncoderTable(files[0], files[1], dim)
         for entry in table.whole_words():

@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 
 from textcnn.data.splits import Split
 from textcnn.data.targets import Labels
-from textcnn.settings import TokenizerSettings
+from textcnn.settings import TokenizerSettings, TrainerSettings
 from textcnn.text.tokenizers import WordTokenizer
 from textcnn.text.vocabulary import number_tokens
 from textcnn.training.calibration import choose_thresholds
@@ -51,9 +51,11 @@ def count_ngrams(texts: Iterable[str]) -> sparse.csr_array:
     return sparse.vstack(blocks, "csr")
 
 
-def tfidf(counts: sparse.csr_array, targets: np.ndarray, split: Split, balanced: bool) -> np.ndarray | None:
+def tfidf(counts: sparse.csr_array, targets: np.ndarray, split: Split, trainer: TrainerSettings) -> np.ndarray | None:
     """A linear SVM's answers on the test rows, in the form of `targets`. None if it would take too long."""
-    truth, train = targets[split.train], counts[split.train]
+    refit = trainer.refit and split.may_refit  # It gets the rows that the network gets.
+    fitted = split.for_refit().train if refit else split.train
+    truth, train = targets[fitted], counts[fitted]
     classes = truth.shape[1] if truth.ndim == 2 else len(np.unique(truth))
     work = train.nnz * (1 if classes == 2 else classes)
     if work > MAX_WORK or classes < 2:
@@ -66,22 +68,30 @@ def tfidf(counts: sparse.csr_array, targets: np.ndarray, split: Split, balanced:
     held = split.validation if len(split.validation) else split.train
     validation, test = (weighting.transform(counts[rows][:, kept]) for rows in (held, split.test))
 
-    def fit(labels: np.ndarray, c: float) -> LinearSVC:
-        svm = LinearSVC(C=c, dual=True, tol=0.01, class_weight="balanced" if balanced else None, random_state=0)
+    def fit(labels: np.ndarray, c: float, rows: int | None = None) -> LinearSVC:
+        """On the first so many rows. Any validation rows come last."""
+        balanced = "balanced" if trainer.class_weights == "balanced" else None
+        svm = LinearSVC(C=c, dual=True, tol=0.01, class_weight=balanced, random_state=0)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return svm.fit(train, labels)
+            return svm.fit(train if rows is None else train[:rows], labels[:rows])
 
+    unrefitted = len(split.train) if refit else None
     if truth.ndim == 1:
-        choices = (1.0, 0.3, 3.0) if work < TUNED_BELOW_WORK and len(split.validation) else (1.0,)
-        return max((fit(truth, c) for c in choices), key=lambda svm: svm.score(validation, targets[held])).predict(test)
+        if work >= TUNED_BELOW_WORK or not len(split.validation) or np.ptp(truth[:unrefitted]) == 0:
+            return fit(truth, 1).predict(test)
+        svms = (fit(truth, c, unrefitted) for c in (1.0, 0.3, 3.0))
+        best = max(svms, key=lambda svm: svm.score(validation, targets[held]))
+        return (fit(truth, best.C) if refit else best).predict(test)
 
-    both = sparse.vstack((validation, test))
-    scores = np.column_stack(
-        [
-            fit(column, 0.3).decision_function(both)
-            if 0 < column.sum() < len(column)
-            else np.full(both.shape[0], 2.0 * column[0] - 1)
-            for column in truth.T
-        ]
-    )
-    return scores[len(held) :] >= choose_thresholds(scores[: len(held)], targets[held])
+    def scores(features: sparse.csr_array, rows: int | None) -> np.ndarray:
+        return np.column_stack(
+            [
+                fit(column, 0.3, rows).decision_function(features)
+                if 0 < column[:rows].mean() < 1
+                else np.full(features.shape[0], 2.0 * column[0] - 1)
+                for column in truth.T
+            ]
+        )
+
+    both = scores(sparse.vstack((validation, test)), unrefitted)
+    return (scores(test, None) if refit else both[len(held) :]) >= choose_thresholds(both[: len(held)], targets[held])

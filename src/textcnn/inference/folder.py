@@ -13,7 +13,7 @@ import safetensors.numpy
 from textcnn.errors import UserError, require
 from textcnn.settings import CharCNNSettings, Layer, TextCNNSettings, TokenizerSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 lacks only keys that have defaults.
 DESCRIPTION, VOCABULARY, WEIGHTS = FILES = ("model.json", "vocabulary.json", "weights.safetensors")
 
 

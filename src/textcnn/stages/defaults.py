@@ -66,16 +66,21 @@ def _choose_embedding(config: dict[str, Any]) -> None:
     embedding, vectors, model = config["embedding"], config["vectors"], config["model"]["name"]
     for_chinese = vectors.pop("for_chinese", None)
     if vectors["path"]:
-        if vectors["name"] == "by_script":
-            vectors.update(second=None, run=False)
+        if vectors["name"] in ("by_script", "english", "chinese"):  # The user's table takes the place of the pair.
+            vectors.update(run=False, chinese_only=False)
+            vectors["second"] = second if (second := vectors["second"]) and second["path"] else None
         vectors.update(name="file", repo=None, revision="main", file=None)
     if second := vectors.get("second"):
         second.pop("for_chinese", None)
+        if second["path"]:
+            second.update(name="file", repo=None, revision="main", file=None)
     are_chosen = vectors["name"] != "auto" or second
     if embedding["name"] == "auto":
         is_one_hot = model in _ZHANGS and config["tokenizer"]["name"] != "char"
         embedding["name"] = "non_static" if are_chosen else "one_hot" if is_one_hot else "rand"
-    _fill(embedding, dim=300 if model == "textcnn" else 50)
+    if vectors["name"] in ("by_script", "english", "chinese") and embedding["name"] not in ("rand", "one_hot"):
+        _fill(embedding, dim=200, lr_scale=0.25, half=True)  # These pairs are the recommended recipe's.
+    _fill(embedding, dim=300 if model == "textcnn" else 50, lr_scale=1.0, half=False)
     if embedding["name"] in ("rand", "one_hot"):
         if (
             are_chosen and vectors["name"] != "by_script"
@@ -87,7 +92,9 @@ def _choose_embedding(config: dict[str, Any]) -> None:
         if config["dataset"].get("chinese"):
             vectors.update({key: for_chinese[key] for key in ("name", "repo", "revision")})
     elif vectors["name"] == "by_script":
-        for_chinese.update({key: vectors[key] for key in ("std", "extra_words")})
+        for_chinese.update({key: vectors[key] for key in ("std", "extra_words", "run")})
+        if not second or second["name"] != "roberta":  # The user's choice holds for either script.
+            for_chinese["second"] = second
         if config["dataset"].get("files"):  # A published dataset says what its script is.
             vectors.update(for_chinese if config["dataset"].get("chinese") else {"name": "english"})
         else:

@@ -108,9 +108,7 @@ def _baselines(
             baselines.count_ngrams(stream(rows["text"])),
             encode_labels(labels, classes.tolist(), multilabel),
         )
-        linear = [
-            baselines.tfidf(counts, targets, split, settings.trainer.class_weights == "balanced") for split in splits
-        ]
+        linear = [baselines.tfidf(counts, targets, split, settings.trainer) for split in splits]
         if len(fitted := [fit for fit in linear if fit is not None]) == len(splits):
             answers["tfidf"] = [[classes[row if multilabel else [row]].tolist() for row in fit] for fit in fitted]
         else:
@@ -132,6 +130,7 @@ def _effort(fits: list[dict[str, Any]]) -> dict[str, Any]:
         "epochs": mean([len(fit["history"]) for fit in fits]),
         "best_epoch": mean([fit["best_epoch"] for fit in fits]),
         "train_seconds": fmean(fit["train_seconds"] for fit in fits),
+        "refit": fits[0]["refit"],
         "world_size": fits[0]["world_size"],
         "precision": fits[0]["precision"],
     }

@@ -81,14 +81,14 @@ def read_corpus(settings: Settings, work: Path) -> tuple[Corpus, np.ndarray]:
     classes = list_classes(names)
     labels = encode_labels(names, classes, multilabel)
     sources = copies["source"].to_numpy()
-    vectors = load_tables(settings, words)
+    vectors = load_tables(settings, words, texts)
     examples = Examples(texts, np.concatenate((labels, labels[sources])))
-    return Corpus(words, classes, examples, vectors), sources
+    return Corpus(words, classes, examples, vectors, len(sources)), sources
 
 
 def with_copies(split: Split, corpus: Corpus, sources: np.ndarray) -> Split:
     """With the altered copies of its own training rows, and of no others."""
-    copies = len(corpus.examples) - len(sources) + np.flatnonzero(np.isin(sources, split.train))
+    copies = len(corpus.examples) - corpus.copies + np.flatnonzero(np.isin(sources, split.train))
     return replace(split, train=np.concatenate((split.train, copies)))
 
 

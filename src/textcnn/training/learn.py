@@ -33,6 +33,7 @@ class Corpus:
     classes: Sequence[str]
     examples: Examples
     vectors: Sequence[WordVectors] = ()  # tables to concatenate
+    copies: int = 0  # how many of the examples, at their end, are altered copies of others
 
 
 def learn(corpus: Corpus, split: Split, settings: Settings, watch: Watch) -> tuple[SavedModel, FitSummary]:
@@ -41,12 +42,10 @@ def learn(corpus: Corpus, split: Split, settings: Settings, watch: Watch) -> tup
     calibration = calibrate(model, validation)
     if settings.trainer.refit and split.may_refit and len(split.validation):
         log.info("  again, with the validation rows among the training rows")
-        whole = replace(split, train=np.concatenate((split.train, split.validation)), validation=split.validation[:0])
-        epochs = len(summary.history) if settings.optimizer.decay else summary.best_epoch  # A decay runs to its end.
-        again = replace(settings, trainer=replace(settings.trainer, max_epochs=epochs))
+        again = replace(settings, trainer=replace(settings.trainer, max_epochs=summary.best_epoch))
         checkpoint = watch.checkpoint and watch.checkpoint.with_suffix(".refit.ckpt")
-        model, _, second = _fit_model(corpus, whole, again, Watch(checkpoint=checkpoint))
-        summary = replace(summary, train_seconds=summary.train_seconds + second.train_seconds)
+        model, _, second = _fit_model(corpus, split.for_refit(), again, Watch(checkpoint=checkpoint))
+        summary = replace(summary, train_seconds=summary.train_seconds + second.train_seconds, refit=True)
     return calibration.apply(model), summary
 
 
@@ -79,7 +78,9 @@ def _fit_model(
         weights["output.bias"] -= np.log(of_classes)
     if not isinstance(settings.model, CharCNNSettings) and settings.model.ngrams:
         started = time.perf_counter()
-        weights |= fit_ngrams(train, of_classes)
+        # A copy would make its source's pairs seem to be of two texts.
+        originals = np.flatnonzero(split.train < len(corpus.examples) - corpus.copies)
+        weights |= fit_ngrams(train.take(originals) if corpus.copies else train, of_classes)
         summary = replace(summary, train_seconds=summary.train_seconds + time.perf_counter() - started)
     thresholds = [0.5] * len(corpus.classes) if multilabel else None
     model = SavedModel(list(corpus.classes), settings.tokenizer, words, settings.model, weights, thresholds)

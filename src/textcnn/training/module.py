@@ -43,7 +43,7 @@ class Classifier(pl.LightningModule):
         if self.compiled:
             self.compiled_optimizer = CompiledOptimizer(self.compiled, settings.optimizer, self.table_lr_scale)
             self.automatic_optimization = False
-        self.progress = Progress()
+        self.progress = Progress(keeps_last=settings.optimizer.decay)
         self.best_weights: dict[str, Tensor] = {}
         # Summed by hand: `self.log` would add a third to the time of a step.
         self.sums: dict[str, Any] = dict.fromkeys(("train_loss", "loss", "rows", "right", "weight"), 0.0)

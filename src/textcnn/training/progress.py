@@ -22,6 +22,7 @@ class Epoch:
 class Progress:
     history: list[Epoch] = field(default_factory=list)
     step: int = 0  # within the epoch
+    keeps_last: bool = False  # Under a decaying rate the last epoch is the best, whatever a few rows say.
 
     @property
     def epoch(self) -> int:
@@ -30,7 +31,7 @@ class Progress:
 
     @property
     def best_epoch(self) -> int:
-        return max(self.history, key=lambda epoch: epoch.score).epoch
+        return self.epoch if self.keeps_last else max(self.history, key=lambda epoch: epoch.score).epoch
 
 
 @dataclass(frozen=True)
@@ -41,3 +42,4 @@ class FitSummary:
     train_seconds: float
     world_size: int
     precision: str
+    refit: bool = False

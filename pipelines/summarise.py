@@ -17,6 +17,10 @@ from textcnn.evaluation.comparison import compare
 from textcnn.files import read_json
 
 
+def git(*arguments: str) -> str:
+    return subprocess.run(["git", *arguments], capture_output=True, text=True, check=True).stdout.strip()
+
+
 def main(study: str, *variants: str) -> None:
     cells = sorted(Path("outputs", study).glob("*/[!.]*"), key=lambda cell: cell.stat().st_mtime)
     if variants:
@@ -36,9 +40,7 @@ def main(study: str, *variants: str) -> None:
             scores = dict.fromkeys(("mean", "min", "max"), round(linear["accuracy"], 5))
             rows.append({"dataset": trial.dataset, "variant": "tfidf", "fits": 1, "splits": trial.splits[:8], **scores})
 
-    commit = subprocess.run(
-        ["git", "rev-parse", "--short", "HEAD"], capture_output=True, text=True, check=True
-    ).stdout.strip()
+    commit = git("rev-parse", "--short", "HEAD") + ("-edited" if git("status", "--porcelain", "conf", "src") else "")
     lines = [(*COLUMNS, "commit"), *((*map(row.get, COLUMNS), commit) for row in rows)]
     write_csv(Path("pipelines", study, "results.csv"), lines, "utf-8", "\n")
     Path("pipelines", study, "accuracy.svg").write_bytes(plots.comparison(tables).encode())

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -32,3 +34,13 @@ def test_the_baseline_is_the_centre_and_other_folds_are_never_paired():
     together, apart = compare([trial(folds, a=1), trial(folds), trial(folds, b=1), trial(folds, "other", a=2)])
     assert [entry.variant for entry in together] == ["baseline", "a=1", "b=1"]
     assert [entry.difference for entry in apart] == [None]
+
+
+def test_settings_and_splits_that_differ_get_names_that_differ():
+    def of(name, lr, rows=None):
+        fits = trial([[0.8, 0.9]], str(rows), **{"optimizer.name": name, "optimizer.lr": lr})
+        return replace(fits, splitting={"protocol.train_rows": rows, "protocol.folds": 2})
+
+    whole, part = compare([of("adam", 1), of("adam", 2), of("sgd", 1), of("sgd", 2), of("adam", 1, rows=40)])
+    assert [entry.variant for entry in whole[2:]] == ["optimizer=sgd optimizer.lr=1", "optimizer=sgd optimizer.lr=2"]
+    assert (whole[0].title, part[0].title) == ("data protocol.train_rows=None", "data protocol.train_rows=40")

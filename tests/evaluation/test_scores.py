@@ -13,7 +13,7 @@ from textcnn.data.splits import Split
 from textcnn.evaluation.baselines import count_ngrams, tfidf
 from textcnn.evaluation.predictions import Predictions
 from textcnn.evaluation.scores import score, summarise
-from textcnn.settings import DatasetSettings, TokenizerSettings
+from textcnn.settings import DatasetSettings, TokenizerSettings, TrainerSettings
 from textcnn.text.tokenizers import build_tokenizer
 
 SETS = st.sets(st.sampled_from("abcd"))
@@ -55,7 +55,12 @@ def test_calibration_error():
 def test_the_baseline_is_as_good_as_scikit_learns_usual_pipeline():
     rows = read_dataset(DatasetSettings())
     texts, targets = [row.text for row in rows], np.unique([row.labels[0] for row in rows], return_inverse=True)[1]
-    ours = tfidf(count_ngrams(texts), targets, Split("final", np.arange(400), np.arange(0), np.arange(400, 600)), False)
+    ours = tfidf(
+        count_ngrams(texts),
+        targets,
+        Split("final", np.arange(400), np.arange(0), np.arange(400, 600)),
+        TrainerSettings(),
+    )
     words = TfidfVectorizer(
         tokenizer=build_tokenizer(TokenizerSettings()), token_pattern=None, ngram_range=(1, 2), sublinear_tf=True
     )

@@ -129,6 +129,13 @@ def test_the_recipe_takes_the_same_steps_on_both_paths():
         np.testing.assert_allclose(compiled.weights[name], plain.weights[name], atol=1e-4)
 
 
+def test_a_refit_is_calibrated_on_a_fit_that_ran_as_long():
+    noise = np.random.default_rng(0).integers(0, 2, 120)
+    model, summary = fit(RECIPE, labels=noise, max_epochs=12, patience=None, **RECIPE_TRAINER)
+    assert max(summary.history, key=lambda epoch: epoch.score).epoch < summary.best_epoch == 12
+    assert Predictor(model).predict_proba(TEXTS[SPLIT.test]).max(1).mean() < 0.7
+
+
 def test_the_rate_falls_in_a_line_and_is_scaled_for_the_vectors():
     rates = []
     with register_optimizer_step_post_hook(

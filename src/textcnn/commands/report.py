@@ -18,14 +18,16 @@ from textcnn.evaluation.pages import render
 from textcnn.stages.config import flatten
 from textcnn.stages.output import check_output, publish, work_folder
 from textcnn.stages.overrides import slug
-from textcnn.stages.tracking import connect, local_store, tracking_uri
+from textcnn.stages.tracking import connect, is_remote, sqlite_file, tracking_uri
 
 log = logging.getLogger(__name__)
 
 COLUMNS = "dataset", "variant", "mean", "std", "min", "max", "fits", "difference", "low", "high", "verdict", "splits"
 FILES = frozenset({"results.csv", "accuracy.svg", "report.html"})
-# These move no result, or decide the splits, which are compared by their content.
-_IGNORED = ("output", "tracking.", "tune.", "tfidf_baseline", "dataset.", "protocol.", "trainer.checkpoint_seconds")
+_SPLITTING = ("dataset.", "protocol.")  # Splits are compared by their content, and these only name them.
+_UNSPLITTING = ("dataset.files", "protocol.repeats", "protocol.final_fit")
+_IGNORED = (*_SPLITTING, "output", "tracking.", "tune.", "tfidf_baseline", "trainer.checkpoint_seconds")
+_GROUPS = ("vectors", "vectors.second", "vectors.for_chinese")  # They are keys only where they are null.
 
 
 def run(arguments: Namespace) -> None:
@@ -37,7 +39,7 @@ def run(arguments: Namespace) -> None:
         _write_results(tables, arguments.experiment, results)
         publish(results, output, files=FILES)
     for table in tables:
-        print(f"{table[0].trial.dataset} (splits {table[0].trial.splits[:8]})")
+        print(f"{table[0].title} (splits {table[0].trial.splits[:8]})")
         for entry in table:
             versus = (
                 "{:+.2%} ({:+.2%} to {:+.2%}) ".format(*vars(d).values()) + d.verdict if (d := entry.difference) else ""
@@ -57,30 +59,26 @@ def result_row(entry: Entry) -> tuple[object, ...]:
     runs, trial, difference = entry.runs, entry.trial, entry.difference
     spread = runs.mean(), runs.std(ddof=1) if len(runs) > 1 else None, runs.min(), runs.max()
     versus = (*vars(difference).values(), difference.verdict) if difference else (None,) * 4
-    cells = trial.dataset, entry.variant, *spread, trial.accuracies.size, *versus, trial.splits[:8]
+    cells = entry.title, entry.variant, *spread, trial.accuracies.size, *versus, trial.splits[:8]
     return tuple(round(float(cell), 5) if isinstance(cell, float) else cell for cell in cells)
 
 
 def to_trial(config: dict[str, Any], fits: dict[str, Any], label: str | None = None) -> Trial:
     """From a run's `config.yaml` and `fits.json`."""
     dataset = config["dataset"]
-    settings = {
-        key: value for key, value in flatten(config).items() if not key.startswith(_IGNORED) and value is not None
-    }
-    settings |= {
-        key: "null"
-        for key, value in flatten(config).items()
-        if value is None and key.startswith(("model.", "trainer."))
-    }
-    settings = {key: str(value).replace(" ", "") for key, value in settings.items()}
+    values = {key: "null" if value is None else str(value).replace(" ", "") for key, value in flatten(config).items()}
+    settings = {key: value for key, value in values.items() if not key.startswith(_IGNORED) and key not in _GROUPS}
+    splitting = {key: value for key, value in values.items() if key.startswith(_SPLITTING) and key not in _UNSPLITTING}
     is_right = np.array(fits["is_right"]) if fits["is_right"] else None
     name = Path(dataset["path"]).name if dataset["path"] else dataset["name"]
-    return Trial(name, fits["splits"], settings, np.array(fits["accuracy"]), fits["test_to_train"], is_right, label)
+    return Trial(
+        name, fits["splits"], settings, np.array(fits["accuracy"]), fits["test_to_train"], is_right, label, splitting
+    )
 
 
 def _fetch(name: str) -> list[Trial]:
     uri = tracking_uri()
-    require(local_store().exists() or local_store().name not in uri, "There is no mlflow.db in this folder.")
+    require(is_remote(uri) or sqlite_file(uri).exists(), f"There is no MLflow store {sqlite_file(uri)}")
     client = connect(uri)
     experiments = {experiment.name: experiment.experiment_id for experiment in client.search_experiments()}
     require(name in experiments, f"There is no experiment {name!r}. There are {listing(experiments, 30)}.")

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ class Trial:
     test_to_train: float  # the ratio of their rows
     is_right: np.ndarray | None = None  # on a fixed split: each test row's share of right answers over the seeds
     label: str | None = None  # Labelled trials keep their names and their order, and the first is the baseline.
+    splitting: dict[str, Any] = field(default_factory=dict)  # the settings that decide the rows and splits
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Entry:
     trial: Trial
     changes: dict[str, Any]  # from the baseline
     difference: Difference | None
+    title: str = ""  # of its table
 
     @property
     def variant(self) -> str:
@@ -92,8 +94,37 @@ def compare(trials: Sequence[Trial]) -> list[list[Entry]]:
         baseline = group[0] if baseline.label else baseline
         others = [Entry(t, _changes(t, baseline), paired_difference(t, baseline)) for t in group if t is not baseline]
         first_seen = list(Counter(entry.factor for entry in others))
-        tables.append([Entry(baseline, {}, None), *sorted(others, key=lambda entry: first_seen.index(entry.factor))])
+        entries = [Entry(baseline, {}, None), *sorted(others, key=lambda entry: first_seen.index(entry.factor))]
+        names, title = Counter(entry.variant for entry in entries), _title(baseline, trials)
+        tables.append(
+            [
+                replace(
+                    entry,
+                    title=title,
+                    changes=entry.changes | _telling_apart(entry, entries)
+                    if names[entry.variant] > 1
+                    else entry.changes,
+                )
+                for entry in entries
+            ]
+        )
     return tables
+
+
+def _telling_apart(entry: Entry, entries: Sequence[Entry]) -> dict[str, Any]:
+    """The settings in which it differs from others of the same name."""
+    namesakes = [other.trial.settings for other in entries if other.variant == entry.variant]
+    return _differing(entry.trial.settings, namesakes)
+
+
+def _title(trial: Trial, trials: Sequence[Trial]) -> str:
+    """The dataset, and what sets these splits apart from its others."""
+    others = [other.splitting for other in trials if other.dataset == trial.dataset and other.splits != trial.splits]
+    return " ".join([trial.dataset, *(f"{key}={value}" for key, value in _differing(trial.splitting, others).items())])
+
+
+def _differing(own: dict[str, Any], others: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    return {key: value for key, value in own.items() if any(other.get(key) != value for other in others)}
 
 
 def _changes(trial: Trial, baseline: Trial) -> dict[str, Any]:

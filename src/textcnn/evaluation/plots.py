@@ -16,16 +16,16 @@ from textcnn.training.progress import Epoch
 BLUE, ORANGE, GREY = "#2563a8", "#d1701c", "#98a1ad"
 
 
-def learning_curves(histories: Sequence[Sequence[Epoch]]) -> str:
+def learning_curves(histories: Sequence[Sequence[Epoch]], kept: Sequence[int]) -> str:
     """A line for each fit, and a dot on the epoch that was kept."""
     figure = Figure(figsize=(9, 3), layout="constrained")
     loss, accuracy = figure.subplots(1, 2)
     style = {"alpha": 1 if len(histories) == 1 else 0.5, "marker": ".", "markersize": 3}
-    for history in histories:
+    for history, best_epoch in zip(histories, kept, strict=True):
         epochs = [epoch.epoch for epoch in history]
         loss.plot(epochs, [epoch.train_loss for epoch in history], color=BLUE, **style)
         if history[0].validation_loss is not None:
-            best = max(history, key=lambda epoch: epoch.score)
+            best = history[best_epoch - 1]
             loss.plot(epochs, [epoch.validation_loss for epoch in history], color=ORANGE, **style)
             loss.plot(best.epoch, best.validation_loss, "o", color=ORANGE)
             if best.validation_accuracy is not None:
@@ -84,7 +84,7 @@ def comparison(tables: Sequence[Sequence[Entry]]) -> str:
         difference.axvline(0, color=GREY, linewidth=0.8)
         accuracy.set_yticks(range(len(table)), [entry.variant[:60] for entry in table], fontsize=9, parse_math=False)
         accuracy.set_ylim(len(table) - 0.4, -0.6)
-        accuracy.set_title(f"{table[0].trial.dataset}: accuracy in %, with its range", parse_math=False)
+        accuracy.set_title(f"{table[0].title}: accuracy in %, with its range", parse_math=False)
         difference.set_title("Difference, 95% interval (grey: noise)")
     return _svg(figure)
 

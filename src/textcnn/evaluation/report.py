@@ -37,6 +37,7 @@ class Report:
     scores: dict[str, dict[str, float]] = field(default_factory=dict)  # of each fit
     histories: dict[str, list[Epoch]] = field(default_factory=dict)
     config: str = ""
+    best_epochs: list[int] = field(default_factory=list)
 
     @property
     def contenders(self) -> dict[str, dict[str, Any]]:
@@ -86,7 +87,7 @@ class Report:
             **vars(self),
             contenders=self.contenders,
             score_names={key: name for key, name in NAMES.items() if key in self.metrics},
-            curves=plots.learning_curves(list(self.histories.values())) if self.histories else None,
+            curves=plots.learning_curves(list(self.histories.values()), self.best_epochs) if self.histories else None,
             confidence_plots=plots.confidence(confidence, is_right),
             coverage=[
                 (threshold, rows.mean(), is_right[rows].mean()) for threshold, rows in answered.items() if rows.any()

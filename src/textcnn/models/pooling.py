@@ -58,13 +58,22 @@ class KMax(Pooling):
         self.size = settings.pool_size
 
     def forward(self, maps: Tensor, counts: Tensor) -> Tensor:
-        places = torch.arange(max(int(counts.max()), self.size), device=maps.device)
+        starts, scales = counts.cumsum(0) - counts, counts.float().log2().long()
+        chosen = counts.new_empty(len(counts), self.size, maps.shape[1])
+        candidates = torch.cat((maps.detach(), maps.new_full((1, maps.shape[1]), -torch.inf)))
+        for scale in scales.unique():  # Texts of like length go together, so that a long one pads no short ones.
+            alike = scales == scale
+            chosen[alike] = self._highest(candidates, starts[alike], counts[alike])
+        return torch.cat((maps, maps.new_zeros(1, maps.shape[1]))).gather(0, chosen.flatten(0, 1)).view(len(counts), -1)
+
+    def _highest(self, candidates: Tensor, starts: Tensor, counts: Tensor) -> Tensor:
+        """[texts, k, filters]: rows of `candidates`, whose last stands for none."""
+        places = torch.arange(max(int(counts.max()), self.size), device=counts.device)
+        rows = torch.where(places < counts[:, None], starts[:, None] + places, len(candidates) - 1)
         # A sort that is stable settles ties, which ReLU makes common, the same way in any batch.
-        rows = torch.where(places < counts[:, None], (counts.cumsum(0) - counts)[:, None] + places, len(maps))
-        padded = torch.cat((maps.detach(), maps.new_full((1, maps.shape[1]), -torch.inf)))[rows].transpose(1, 2)
-        highest = padded.contiguous().argsort(dim=2, descending=True, stable=True)[..., : self.size].sort(2).values
-        chosen = rows.gather(1, highest.flatten(1)).view_as(highest).transpose(1, 2).flatten(0, 1)
-        return torch.cat((maps, maps.new_zeros(1, maps.shape[1]))).gather(0, chosen).view(len(counts), -1)
+        ranked = candidates[rows].transpose(1, 2).contiguous().argsort(dim=2, descending=True, stable=True)
+        highest = ranked[..., : self.size].sort(2).values
+        return rows.gather(1, highest.flatten(1)).view_as(highest).transpose(1, 2)
 
 
 def build_pooling(settings: TextCNNSettings) -> Pooling:
@@ -77,7 +86,8 @@ def build_pooling(settings: TextCNNSettings) -> Pooling:
         own = getattr(import_module(module), name)
     except (ImportError, AttributeError) as error:
         raise UserError(f"model.pooling={settings.pooling}: {error}. Is its folder on PYTHONPATH?") from error
-    if not (isinstance(own, type) and issubclass(own, Pooling)):
+    # By name, since an MLflow model carries a copy of this module, and with it another such class.
+    if "Pooling" not in (base.__name__ for base in getattr(own, "__mro__", ())):
         raise UserError(f"model.pooling={settings.pooling} is not a subclass of textcnn's Pooling.")
     return own(settings)
 

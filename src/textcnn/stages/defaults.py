@@ -7,6 +7,7 @@ from typing import Any
 log = logging.getLogger(__name__)
 
 _ZHANGS = ("char_cnn_small", "char_cnn_large")
+_PAIRS = ("by_script", "english", "chinese")
 _PRECISIONS = {"32": "32-true", "16": "16-mixed", "fp16": "16-mixed", "bf16": "bf16-mixed"}
 
 
@@ -66,7 +67,7 @@ def _choose_embedding(config: dict[str, Any]) -> None:
     embedding, vectors, model = config["embedding"], config["vectors"], config["model"]["name"]
     for_chinese = vectors.pop("for_chinese", None)
     if vectors["path"]:
-        if vectors["name"] in ("by_script", "english", "chinese"):  # The user's table takes the place of the pair.
+        if vectors["name"] in _PAIRS:  # The user's table takes the place of the pair.
             vectors.update(run=False, chinese_only=False)
             vectors["second"] = second if (second := vectors["second"]) and second["path"] else None
         vectors.update(name="file", repo=None, revision="main", file=None)
@@ -78,8 +79,11 @@ def _choose_embedding(config: dict[str, Any]) -> None:
     if embedding["name"] == "auto":
         is_one_hot = model in _ZHANGS and config["tokenizer"]["name"] != "char"
         embedding["name"] = "non_static" if are_chosen else "one_hot" if is_one_hot else "rand"
-    if vectors["name"] in ("by_script", "english", "chinese") and embedding["name"] not in ("rand", "one_hot"):
-        _fill(embedding, dim=200, lr_scale=0.25, half=True)  # These pairs are the recommended recipe's.
+    if embedding["name"] not in ("rand", "one_hot"):
+        if vectors["name"] in _PAIRS:
+            _fill(embedding, dim=200, half=True)
+        if config["optimizer"]["decay"]:  # Such a rate starts high, and would wash out what the vectors know.
+            _fill(embedding, lr_scale=0.25)
     _fill(embedding, dim=300 if model == "textcnn" else 50, lr_scale=1.0, half=False)
     if embedding["name"] in ("rand", "one_hot"):
         if (

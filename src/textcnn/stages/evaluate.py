@@ -56,7 +56,16 @@ def run(settings: Settings, work: Path, name: str) -> Report:
     metrics |= read_json(work / "preprocess/summary.json") | {"baselines": _baselines(settings, rows, distinct, first)}
     histories = {fit: [Epoch(**epoch) for epoch in summary["history"]] for fit, summary in fits.items()}
     scores = {fit: score(own) for fit, own in predictions.items()}
-    report = Report(name, metrics, merged, examples, scores, histories, to_yaml(settings))
+    report = Report(
+        name,
+        metrics,
+        merged,
+        examples,
+        scores,
+        histories,
+        to_yaml(settings),
+        [fit["best_epoch"] for fit in fits.values()],
+    )
 
     with whole_folder(work / "evaluate") as folder:
         if (final := work / "train/final/model").exists():

@@ -40,7 +40,7 @@ def tracking_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{path}"
 
 
-def _sqlite_file(uri: str) -> Path:
+def sqlite_file(uri: str) -> Path:
     return Path(unquote(uri.removeprefix("sqlite:///").partition("?")[0])).resolve()
 
 
@@ -53,7 +53,7 @@ def connect(uri: str) -> "MlflowClient":
 
     try:
         # Two processes that create one SQLite store at once crash in its migrations.
-        with nullcontext() if is_remote(uri) else FileLock(f"{_sqlite_file(uri)}.lock"):
+        with nullcontext() if is_remote(uri) else FileLock(f"{sqlite_file(uri)}.lock"):
             client = MlflowClient(uri)
             client.search_experiments(max_results=1)
     except Exception as error:
@@ -228,7 +228,7 @@ def _experiment(client: "MlflowClient", uri: str, name: str) -> str:
     from mlflow.exceptions import MlflowException
 
     if client.get_experiment_by_name(name) is None:
-        beside_store = _sqlite_file(uri).with_name("mlartifacts").as_uri()
+        beside_store = sqlite_file(uri).with_name("mlartifacts").as_uri()
         try:
             return client.create_experiment(name, None if is_remote(uri) else beside_store)
         except MlflowException as error:

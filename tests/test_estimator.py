@@ -41,7 +41,7 @@ def test_fits_silently_and_keeps_the_labels_type(tmp_path, monkeypatch, capfd):
 def test_in_a_pipeline_and_a_search():
     pipeline = make_pipeline(FunctionTransformer(lambda frame: frame.text.str.upper()), SMALL)
     assert cross_val_score(pipeline, FRAME, FRAME.label, cv=2, scoring="roc_auc").min() > 0.95
-    search = GridSearchCV(SMALL, {"lr": np.array([1e-9, 0.02]), "widths": [(1, 2)]}, cv=2).fit(
+    search = GridSearchCV(SMALL, {"lr": np.array([1e-9, 0.02]), "widths": [(1, 2)], "experiment": ["none"]}, cv=2).fit(
         list(FRAME.text), list(FRAME.label)
     )
     assert search.best_params_["lr"] == 0.02

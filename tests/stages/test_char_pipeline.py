@@ -14,7 +14,7 @@ from textcnn.stages.store import read_columns
 
 from helpers import metrics, read_table, write_table
 
-CPU = ("experiment=none", "tracking=none", "trainer.accelerator=cpu", "output=out")
+CPU = ("tracking=none", "trainer.accelerator=cpu", "output=out")
 TINY = ("model.features=8", "model.dense=[16]", "trainer.max_epochs=1", *CPU)
 
 
@@ -55,7 +55,15 @@ def test_the_defaults_learn_a_keyword_a_class(cli, seed):
 )
 def test_cuts_are_counted_and_predictions_ignore_the_batch(cli, overrides):
     write_table("rows.csv", [("足球" * (n + 1) if n % 2 else "股票" * (n + 1), "体财"[n % 2]) for n in range(40)])
-    cli("train", "rows.csv", *overrides.split(), "tokenizer.max_characters=60", "tokenizer.length=400", *TINY)
+    cli(
+        "train",
+        "rows.csv",
+        "experiment=none",
+        *overrides.split(),
+        "tokenizer.max_characters=60",
+        "tokenizer.length=400",
+        *TINY,
+    )
     assert metrics("out")["cut_share"] == 0.25
     model, texts = textcnn.load("out/model"), ["", "好", "meh", "足球" * 2500]
     alone = np.concatenate([model.predict_proba([text]) for text in texts])
@@ -67,19 +75,39 @@ def test_cuts_are_counted_and_predictions_ignore_the_batch(cli, overrides):
     "overrides", ["tokenizer=char", "tokenizer=word", "tokenizer=pinyin", "embedding=one_hot", "model=char_cnn_chinese"]
 )
 def test_chinese_trains_and_traditional_text_predicts(cli, overrides):
-    cli("train", chinese_file(), overrides, "optimizer.lr=0.005", "trainer.max_epochs=8", "trainer.batch_size=8", *CPU)
+    cli(
+        "train",
+        chinese_file(),
+        "experiment=none",
+        overrides,
+        "optimizer.lr=0.005",
+        "trainer.max_epochs=8",
+        "trainer.batch_size=8",
+        *CPU,
+    )
     assert textcnn.load("out").predict(["最新 足球 報道 今天", "喜歡 股票 消息 今天"]).tolist() == ["足球", "股票"]
     assert "足球" in Path("out/report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("tokenizer", ["kim", "alphabet"])
 def test_chinese_under_an_english_tokenizer_is_refused(cli, tokenizer):
-    assert "tokenizer=char" in cli("train", chinese_file(), f"tokenizer={tokenizer}", *CPU, ok=False).err
+    assert (
+        "tokenizer=char"
+        in cli("train", chinese_file(), "experiment=none", f"tokenizer={tokenizer}", *CPU, ok=False).err
+    )
 
 
 def test_a_chinese_vector_file(cli):
     Path("v.txt").write_text("3 2\n足球 1 0\n\u3000 1 1\n股票 0 1\n", "utf-8")
-    cli("train", chinese_file(), "embedding=static", "vectors.path=v.txt", "trainer.max_epochs=1", *CPU)
+    cli(
+        "train",
+        chinese_file(),
+        "experiment=none",
+        "embedding=static",
+        "vectors.path=v.txt",
+        "trainer.max_epochs=1",
+        *CPU,
+    )
     model = read_model(Path("out"))
     assert model.weights["embedding"][1 + model.words.index("股票")].tolist() == pytest.approx([0, 0.288])
 

@@ -28,6 +28,7 @@ def test_each_option_alone_composes(option):
         "replicated",
         "zhang",
         "huang",
+        "recommended",
     ):
         assert getattr(settings, group).name == name
     assert (settings.vectors is None) == (settings.embedding.name in ("rand", "one_hot"))

@@ -1,7 +1,7 @@
 # Characters, words and pinyin, as input to one network. Huang and Wang (2016) found characters best.
 vars:
   # The paper's network, with pinyin as letters: experiment=huang2016, and drop the `word` cells
-  - size: model=textcnn trainer.patience=2 protocol.repeats=3
+  - size: trainer.max_epochs=4 optimizer.lr=0.002 optimizer.decay=true protocol.repeats=3
 
 stages:
   thucnews_small:
@@ -31,7 +31,6 @@ stages:
       wdir: ../..
       cmd: >-
         python -m textcnn train dataset=waimai tfidf_baseline=false ${size} ${item}
-        protocol.group_copies=false
         tracking.experiment=chinese tracking.log_model=false output=outputs/chinese/waimai/${key}
       deps: [conf, src/textcnn]
       outs:

@@ -4,6 +4,7 @@ A cell is `outputs/STUDY/DATASET/VARIANT`. Of the variants given, the first is t
 none given, cells are named after how they differ from the one in the centre.
 """
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -22,7 +23,9 @@ def git(*arguments: str) -> str:
 
 
 def main(study: str, *variants: str) -> None:
-    cells = sorted(Path("outputs", study).glob("*/[!.]*"), key=lambda cell: cell.stat().st_mtime)
+    cells = sorted(
+        Path("outputs", study).glob("*/[!.]*"), key=lambda cell: re.sub(r"\d+", lambda n: n[0].zfill(4), str(cell))
+    )
     if variants:
         cells.sort(key=lambda cell: (cell.parent.name, variants.index(cell.name)))
     trials = [

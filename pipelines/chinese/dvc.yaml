@@ -1,6 +1,6 @@
 # Characters, words and pinyin, as input to one network. Huang and Wang (2016) found characters best.
 vars:
-  # The paper's network, with pinyin as letters: experiment=huang2016, and drop the `word` cells
+  # The paper's protocol: experiment=huang2016 tokenizer.max_characters=200, without the `word` cells
   - size: trainer.max_epochs=4 optimizer.lr=0.002 optimizer.decay=true protocol.repeats=3
 
 stages:

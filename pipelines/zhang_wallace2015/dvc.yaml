@@ -1,6 +1,6 @@
 # Zhang and Wallace (2015): one factor at a time, on TREC.
 vars:
-  # The paper's protocol: vectors=word2vec
+  # The paper's protocol: vectors=word2vec, and nothing else
   - size: protocol.folds=5 protocol.repeats=3 trainer.patience=3 vectors.extra_words=0
 
 stages:

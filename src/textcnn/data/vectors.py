@@ -53,9 +53,8 @@ def load_tables(settings: Settings, words: Sequence[str], texts: Packed) -> list
     if not (chosen := settings.vectors):
         return []
     if chosen.for_chinese:
-        is_chinese = np.array([bool(HAN.match(word)) for word in words], bool)[texts.ids].sum() > CHINESE_FROM * len(
-            texts.ids
-        )
+        is_han = np.array([bool(HAN.match(word)) for word in words], bool)
+        is_chinese = is_han[texts.ids].sum() > CHINESE_FROM * len(texts.ids)
         log.info("Taking vectors=%s for this script.", "chinese" if is_chinese else "english")
         chosen = chosen.for_chinese if is_chinese else chosen
     if settings.tokenizer.spell_unknown:

@@ -86,9 +86,8 @@ def _choose_embedding(config: dict[str, Any]) -> None:
             _fill(embedding, lr_scale=0.25)
     _fill(embedding, dim=300 if model == "textcnn" else 50, lr_scale=1.0, half=False)
     if embedding["name"] in ("rand", "one_hot"):
-        if (
-            are_chosen and vectors["name"] != "by_script"
-        ):  # Not an error, so that one sweep can cover all the embeddings.
+        # Not an error, so that one sweep can cover all the embeddings.
+        if are_chosen and vectors["name"] != "by_script":
             log.warning("embedding=%s does not use vectors=%s.", embedding["name"], vectors["name"])
         config["vectors"] = None
     elif vectors["name"] == "auto":

@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> None:
         changes = search(overrides, work)
         log.info("Best: %s", " ".join(f'"{change}"' for change in changes) or "the settings as given")
         best = compose_settings([*overrides, *changes])
-        print(run_pipeline(best, run_name(best, [*overrides, *changes])), flush=True)
+        print(run_pipeline(best, f"{run_name(best, overrides)} tuned"), flush=True)
 
 
 def _check(settings: Settings) -> None:

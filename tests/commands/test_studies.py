@@ -101,12 +101,13 @@ def test_report(cli):
     assert "within noise" in cli("report", "textcnn", "-o", "report").out
     rows = read_table("report/results.csv")
     assert [(row["variant"], row["verdict"], row["fits"]) for row in rows] == [
-        ("baseline", "", "4"),
+        ("optimizer.lr=0.01", "", "4"),
         ("optimizer.lr=0.0101", "within noise", "4"),
         ("optimizer.lr=1e-07", "worse", "4"),
         ("baseline", "", "4"),
     ]
     assert float(rows[0]["mean"]) == pytest.approx(runs()[1][0].data.metrics["accuracy"], abs=1e-5)
+    assert rows[3]["splits"].endswith(" protocol.seed=5")
     assert "textcnn" in cli("report", "typo", ok=False).err
 
 

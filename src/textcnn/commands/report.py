@@ -59,7 +59,8 @@ def result_row(entry: Entry) -> tuple[object, ...]:
     runs, trial, difference = entry.runs, entry.trial, entry.difference
     spread = runs.mean(), runs.std(ddof=1) if len(runs) > 1 else None, runs.min(), runs.max()
     versus = (*vars(difference).values(), difference.verdict) if difference else (None,) * 4
-    cells = entry.title, entry.variant, *spread, trial.accuracies.size, *versus, trial.splits[:8]
+    splits = trial.splits[:8] + entry.title.removeprefix(trial.dataset)
+    cells = trial.dataset, entry.variant, *spread, trial.accuracies.size, *versus, splits
     return tuple(round(float(cell), 5) if isinstance(cell, float) else cell for cell in cells)
 
 

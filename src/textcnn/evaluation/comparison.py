@@ -96,7 +96,10 @@ def compare(trials: Sequence[Trial]) -> list[list[Entry]]:
         first_seen = list(Counter(entry.factor for entry in others))
         # Where only one key varies, the baseline's value of it says more than the word "baseline".
         own = _changes(baseline, others[0].trial) if len(first_seen) == 1 else {}
-        entries = [Entry(baseline, {key: own[key] for key in first_seen if key in own}, None), *sorted(others, key=lambda entry: first_seen.index(entry.factor))]
+        entries = [
+            Entry(baseline, {key: own[key] for key in first_seen if key in own}, None),
+            *sorted(others, key=lambda entry: first_seen.index(entry.factor)),
+        ]
         names, title = Counter(entry.variant for entry in entries), _title(baseline, trials)
         tables.append(
             [

@@ -63,7 +63,7 @@ def train(rows: Iterable[tuple[str, str]], *overrides: str) -> tuple[dict, float
     with tempfile.TemporaryDirectory() as folder:
         with Path(folder, "rows.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([("text", "label"), *rows])
-        command = [sys.executable, "-m", "textcnn", "train", "rows.csv", "output=out", *overrides]
+        command = [sys.executable, "-m", "textcnn", "train", "rows.csv", "experiment=none", "output=out", *overrides]
         start = time.perf_counter()
         result = subprocess.run(
             [sys.executable, "-c", _MEASURE, *command], cwd=folder, capture_output=True, check=False

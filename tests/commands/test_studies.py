@@ -81,6 +81,7 @@ def test_a_sweep_redoes_only_what_failed_or_changed(cli):
 
 
 @pytest.mark.parametrize("launcher", ["joblib hydra.launcher.n_jobs=2", "submitit_local"])
+@pytest.mark.slow
 def test_launchers(tmp_path, launcher):
     shell("train", "-m", *f"hydra/launcher={launcher}".split(), "seed=1,2", "output=out", *QUICK, cwd=tmp_path)
     assert [metrics(run)["epochs"] for run in (tmp_path / "out").iterdir()] == [3, 3]

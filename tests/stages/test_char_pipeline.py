@@ -142,6 +142,7 @@ def test_a_chinese_dataset_gets_chinese_vectors():
     assert compose_settings(["dataset=waimai", "embedding=static"]).vectors.name == "bert_chinese"
 
 
+@pytest.mark.slow
 def test_two_processes_in_mixed_precision(cli):
     cli(
         "train",

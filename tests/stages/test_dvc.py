@@ -46,6 +46,7 @@ def project(cli, tmp_path, monkeypatch):
     git("commit", "-qm", "start")
 
 
+@pytest.mark.slow
 def test_repro_then_an_experiment(project, cli):
     assert reruns() == FIVE
     assert git("status", "--porcelain").split()[1::2] in ([], ["dvc.lock"])

@@ -60,6 +60,7 @@ def kill_during(pattern, *arguments):
         pytest.param("ddp", marks=pytest.mark.skipif(sys.platform != "linux", reason="orphans stop on Linux only")),
     ],
 )
+@pytest.mark.slow
 def test_after_sigkill_a_run_resumes_to_the_same_weights(cli, trainer):
     epochs = ["trainer.max_epochs=2"] if trainer == "ddp" else []
     job = ("train", f"trainer={trainer}", "protocol=cv", "protocol.folds=2", *SMALL, *LONG, *epochs)
@@ -95,6 +96,7 @@ def test_a_full_disk_spares_the_earlier_run(cli):
     assert contents("out") == before
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_in_a_new_folder(cli):
     processes = [start("train", *SMALL) for _ in range(2)]
     folders = [process.communicate(timeout=240)[0].strip() for process in processes]

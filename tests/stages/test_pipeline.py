@@ -107,6 +107,7 @@ def test_neither_copies_nor_augmented_rows_leak(cli, thesaurus, monkeypatch, pro
     assert set(fits) == {(40, True, False)}
 
 
+@pytest.mark.slow
 def test_the_hash_seed_changes_nothing(tmp_path, thesaurus):
     for seed in "12":
         shell("train", *thesaurus, f"output={seed}", *QUICK, cwd=tmp_path, env={"PYTHONHASHSEED": seed})

@@ -103,6 +103,7 @@ def test_only_held_out_validation_rows_are_trained_on_in_the_end(cli, is_given):
     assert known == {text.split()[-1] for text, _ in rows[::3]}
 
 
+@pytest.mark.slow
 def test_it_beats_tfidf_on_real_data(cli, mirror):
     cli("train", "experiment=recommended", "dataset=cr", "trainer.refit=false", "tracking=none", "output=out")
     assert metrics("out")["accuracy"] > metrics("out")["baselines"]["tfidf"]["accuracy"] + 0.02

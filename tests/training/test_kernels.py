@@ -190,6 +190,7 @@ def test_a_users_own_layer_is_left_to_torch():
     assert not covers(network)
 
 
+@pytest.mark.slow
 def test_with_narrow_vectors_too(tmp_path):
     """As on a processor without AVX-512."""
     env = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 ENCODER_FILES = ("model.safetensors", "tokenizer.json")
 FITTED_ENTRIES = 30_000
-CHINESE_FROM = 0.25  # of the tokens
+CHINESE_FROM = 0.25  # of the words in the texts
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,9 @@ def load_tables(settings: Settings, words: Sequence[str], texts: Packed) -> list
     if not (chosen := settings.vectors):
         return []
     if chosen.for_chinese:
-        is_han = np.array([bool(HAN.match(word)) for word in words], bool)
-        is_chinese = is_han[texts.ids].sum() > CHINESE_FROM * len(texts.ids)
+        counts = np.bincount(texts.ids, minlength=len(words))
+        is_han, is_word = (np.array(list(map(test, words)), bool) for test in (HAN.match, str.isalpha))
+        is_chinese = counts[is_han].sum() > CHINESE_FROM * counts[is_word].sum()
         log.info("Taking vectors=%s for this script.", "chinese" if is_chinese else "english")
         chosen = chosen.for_chinese if is_chinese else chosen
     if settings.tokenizer.spell_unknown:

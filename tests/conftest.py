@@ -1,5 +1,4 @@
 import os
-import signal
 import sys
 
 import hypothesis
@@ -31,7 +30,6 @@ def cli(tmp_path, monkeypatch, capsys):
     from helpers import Result
 
     monkeypatch.chdir(tmp_path)
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
 
     def run(*arguments, ok=True):
         monkeypatch.setattr(sys, "argv", ["textcnn", *map(str, arguments)])
@@ -45,9 +43,7 @@ def cli(tmp_path, monkeypatch, capsys):
         assert (not status) == ok, result.err
         return result
 
-    yield run
-    for number, handler in handlers.items():
-        signal.signal(number, handler)
+    return run
 
 
 @pytest.fixture(autouse=True)

@@ -1,15 +1,16 @@
-"""How a command meets the terminal: logs, signals, errors and exit codes."""
+"""How a command meets the terminal: logs, errors and exit codes."""
 
+import atexit
+import gc
 import io
 import logging
 import os
 import re
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import FrameType
 
+from textcnn import stopping
 from textcnn.errors import UserError
 
 ENVIRONMENT = {
@@ -26,14 +27,13 @@ ENVIRONMENT = {
 }
 
 
-class Stopped(BaseException):
-    """Ctrl-C or SIGTERM. Not a KeyboardInterrupt, which Lightning would turn into exit status 1."""
-
-
 def prepare(level: int = logging.INFO) -> None:
     """Set up a process. Libraries read their variables on import, so this comes first."""
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    # The libraries bring a million objects. Searching them for garbage, on import and at exit, took seconds.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -46,12 +46,11 @@ def prepare(level: int = logging.INFO) -> None:
 def command() -> Iterator[None]:
     """Run a command, and end a user's mistake with a message and no traceback."""
     prepare()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _stop)
     try:
-        yield
-        sys.stdout.flush()
-    except Stopped as stop:
+        with stopping.on_signals():
+            yield
+            sys.stdout.flush()
+    except stopping.Stopped as stop:
         print("Stopped.", file=sys.stderr)
         sys.exit(128 + stop.args[0])
     except BrokenPipeError:  # The reader has what it wants, as under `| head`.
@@ -64,7 +63,3 @@ def command() -> Iterator[None]:
 def printable(text: str) -> str:
     """Control characters as spaces, so that a text cannot steer the terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
-
-
-def _stop(number: int, _: FrameType | None) -> None:
-    raise Stopped(number)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from textcnn import stopping
 from textcnn.errors import UserError, listing, require
 from textcnn.inference.folder import FILES as MODEL_FILES
 from textcnn.stages.overrides import slug
@@ -59,7 +60,8 @@ def work_folder(output: str | None, identity: str) -> Iterator[Path]:
         work.mkdir(exist_ok=True)
         yield work
     except BaseException as error:
-        has_begun = any([*work.glob("checkpoints/f*"), *work.glob("search")]) and not isinstance(error, UserError)
+        is_mistake = isinstance(error, UserError) and not stopping.is_asked()
+        has_begun = any([*work.glob("checkpoints/f*"), *work.glob("search")]) and not is_mistake
         can_resume = has_begun or (work / "train").exists()
         traceback.clear_frames(error.__traceback__)  # Windows cannot delete files that they keep mapped.
         raise

@@ -1,4 +1,7 @@
-"""Runs in MLflow. A store that fails once a run has begun costs the record, never the model."""
+"""Runs in MLflow. A store that fails once a run has begun costs the record, never the model.
+
+Signals wait for each call: one that is cut short leaves SQLite locked, or a new store half made.
+"""
 
 import logging
 import os
@@ -7,7 +10,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +18,7 @@ from urllib.parse import unquote
 
 from filelock import FileLock
 
+from textcnn import stopping
 from textcnn.errors import UserError, root_cause
 from textcnn.export.pyfunc import save_pyfunc
 from textcnn.files import read_json
@@ -53,7 +57,7 @@ def connect(uri: str) -> "MlflowClient":
 
     try:
         # Two processes that create one SQLite store at once crash in its migrations.
-        with nullcontext() if is_remote(uri) else FileLock(f"{sqlite_file(uri)}.lock"):
+        with nullcontext() if is_remote(uri) else FileLock(f"{sqlite_file(uri)}.lock"), stopping.deferred():
             client = MlflowClient(uri)
             client.search_experiments(max_results=1)
     except Exception as error:
@@ -135,12 +139,14 @@ class Run:
             yield self
             status = "FINISHED"
         except Exception:
+            stopping.check()
             status = "FAILED"
             raise
         finally:
             # Tried even after a failure, lest the run seem to go on for ever. A record with gaps is failed.
             replace(self, failures=[]).end("FAILED" if self.failures else status)
 
+    @stopping.deferred()
     def end(self, status: str) -> None:
         self._call("set_terminated", status)
         if status != "FINISHED":  # A process that was killed leaves its fold open.
@@ -165,6 +171,7 @@ class Run:
     def _call(self, method: str, *arguments: object) -> None:
         self._try(lambda client: getattr(client, method)(self.id, *arguments))
 
+    @stopping.deferred()
     def _try(self, action: Callable[["MlflowClient"], Any]) -> Any:
         if self.id is None or self.failures:
             return None
@@ -178,6 +185,7 @@ class Run:
             return None
 
 
+@stopping.deferred()
 def start_run(settings: Settings, name: str) -> Run:
     if settings.tracking.name == "none":
         return Run()
@@ -192,6 +200,7 @@ def start_run(settings: Settings, name: str) -> Run:
     return run
 
 
+@stopping.deferred()
 def find_run(settings: Settings, run_id: str | None) -> Run | None:
     """The run, if the store and the experiment in use have it."""
     if run_id is None or settings.tracking.name == "none":
@@ -213,15 +222,15 @@ def find_run(settings: Settings, run_id: str | None) -> Run | None:
 @contextmanager
 def new_run(settings: Settings, name: str, work: Path) -> Iterator[Run]:
     """Also ends the run that SIGKILL or a power cut left open in this folder."""
-    run, marker = start_run(settings, name), work / "open_run"
-    if marker.exists() and (earlier := find_run(settings, marker.read_text("ascii"))):
-        earlier.end("KILLED")
-    with run.active():
-        try:
+    marker = work / "open_run"
+    with ExitStack() as ending:
+        with stopping.deferred():  # A run that has begun must be ended.
+            run = ending.enter_context(start_run(settings, name).active())
+            if marker.exists() and (earlier := find_run(settings, marker.read_text("ascii"))):
+                earlier.end("KILLED")
+            ending.callback(marker.unlink, missing_ok=True)
             marker.write_text(run.id or "", "ascii")
-            yield run
-        finally:
-            marker.unlink(missing_ok=True)
+        yield run
 
 
 def _experiment(client: "MlflowClient", uri: str, name: str) -> str:

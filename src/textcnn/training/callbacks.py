@@ -11,6 +11,7 @@ import pytorch_lightning as pl
 import torch
 from tqdm import tqdm
 
+from textcnn import stopping
 from textcnn.training.module import Classifier
 from textcnn.training.progress import Epoch
 
@@ -33,6 +34,7 @@ class Reporter(pl.Callback):
 
     def on_train_batch_end(self, *_: Any) -> None:
         self.bar.update(self.progress.step - self.bar.n)
+        stopping.check()
 
     def on_train_end(self, *_: Any) -> None:
         self._report()

@@ -82,11 +82,6 @@ def fit(network: Network, train: Examples, validation: Examples, settings: Setti
             trainer.fit(module, batches, ValidationBatches(validation, rank, world_size, least_work))
         except SIGTERMException as stop:  # Lightning would exit with status 0.
             raise SystemExit(143) from stop
-        except SystemError as error:  # Numba wraps what a signal raises while a kernel is returning.
-            cause: BaseException = error
-            while cause.__cause__:
-                cause = cause.__cause__
-            raise (error if isinstance(cause, Exception) else cause) from None
     network.load_state_dict(module.best_weights)
     rows = {"train": len(train), "validation": len(validation)}
     return FitSummary(

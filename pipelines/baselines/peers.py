@@ -28,10 +28,6 @@ COSTS = (0.1, 0.3, 1, 3)
 EPOCHS_AND_RATES = ((5, 0.25), (25, 0.5), (50, 1.0))
 
 
-def final_rows(split: Split) -> np.ndarray:
-    return split.for_refit().train if split.may_refit else split.train
-
-
 def tfidf(texts: np.ndarray, labels: np.ndarray, split: Split, chinese: bool):
     """A linear SVM over word n-grams and character n-grams."""
     words = build_tokenizer(TokenizerSettings())
@@ -45,7 +41,7 @@ def tfidf(texts: np.ndarray, labels: np.ndarray, split: Split, chinese: bool):
     train, validation = features.fit_transform(texts[split.train]), features.transform(texts[split.validation])
     svms = (LinearSVC(C=cost, dual=True, tol=0.01, random_state=0).fit(train, labels[split.train]) for cost in COSTS)
     best = make_pipeline(features, max(svms, key=lambda svm: svm.score(validation, labels[split.validation])))
-    rows = final_rows(split)
+    rows = split.for_refit().train
     return best.fit(texts[rows], labels[rows]) if split.may_refit else best
 
 
@@ -85,7 +81,7 @@ def fasttext(texts: np.ndarray, labels: np.ndarray, split: Split, chinese: bool,
     best = max(
         (FastText(folder, name, *schedule) for name in tokenizers for schedule in EPOCHS_AND_RATES), key=accuracy
     )
-    rows = final_rows(split)
+    rows = split.for_refit().train
     return best.fit(texts[rows], labels[rows])
 
 
@@ -108,7 +104,7 @@ def main(peer: str, *overrides: str) -> None:
             if peer == "tfidf":  # An SVM has one optimum, whatever the seed.
                 answers = [tfidf(texts, labels, split, chinese).predict(texts[split.test])]
             else:
-                model, rows = fasttext(texts, labels, split, chinese, work), final_rows(split)
+                model, rows = fasttext(texts, labels, split, chinese, work), split.for_refit().train
                 answers = [model.predict(texts[split.test])]
                 for seed in range(1, settings.protocol.repeats):
                     answers.append(model.fit(texts[rows], labels[rows], seed).predict(texts[split.test]))

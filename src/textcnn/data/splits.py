@@ -24,6 +24,9 @@ class Split:
     may_refit: bool = True  # Validation rows that came as such are never trained on.
 
     def for_refit(self) -> "Split":
+        """With the validation rows after the training rows. Where there are none to add, this very split."""
+        if not (self.may_refit and len(self.validation)):
+            return self
         return replace(self, train=np.concatenate((self.train, self.validation)), validation=self.validation[:0])
 
 

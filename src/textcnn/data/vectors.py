@@ -48,12 +48,12 @@ def vector_files(settings: VectorSettings) -> list[Path]:
     return files
 
 
-def load_tables(settings: Settings, words: Sequence[str], texts: Packed) -> list[WordVectors]:
+def load_tables(settings: Settings, words: Sequence[str], training_texts: Packed) -> list[WordVectors]:
     """Each table that the settings name. A second one is asked for the common words of the first."""
     if not (chosen := settings.vectors):
         return []
     if chosen.for_chinese:
-        counts = np.bincount(texts.ids, minlength=len(words))
+        counts = np.bincount(training_texts.ids, minlength=len(words))
         is_han, is_word = (np.array(list(map(test, words)), bool) for test in (HAN.match, str.isalpha))
         is_chinese = counts[is_han].sum() > CHINESE_FROM * counts[is_word].sum()
         log.info("Taking vectors=%s for this script.", "chinese" if is_chinese else "english")
@@ -97,7 +97,7 @@ def load_vectors(settings: VectorSettings, words: Sequence[str], tokenizer: Toke
         return WordVectors(encoded, list(common), dim, encoder.embed)
     if len(files) > 1:
         table = EncoderTable(files[0], files[1], dim)
-        for entry in table.whole_words():
+        for entry in table.whole_words() if settings.extra_words else ():
             admit(entry)
         return WordVectors(table.embed([*words, *common]), list(common), dim)
 

@@ -53,8 +53,8 @@ def count_ngrams(texts: Iterable[str]) -> sparse.csr_array:
 
 def tfidf(counts: sparse.csr_array, targets: np.ndarray, split: Split, trainer: TrainerSettings) -> np.ndarray | None:
     """A linear SVM's answers on the test rows, in the form of `targets`. None if it would take too long."""
-    refit = trainer.refit and split.may_refit  # It gets the rows that the network gets.
-    fitted = split.for_refit().train if refit else split.train
+    fitted = (split.for_refit() if trainer.refit else split).train  # It gets the rows that the network gets.
+    refit = len(fitted) > len(split.train)
     truth, train = targets[fitted], counts[fitted]
     classes = truth.shape[1] if truth.ndim == 2 else len(np.unique(truth))
     work = train.nnz * (1 if classes == 2 else classes)

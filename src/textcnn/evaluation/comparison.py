@@ -87,33 +87,27 @@ def compare(trials: Sequence[Trial]) -> list[list[Entry]]:
     groups: defaultdict[tuple[str, str], list[Trial]] = defaultdict(list)
     for trial in trials:
         groups[trial.dataset, trial.splits].append(trial)
-    tables = []
-    for group in groups.values():
-        # The baseline is the setting that is one change away from the most others; of equals, the first run.
-        baseline = max(group, key=lambda trial: sum(len(_changes(other, trial)) == 1 for other in group))
-        baseline = group[0] if baseline.label else baseline
-        others = [Entry(t, _changes(t, baseline), paired_difference(t, baseline)) for t in group if t is not baseline]
-        first_seen = list(Counter(entry.factor for entry in others))
-        # Where only one key varies, the baseline's value of it says more than the word "baseline".
-        own = _changes(baseline, others[0].trial) if len(first_seen) == 1 else {}
-        entries = [
-            Entry(baseline, {key: own[key] for key in first_seen if key in own}, None),
-            *sorted(others, key=lambda entry: first_seen.index(entry.factor)),
-        ]
-        names, title = Counter(entry.variant for entry in entries), _title(baseline, trials)
-        tables.append(
-            [
-                replace(
-                    entry,
-                    title=title,
-                    changes=entry.changes | _telling_apart(entry, entries)
-                    if names[entry.variant] > 1
-                    else entry.changes,
-                )
-                for entry in entries
-            ]
-        )
-    return tables
+    return [_named(_against_baseline(group), trials) for group in groups.values()]
+
+
+def _against_baseline(group: Sequence[Trial]) -> list[Entry]:
+    # The baseline is the setting that is one change away from the most others; of equals, the first run.
+    baseline = max(group, key=lambda trial: sum(len(_changes(other, trial)) == 1 for other in group))
+    baseline = group[0] if baseline.label else baseline
+    others = [Entry(t, _changes(t, baseline), paired_difference(t, baseline)) for t in group if t is not baseline]
+    factors = list(Counter(entry.factor for entry in others))
+    # Where only one key varies, the baseline's value of it says more than the word "baseline".
+    own = _changes(baseline, others[0].trial) if len(factors) == 1 else {}
+    return [
+        Entry(baseline, {key: own[key] for key in factors if key in own}, None),
+        *sorted(others, key=lambda entry: factors.index(entry.factor)),
+    ]
+
+
+def _named(entries: Sequence[Entry], trials: Sequence[Trial]) -> list[Entry]:
+    """With the table's title, and no two of one name."""
+    title = _title(entries[0].trial, trials)
+    return [replace(entry, title=title, changes=entry.changes | _telling_apart(entry, entries)) for entry in entries]
 
 
 def _telling_apart(entry: Entry, entries: Sequence[Entry]) -> dict[str, Any]:

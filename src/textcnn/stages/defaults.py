@@ -8,6 +8,7 @@ log = logging.getLogger(__name__)
 
 _ZHANGS = ("char_cnn_small", "char_cnn_large")
 _PAIRS = ("by_script", "english", "chinese")
+_OWN_FILE = {"name": "file", "repo": None, "revision": "main", "file": None}
 _PRECISIONS = {"32": "32-true", "16": "16-mixed", "fp16": "16-mixed", "bf16": "bf16-mixed"}
 
 
@@ -15,7 +16,9 @@ def choose_defaults(config: dict[str, Any]) -> dict[str, Any]:
     config = copy.deepcopy(config)
     _choose_input(config["tokenizer"], config["model"], config["dataset"])
     _choose_protocol(config["protocol"], config["dataset"])
+    _take_own_tables(config["vectors"])
     _choose_embedding(config)
+    _choose_vectors(config)
     trainer, is_zhangs = config["trainer"], config["model"]["name"] in _ZHANGS
     _fill(config["optimizer"], lr=0.0005 if is_zhangs else 0.001)
     if trainer["patience"] == "auto":
@@ -63,19 +66,22 @@ def _choose_protocol(protocol: dict[str, Any], dataset: dict[str, Any]) -> None:
         dataset["phrases"] = False  # A test sentence's own phrases would be among the training rows.
 
 
-def _choose_embedding(config: dict[str, Any]) -> None:
-    embedding, vectors, model = config["embedding"], config["vectors"], config["model"]["name"]
-    for_chinese = vectors.pop("for_chinese", None)
+def _take_own_tables(vectors: dict[str, Any]) -> None:
+    """A path replaces the named table, or the whole of a named pair."""
     if vectors["path"]:
-        if vectors["name"] in _PAIRS:  # The user's table takes the place of the pair.
+        if vectors["name"] in _PAIRS:
             vectors.update(run=False, chinese_only=False)
             vectors["second"] = second if (second := vectors["second"]) and second["path"] else None
-        vectors.update(name="file", repo=None, revision="main", file=None)
+        vectors.update(_OWN_FILE)
     if second := vectors.get("second"):
         second.pop("for_chinese", None)
         if second["path"]:
-            second.update(name="file", repo=None, revision="main", file=None)
-    are_chosen = vectors["name"] != "auto" or second
+            second.update(_OWN_FILE)
+
+
+def _choose_embedding(config: dict[str, Any]) -> None:
+    embedding, vectors, model = config["embedding"], config["vectors"], config["model"]["name"]
+    are_chosen = vectors["name"] != "auto" or vectors.get("second")
     if embedding["name"] == "auto":
         is_one_hot = model in _ZHANGS and config["tokenizer"]["name"] != "char"
         embedding["name"] = "non_static" if are_chosen else "one_hot" if is_one_hot else "rand"
@@ -84,11 +90,15 @@ def _choose_embedding(config: dict[str, Any]) -> None:
             _fill(embedding, dim=200, half=True)
         if config["optimizer"]["decay"]:  # Such a rate starts high, and would wash out what the vectors know.
             _fill(embedding, lr_scale=0.25)
+    elif are_chosen and vectors["name"] != "by_script":  # Not an error, so that one sweep can cover all the embeddings.
+        log.warning("embedding=%s does not use vectors=%s.", embedding["name"], vectors["name"])
     _fill(embedding, dim=300 if model == "textcnn" else 50, lr_scale=1.0, half=False)
-    if embedding["name"] in ("rand", "one_hot"):
-        # Not an error, so that one sweep can cover all the embeddings.
-        if are_chosen and vectors["name"] != "by_script":
-            log.warning("embedding=%s does not use vectors=%s.", embedding["name"], vectors["name"])
+
+
+def _choose_vectors(config: dict[str, Any]) -> None:
+    vectors = config["vectors"]
+    for_chinese, second = vectors.pop("for_chinese", None), vectors.get("second")
+    if config["embedding"]["name"] in ("rand", "one_hot"):
         config["vectors"] = None
     elif vectors["name"] == "auto":
         vectors["name"] = "roberta"

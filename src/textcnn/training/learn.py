@@ -40,11 +40,11 @@ def learn(corpus: Corpus, split: Split, settings: Settings, watch: Watch) -> tup
     """Fit on the split's training rows. Nothing here reads its test rows."""
     model, validation, summary = _fit_model(corpus, split, settings, watch)
     calibration = calibrate(model, validation)
-    if settings.trainer.refit and split.may_refit and len(split.validation):
+    if settings.trainer.refit and (wider := split.for_refit()) is not split:
         log.info("  again, with the validation rows among the training rows")
         again = replace(settings, trainer=replace(settings.trainer, max_epochs=summary.best_epoch))
         checkpoint = watch.checkpoint and watch.checkpoint.with_suffix(".refit.ckpt")
-        model, _, second = _fit_model(corpus, split.for_refit(), again, Watch(checkpoint=checkpoint))
+        model, _, second = _fit_model(corpus, wider, again, Watch(checkpoint=checkpoint))
         summary = replace(summary, train_seconds=summary.train_seconds + second.train_seconds, refit=True)
     return calibration.apply(model), summary
 

@@ -20,14 +20,16 @@ embedding:
   min_count: 1
   max_words: 100000
   lr_scale: null
-  half: null
+  quantised: null
 vectors:
   name: auto
   path: null
   std: 0.144
   extra_words: 30000
+  language: null
   chinese_only: false
   run: false
+  layers: null
   repo: FacebookAI/roberta-base
   revision: e2da8e2f811d1448a5b465c236feacd80ffbac7b
   for_chinese:
@@ -35,8 +37,10 @@ vectors:
     path: null
     std: 0.144
     extra_words: 30000
+    language: null
     chinese_only: false
     run: false
+    layers: null
     repo: google-bert/bert-base-chinese
     revision: 8f23c25b06e129b6c986331a13d8d025a92cf0ea
 model:

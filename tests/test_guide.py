@@ -14,11 +14,13 @@ import pytest
 
 import textcnn
 
+from encoders import mirror_encoders
 from helpers import ROOT, free_port, read_table, shell, wait_for
 
 
 @pytest.mark.skipif(os.name != "posix" or not shutil.which("curl"), reason="needs bash and curl")
-def test_the_guide(tmp_path, monkeypatch, mirror):
+def test_the_guide(tmp_path, monkeypatch):
+    mirror_encoders("english", 200, tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     port, server, printed = free_port(), None, []

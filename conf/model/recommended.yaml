@@ -4,5 +4,7 @@ defaults:
 
 widths: [1, 2, 3]
 maps: 200
+activation: tanh
+dropout: 0.35
 max_norm: null
 ngrams: true

@@ -1,7 +1,8 @@
 defaults:
   - multilingual
-  - bert_chinese@second
+  - bert_chinese_run@second
   - _self_
 
 name: chinese
 chinese_only: true
+language: zh

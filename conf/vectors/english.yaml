@@ -1,6 +1,8 @@
 defaults:
-  - minilm
+  - e5
   - roberta@second
   - _self_
 
 name: english
+extra_words: 60000
+language: en

@@ -97,7 +97,7 @@ class EmbeddingSettings:
     min_count: int = 1
     max_words: int = 100_000
     lr_scale: float = 1.0
-    half: bool = False
+    quantised: bool = False
 
     def __post_init__(self) -> None:
         require(self.lr_scale > 0, "embedding.lr_scale must be above 0")
@@ -114,8 +114,10 @@ class VectorSettings:
     file: str | None = None  # within the repo; an encoder names none
     std: float = 0.144
     extra_words: int = 30_000
+    language: str | None = None
     chinese_only: bool = False
     run: bool = False
+    layers: int | None = None
     second: "VectorSettings | None" = None
     for_chinese: "VectorSettings | None" = None  # takes its place if the texts turn out to be Chinese
 
@@ -123,6 +125,7 @@ class VectorSettings:
         require(self.path or self.repo, "vectors=file needs vectors.path=YOUR_FILE")
         require(self.std > 0, "vectors.std must be above 0")
         require(self.extra_words >= 0, "vectors.extra_words must be at least 0")
+        require(self.layers is None or self.layers >= 0, "vectors.layers must be at least 0")
 
     @property
     def tables(self) -> list["VectorSettings"]:

@@ -1,4 +1,5 @@
 import hashlib
+import sys
 import threading
 from dataclasses import replace
 from functools import partial
@@ -65,3 +66,9 @@ def test_an_unreachable_hub_names_the_ways_round(tmp_path):
     error = shell("train", "embedding=static", "tracking=none", cwd=tmp_path, env=env, ok=False).err
     assert all(word in error for word in (f"{endpoint}/FacebookAI/roberta-base", "HF_ENDPOINT", "TEXTCNN_MIRROR"))
     assert "Traceback" not in error
+
+
+def test_the_hub_is_asked_by_a_program_that_has_imported_nothing_else(tmp_path):
+    env = {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "HF_HOME": str(tmp_path), "TEXTCNN_CACHE": str(tmp_path)}
+    code = "from textcnn.data.download import fetch_from_hub; fetch_from_hub('a/b', 'main', 'c')"
+    assert "Could not download" in shell("-c", code, program=[sys.executable], env=env, ok=False).err

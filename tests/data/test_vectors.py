@@ -17,6 +17,7 @@ from textcnn.settings import TokenizerSettings, VectorSettings
 from textcnn.stages.config import compose_settings
 from textcnn.text.tokenizers import build_tokenizer
 
+from encoders import write_bert
 from helpers import QUICK, keyword_rows, write_table
 
 WORDS = ["the", "Paris", "new york", "\u3000", "no\u00a0break", "2024", "好", "The"]
@@ -106,6 +107,26 @@ def test_running_an_encoder_equals_its_published_onnx_graph(mirror):
         ids = np.array([read_tokenizer(files[1]).encode_batch([word])[0].ids], np.int64)
         theirs = session.run(None, {"input_ids": ids, "attention_mask": 1 + 0 * ids, "token_type_ids": 0 * ids})[0]
         np.testing.assert_allclose(ours, theirs[0].mean(0), atol=1e-4)
+
+
+def test_only_the_first_layers_are_run(mirror, tmp_path):
+    weights, tokenizer, config = vector_files(compose_settings(["vectors=minilm"]).vectors)
+    (shallow := tmp_path / "config.json").write_bytes(config.read_bytes().replace(b'layers": 6', b'layers": 2'))
+    two = EncoderOutputs(weights, tokenizer, config, 8, layers=2).run(["dog"])
+    np.testing.assert_array_equal(two, EncoderOutputs(weights, tokenizer, shallow, 8).run(["dog"]))
+    assert not np.allclose(two, EncoderOutputs(weights, tokenizer, config, 8).run(["dog"]))
+
+
+def test_a_language_gives_the_common_words(tmp_path):
+    write_bert(tmp_path / "bert", 0, 6)
+    for run in (False, True):
+        assert load(tmp_path / "bert", [], dim=3, run=run, language="de", extra_words=3).common_words == [
+            "die",
+            "der",
+            "und",
+        ]
+    with pytest.raises(UserError, match="choose from"):
+        load(tmp_path / "bert", [], dim=3, language="english")
 
 
 def test_a_model_knows_the_tables_other_words_at_one_scale(cli, tmp_path):

@@ -1,59 +1,35 @@
 """`experiment=recommended`, from the command line."""
 
-import json
 import os
 from pathlib import Path
 
 import numpy as np
 import pytest
-import safetensors.numpy
-import tokenizers
 
 import textcnn
 from textcnn.inference.folder import read_model
 from textcnn.stages.config import compose_settings
 from textcnn.stages.overrides import to_overrides
 
+from encoders import mirror_encoders
 from helpers import free_port, keyword_rows, metrics, shell, write_table
 
 TINY = ("embedding.dim=3", "model.maps=8", "trainer.max_epochs=3", "trainer.accelerator=cpu", "tracking=none")
-PIECES = ["[UNK]", "[CLS]", "[SEP]", "keya", "keyb", "spare", "other", "很", "好", "差", "烤", "鸭"]
-
-
-def write_bert(folder, seed):
-    """One with no layers."""
-    folder.mkdir(parents=True)
-    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordPiece({piece: n for n, piece in enumerate(PIECES)}))
-    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
-    tokenizer.save(str(path := folder / "tokenizer.json"))
-    framing = {"post_processor": {"type": "BertProcessing", "sep": ["[SEP]", 2], "cls": ["[CLS]", 1]}}
-    path.write_text(json.dumps(json.loads(path.read_bytes()) | framing), "utf-8")
-    rng = np.random.default_rng(seed)
-    weights = {f"{name}_embeddings.weight": rng.normal(size=(12, 6)) for name in ("word", "position", "token_type")}
-    weights |= {"LayerNorm.weight": np.ones(6), "LayerNorm.bias": np.zeros(6)}
-    safetensors.numpy.save_file(
-        {f"embeddings.{name}": np.float32(value) for name, value in weights.items()}, folder / "model.safetensors"
-    )
-    sizes = {"vocab_size": 12, "hidden_size": 6, "num_hidden_layers": 0, "layer_norm_eps": 1e-12}
-    (folder / "config.json").write_text(json.dumps({"model_type": "bert", "hidden_act": "gelu", **sizes}), "utf-8")
 
 
 @pytest.mark.parametrize(
-    ("script", "words", "extra"), [("english", ("keya", "keyb"), "spare"), ("chinese", ("很好", "很差"), "鸭")]
+    ("script", "words", "extra"), [("english", ("keya", "keyb"), "tepid"), ("chinese", ("很好", "很差"), "鸭")]
 )
 def test_a_file_gets_the_vectors_of_its_script(cli, tmp_path, monkeypatch, script, words, extra):
-    for seed, table in enumerate(compose_settings([f"vectors={script}"]).vectors.tables):
-        write_bert(tmp_path / "mirror" / f"{table.repo.replace('/', '--')}--{table.revision[:12]}", seed)
-    monkeypatch.setenv("TEXTCNN_MIRROR", str(tmp_path / "mirror"))
-    monkeypatch.setenv("TEXTCNN_CACHE", str(tmp_path / "cache"))
+    mirror_encoders(script, 6, tmp_path, monkeypatch)
     rows = [(f"{word} {'! ' * n}{'?' * m}", word) for word in words for n in range(6) for m in range(6)]
     write_table("rows.csv", [(f"{text} {'1 ' * (n % 36)}", label) for n, (text, label) in enumerate(rows)])
 
     assert "Running the encoder" in cli("train", "rows.csv", "output=out", *TINY).err
     model = read_model(tmp_path / "out")
-    assert (model.weights["embedding"].shape[1], model.weights["embedding"].dtype) == (6, np.float16)
+    assert (model.weights["embedding"].shape[1], model.weights["embedding"].dtype) == (6, np.int8)
     assert extra in model.words
-    assert ("spare" in model.words) == (script == "english")
+    assert ("tepid" in model.words) == (script == "english")
     assert textcnn.load("out").predict(words).tolist() == list(words)
     assert "Running the encoder" not in cli("train", "rows.csv", "output=again", *TINY).err
     assert Path("again/model/weights.safetensors").read_bytes() == Path("out/model/weights.safetensors").read_bytes()
@@ -86,7 +62,7 @@ def test_the_recipe_is_the_default_for_a_file(arguments, is_recommended):
 @pytest.mark.parametrize("override", ["vectors.path=own.vec", "vectors=glove"])
 def test_a_users_vectors_replace_the_recipes(override):
     vectors = compose_settings(["experiment=recommended", override]).vectors
-    assert (vectors.second, vectors.for_chinese, vectors.run) == (None, None, False)
+    assert (vectors.second, vectors.for_chinese, vectors.language, vectors.run) == (None, None, None, False)
 
 
 @pytest.mark.parametrize("is_given", [False, True])
@@ -103,7 +79,25 @@ def test_only_held_out_validation_rows_are_trained_on_in_the_end(cli, is_given):
     assert known == {text.split()[-1] for text, _ in rows[::3]}
 
 
-@pytest.mark.slow
+def test_test_texts_have_no_say_in_the_script(cli, tmp_path, monkeypatch):
+    mirror_encoders("english", 6, tmp_path, monkeypatch)
+    write_table("rows.csv", keyword_rows({"a": 10, "b": 10}))
+    write_table("test.csv", [("很好 " * 99, "a"), ("很差 " * 99, "b")])
+    assert "vectors=english" in cli("train", "rows.csv", "dataset.test_path=test.csv", *TINY).err
+
+
+def test_eight_bit_vectors_give_nearly_the_same_probabilities():
+    texts, labels = zip(*keyword_rows({"a": 40, "b": 40, "c": 40}), strict=True)
+    exact, rounded = (
+        textcnn.TextClassifier(experiment="none", max_epochs=2, overrides=[key, "protocol.validation=0"])
+        .fit(texts, labels)
+        .predict_proba(texts)
+        for key in ("embedding.quantised=false", "embedding.quantised=true")
+    )
+    assert 0 < np.abs(exact - rounded).max() < 0.003 < np.ptp(exact) / 30
+
+
 def test_it_beats_tfidf_on_real_data(cli, mirror):
-    cli("train", "experiment=recommended", "dataset=cr", "trainer.refit=false", "tracking=none", "output=out")
+    quicker = "vectors.extra_words=10000", "trainer.refit=false", "tracking=none"
+    cli("train", "experiment=recommended", "dataset=cr", *quicker, "output=out")
     assert metrics("out")["accuracy"] > metrics("out")["baselines"]["tfidf"]["accuracy"] + 0.02

@@ -51,8 +51,9 @@ def fetch_from_hub(repo: str, revision: str, name: str) -> Path:
         return cached
 
     import huggingface_hub as hub
+    from huggingface_hub.constants import ENDPOINT
 
-    url = f"{hub.constants.ENDPOINT}/{repo}/resolve/{revision}/{name}"
+    url = f"{ENDPOINT}/{repo}/resolve/{revision}/{name}"
     try:
         if isinstance(in_hub_cache := hub.try_to_load_from_cache(repo, name, revision=revision), str):
             with whole_file(cached) as partial:

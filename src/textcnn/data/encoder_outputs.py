@@ -25,9 +25,9 @@ BATCH_WORDS = 256
 
 
 class EncoderOutputs:
-    """A word's vector is the mean of the last layer over its pieces, reduced by PCA."""
+    """A word's vector is the mean of the last layer that is run over its pieces, reduced by PCA."""
 
-    def __init__(self, weights: Path, tokenizer: Path, config: Path, dim: int) -> None:
+    def __init__(self, weights: Path, tokenizer: Path, config: Path, dim: int, layers: int | None = None) -> None:
         with reading_encoder(weights):
             self._config, self._tokenizer = read_json(config), read_tokenizer(tokenizer)
             require(
@@ -37,26 +37,35 @@ class EncoderOutputs:
             self._weights = {_modern(name): value for name, value in safetensors.torch.load_file(weights).items()}
         require_dimensions(self._config["hidden_size"], dim)
         self._sources, self._dim = (weights, tokenizer, Path(__file__)), dim
+        self._layers = range(self._config["num_hidden_layers"])[:layers]
 
     def entries(self) -> list[str]:
         """Its pieces, in the encoder's order."""
         return [self._tokenizer.decode([piece]).strip() for piece in range(self._config["vocab_size"])]
 
-    def fit(self, words: Sequence[str]) -> dict[str, np.ndarray]:
-        """Find the principal axes from these words. Their outputs are kept on disk."""
+    def fit(self, words: Sequence[str]) -> None:
+        """Find the principal axes from these words."""
         require(len(words) > 1, "The encoder has no words of this script. Set vectors.chinese_only=false.")
-        digest = hashlib.sha256(repr((list(map(sha256, self._sources)), words)).encode()).hexdigest()
-        cached = cache_folder() / "encoded" / f"{digest[:16]}.npy"
-        if not cached.is_file():
-            log.info("Running the encoder on its %s common words, once on this machine.", f"{len(words):,}")
-            with whole_file(cached) as partial, partial.open("wb") as file:
-                np.save(file, self.run(words))
-        outputs = np.load(cached)
-        self._mean, self._axes = principal_axes(outputs, self._dim)
-        return dict(zip(words, (outputs - self._mean) @ self._axes, strict=True))
+        self._mean, self._axes = principal_axes(self._run_once(words), self._dim)
+
+    def embed_common(self, words: Sequence[str]) -> dict[str, np.ndarray]:
+        """For words that come from no user's text, and so can be kept on disk."""
+        return self._reduce(words, self._run_once(words))
 
     def embed(self, words: Sequence[str]) -> dict[str, np.ndarray]:
-        return dict(zip(words, (self.run(words) - self._mean) @ self._axes, strict=True))
+        return self._reduce(words, self.run(words))
+
+    def _reduce(self, words: Sequence[str], outputs: np.ndarray) -> dict[str, np.ndarray]:
+        return dict(zip(words, (outputs - self._mean) @ self._axes, strict=True))
+
+    def _run_once(self, words: Sequence[str]) -> np.ndarray:
+        digest = hashlib.sha256(repr((list(map(sha256, self._sources)), self._layers, words)).encode()).hexdigest()
+        cached = cache_folder() / "encoded" / f"{digest[:16]}.npy"
+        if not cached.is_file():
+            log.info("Running the encoder on %s common words, once on this machine.", f"{len(words):,}")
+            with whole_file(cached) as partial, partial.open("wb") as file:
+                np.save(file, self.run(words))
+        return np.load(cached)
 
     def run(self, words: Sequence[str]) -> np.ndarray:
         """[words, the encoder's width]. Words of one length go together, so nothing is padded."""
@@ -78,7 +87,7 @@ class EncoderOutputs:
             self._weights[f"embeddings.{name}_embeddings.weight"] for name in ("word", "position", "token_type")
         )
         x = self._norm((word[ids] + position[: ids.shape[1]] + segment[0]).float(), "embeddings")
-        for layer in (f"encoder.layer.{n}" for n in range(self._config["num_hidden_layers"])):
+        for layer in (f"encoder.layer.{n}" for n in self._layers):
             query, key, value = (
                 self._linear(x, f"{layer}.attention.self.{name}")
                 .unflatten(2, (self._config["num_attention_heads"], -1))

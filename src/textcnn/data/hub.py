@@ -58,7 +58,7 @@ def _table(split: "datasets.Dataset") -> Table:
 
 def _load(dataset: DatasetSettings) -> "datasets.DatasetDict":
     import datasets
-    import huggingface_hub as hub
+    from huggingface_hub import constants, dataset_info
 
     path = str(dataset.path)
     options: dict[str, Any] = {"path": path, "name": dataset.subset, "revision": dataset.revision}
@@ -69,8 +69,8 @@ def _load(dataset: DatasetSettings) -> "datasets.DatasetDict":
             if Path(options["path"], "dataset_dict.json").exists():
                 return datasets.DatasetDict.load_from_disk(options["path"])
             options["download_mode"] = "force_redownload"  # The cache goes by time stamps, and can be stale.
-        elif not hub.constants.HF_HUB_OFFLINE:  # Loading would retry for minutes.
-            hub.dataset_info(path, revision=dataset.revision, timeout=TIMEOUT_SECONDS)
+        elif not constants.HF_HUB_OFFLINE:  # Loading would retry for minutes.
+            dataset_info(path, revision=dataset.revision, timeout=TIMEOUT_SECONDS)
         if datasets.load_dataset_builder(**options).name == "csv":
             # Left to guess, the loader makes 007 a number, and NA a missing value.
             first = next(iter(next(iter(datasets.load_dataset(**options, streaming=True).values()))))
@@ -80,6 +80,6 @@ def _load(dataset: DatasetSettings) -> "datasets.DatasetDict":
             }
         return datasets.load_dataset(**options)
     except Exception as error:  # Errors of many libraries come through.
-        where = "" if is_local else f" from {hub.constants.ENDPOINT}/datasets/{path}"
+        where = "" if is_local else f" from {constants.ENDPOINT}/datasets/{path}"
         mend = "" if is_local else " Check the name, set HF_ENDPOINT to a mirror of the hub, or name a local folder."
         raise UserError(f"Could not load {path}{where} ({root_cause(error)}).{mend}") from error

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from textcnn.data.download import fetch_from_hub
-from textcnn.errors import require
+from textcnn.errors import listing, require
 from textcnn.settings import Settings, VectorSettings
 from textcnn.text.chinese import HAN, is_spellable
 from textcnn.text.packed import Packed
@@ -18,7 +18,7 @@ from textcnn.text.tokenizers import Tokenizer, build_tokenizer
 log = logging.getLogger(__name__)
 
 ENCODER_FILES = ("model.safetensors", "tokenizer.json")
-FITTED_ENTRIES = 30_000
+FITTED_WORDS = 10_000
 CHINESE_FROM = 0.25  # of the words in the texts
 
 
@@ -63,7 +63,14 @@ def load_tables(settings: Settings, words: Sequence[str], training_texts: Packed
     tokenizer, dim = build_tokenizer(settings.tokenizer), settings.embedding.dim
     tables = [load_vectors(chosen, words, tokenizer, dim)]
     if second := chosen.second:
-        tables.append(load_vectors(replace(second, extra_words=0), [*words, *tables[0].common_words], tokenizer, dim))
+        # It adds no words. But an encoder that is run keeps its common words on disk, so they should be the same.
+        second = replace(
+            second,
+            extra_words=chosen.extra_words * second.run,
+            language=chosen.language,
+            chinese_only=chosen.chinese_only,
+        )
+        tables.append(load_vectors(second, [*words, *tables[0].common_words], tokenizer, dim))
     return tables
 
 
@@ -88,17 +95,22 @@ def load_vectors(settings: VectorSettings, words: Sequence[str], tokenizer: Toke
     files = vector_files(settings)
     if settings.run:
         require(len(files) > 1, "vectors.run is for an encoder, and not for a file of vectors.")
-        encoder = EncoderOutputs(files[0], files[1], files[2], dim)
-        # The axes come from entries that are the same whatever the texts, the tokenizer and extra_words.
-        entries = [entry for entry in encoder.entries() if entry.isalpha() and is_wanted(entry)]
-        encoded = encoder.fit(list(dict.fromkeys(entries))[:FITTED_ENTRIES])
+        encoder = EncoderOutputs(files[0], files[1], files[2], dim, settings.layers)
+        entries = _frequent_words(settings.language) if settings.language else encoder.entries()
+        entries = list(dict.fromkeys(entry for entry in entries if entry.isalpha() and is_wanted(entry)))
+        # The axes come from words that are the same whatever the texts, the tokenizer and extra_words.
+        encoder.fit(fitted := entries[:FITTED_WORDS])
+        encoded = encoder.embed_common(fitted)
+        if further := entries[FITTED_WORDS : settings.extra_words]:
+            encoded |= encoder.embed_common(further)
         for entry in encoded:
             admit(entry)
         return WordVectors(encoded, list(common), dim, encoder.embed)
     if len(files) > 1:
         table = EncoderTable(files[0], files[1], dim)
-        for entry in table.whole_words() if settings.extra_words else ():
-            admit(entry)
+        if settings.extra_words:
+            for entry in _frequent_words(settings.language) if settings.language else table.whole_words():
+                admit(entry)
         return WordVectors(table.embed([*words, *common]), list(common), dim)
 
     # Tables and tokenizers differ on letter case. A word takes its own spelling, else the table's first.
@@ -113,3 +125,12 @@ def load_vectors(settings: VectorSettings, words: Sequence[str], tokenizer: Toke
     folded = {entry.lower(): vector for entry, vector in reversed(exact.items())}
     found = [word for word in (*words, *common) if word.lower() in folded]
     return WordVectors({word: exact.get(word, folded[word.lower()]) for word in found}, list(common), dim)
+
+
+def _frequent_words(language: str) -> list[str]:
+    """Commonest first. An encoder has few whole words, but can give a vector to any."""
+    import wordfreq
+
+    known = sorted(wordfreq.available_languages())
+    require(language in known, f"vectors.language={language}: choose from {listing(known, 50)}.")
+    return list(wordfreq.iter_wordlist(language))

@@ -26,7 +26,9 @@ class _Graph:
         return self.nodes[-1].output[0]
 
     def _constant(self, value: Any) -> str:
-        array = np.asarray(value, np.float32 if np.asarray(value).dtype.kind == "f" else np.int64)
+        array = np.asarray(value)
+        if array.dtype != np.int8:  # Quantised vectors stay small.
+            array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
         self.constants.append(numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
         return self.constants[-1].name
 
@@ -63,7 +65,8 @@ def _is_before(op: _Graph, tensor: str, axis: int, ends: str) -> str:
 
 def _embed(op: _Graph, table: np.ndarray, before: int, after: int) -> str:
     ids = op("Where", _is_before(op, "ids", 1, "lengths"), "ids", 0)
-    return op("Transpose", op("Gather", table, op("Pad", ids, [0, before, 0, after])), perm=[0, 2, 1])
+    vectors = op("Cast", op("Gather", table, op("Pad", ids, [0, before, 0, after])), to=TensorProto.FLOAT)
+    return op("Transpose", vectors, perm=[0, 2, 1])
 
 
 def _textcnn(op: _Graph, settings: TextCNNSettings, weights: dict[str, Any]) -> str:

@@ -70,7 +70,7 @@ def _take_own_tables(vectors: dict[str, Any]) -> None:
     """A path replaces the named table, or the whole of a named pair."""
     if vectors["path"]:
         if vectors["name"] in _PAIRS:
-            vectors.update(run=False, chinese_only=False)
+            vectors.update(run=False, layers=None, language=None, chinese_only=False)
             vectors["second"] = second if (second := vectors["second"]) and second["path"] else None
         vectors.update(_OWN_FILE)
     if second := vectors.get("second"):
@@ -87,12 +87,12 @@ def _choose_embedding(config: dict[str, Any]) -> None:
         embedding["name"] = "non_static" if are_chosen else "one_hot" if is_one_hot else "rand"
     if embedding["name"] not in ("rand", "one_hot"):
         if vectors["name"] in _PAIRS:
-            _fill(embedding, dim=200, half=True)
+            _fill(embedding, dim=200, quantised=True)
         if config["optimizer"]["decay"]:  # Such a rate starts high, and would wash out what the vectors know.
-            _fill(embedding, lr_scale=0.25)
+            _fill(embedding, lr_scale=0.15)
     elif are_chosen and vectors["name"] != "by_script":  # Not an error, so that one sweep can cover all the embeddings.
         log.warning("embedding=%s does not use vectors=%s.", embedding["name"], vectors["name"])
-    _fill(embedding, dim=300 if model == "textcnn" else 50, lr_scale=1.0, half=False)
+    _fill(embedding, dim=300 if model == "textcnn" else 50, lr_scale=1.0, quantised=False)
 
 
 def _choose_vectors(config: dict[str, Any]) -> None:
@@ -105,7 +105,8 @@ def _choose_vectors(config: dict[str, Any]) -> None:
         if config["dataset"].get("chinese"):
             vectors.update({key: for_chinese[key] for key in ("name", "repo", "revision")})
     elif vectors["name"] == "by_script":
-        for_chinese.update({key: vectors[key] for key in ("std", "extra_words", "run")})
+        for_chinese.update({key: vectors[key] for key in ("std", "run", "layers")})
+        for_chinese["extra_words"] = min(for_chinese["extra_words"], vectors["extra_words"])
         if not second or second["name"] != "roberta":  # The user's choice holds for either script.
             for_chinese["second"] = second
         if config["dataset"].get("files"):  # A published dataset says what its script is.

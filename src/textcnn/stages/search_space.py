@@ -22,7 +22,7 @@ def suggest(trial: Trial, given: Settings, epochs: int, fixed: Container[str]) -
     if given.optimizer.decay:  # Otherwise early stopping finds it.
         space["trainer.max_epochs"] = partial(whole, low=ceil(epochs / 2), high=2 * epochs, log=True)
     if given.embedding.name not in ("static", "one_hot"):
-        space["embedding.lr_scale"] = partial(real, low=0.05, high=2, log=True)
+        space["embedding.lr_scale"] = partial(real, low=0.03, high=2, log=True)
         space["trainer.adversarial"] = partial(real, low=0, high=0.15)
     if isinstance(given.model, TextCNNSettings) and isinstance(given.model.maps, int):
         space["model.widths"] = partial(trial.suggest_categorical, choices=WIDTHS)

@@ -22,6 +22,7 @@ from textcnn.training.fit import Watch, fit
 from textcnn.training.loss import class_weights
 from textcnn.training.ngrams import fit_ngrams
 from textcnn.training.progress import FitSummary
+from textcnn.training.quantisation import quantise
 from textcnn.training.words import choose_words, initial_table
 
 log = logging.getLogger(__name__)
@@ -71,8 +72,8 @@ def _fit_model(
             network.output.bias.data = torch.from_numpy((train.labels.sum(0) + 1) / (len(train) + 2)).logit().float()
         summary = fit(network, train, validation, settings, watch)
     weights = {name: value.numpy() for name, value in network.inference_weights().items()}
-    if settings.embedding.half and "embedding" in weights:
-        weights["embedding"] = weights["embedding"].astype(np.float16)
+    if settings.embedding.quantised and weights.keys() >= {"embedding", "filters"}:
+        weights = quantise(weights)
     of_classes = class_weights(train.labels, len(corpus.classes), settings.trainer.class_weights == "balanced")
     if multilabel:  # Weighting a label's positive rows multiplies its odds, which is undone here.
         weights["output.bias"] -= np.log(of_classes)

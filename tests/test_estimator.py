@@ -1,3 +1,4 @@
+import gc
 import pickle
 
 import numpy as np
@@ -36,6 +37,15 @@ def test_fits_silently_and_keeps_the_labels_type(tmp_path, monkeypatch, capfd):
     )
     with pytest.raises(textcnn.UserError, match="exists"):
         fitted.save("model")
+
+
+def test_a_large_fit_leaves_no_network_in_memory():
+    from textcnn.training.module import Classifier
+
+    texts, labels = zip(*keyword_rows({"a": 10, "b": 10}), strict=True)
+    gc.collect()
+    textcnn.TextClassifier(max_epochs=1, overrides=["embedding=rand", "embedding.dim=2000"]).fit(texts, labels)
+    assert not [thing for thing in gc.get_objects() if type(thing) is Classifier]
 
 
 def test_in_a_pipeline_and_a_search():

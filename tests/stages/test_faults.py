@@ -57,10 +57,12 @@ def kill_during(pattern, *arguments):
     "trainer",
     [
         "default",
-        pytest.param("ddp", marks=pytest.mark.skipif(sys.platform != "linux", reason="orphans stop on Linux only")),
+        pytest.param(
+            "ddp",
+            marks=[pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="orphans stop on Linux only")],
+        ),
     ],
 )
-@pytest.mark.slow
 def test_after_sigkill_a_run_resumes_to_the_same_weights(cli, trainer):
     epochs = ["trainer.max_epochs=2"] if trainer == "ddp" else []
     job = ("train", f"trainer={trainer}", "protocol=cv", "protocol.folds=2", *SMALL, *LONG, *epochs)

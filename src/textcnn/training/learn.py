@@ -1,5 +1,6 @@
 """From tokenised rows to a model, in memory."""
 
+import gc
 import logging
 import time
 from collections.abc import Sequence
@@ -27,6 +28,8 @@ from textcnn.training.words import choose_words, initial_table
 
 log = logging.getLogger(__name__)
 
+LARGE_FROM = 2 * 10**6  # weights
+
 
 @dataclass(frozen=True)
 class Corpus:
@@ -40,12 +43,14 @@ class Corpus:
 def learn(corpus: Corpus, split: Split, settings: Settings, watch: Watch) -> tuple[SavedModel, FitSummary]:
     """Fit on the split's training rows. Nothing here reads its test rows."""
     model, validation, summary = _fit_model(corpus, split, settings, watch)
+    _free_training_state(model)
     calibration = calibrate(model, validation)
     if settings.trainer.refit and (wider := split.for_refit()) is not split:
         log.info("  again, with the validation rows among the training rows")
         again = replace(settings, trainer=replace(settings.trainer, max_epochs=summary.best_epoch))
         checkpoint = watch.checkpoint and watch.checkpoint.with_suffix(".refit.ckpt")
         model, _, second = _fit_model(corpus, wider, again, Watch(checkpoint=checkpoint))
+        _free_training_state(model)
         summary = replace(summary, train_seconds=summary.train_seconds + second.train_seconds, refit=True)
     return calibration.apply(model), summary
 
@@ -86,6 +91,12 @@ def _fit_model(
     thresholds = [0.5] * len(corpus.classes) if multilabel else None
     model = SavedModel(list(corpus.classes), settings.tokenizer, words, settings.model, weights, thresholds)
     return model, validation, summary
+
+
+def _free_training_state(model: SavedModel) -> None:
+    """Lightning's objects refer to each other, and would keep every fold's network and optimiser in memory."""
+    is_large = sum(weights.size for weights in model.weights.values()) >= LARGE_FROM
+    gc.collect(2 if is_large else 1)  # A full search takes longer than a small fit.
 
 
 def _log_layers(settings: CharCNNSettings, network: Network) -> None:

@@ -21,7 +21,8 @@ import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 """
-KIM = ("tokenizer=kim", "optimizer=adadelta", "embedding=rand")
+MIXED_SENTENCES = [1] * 14 + [3] * 4 + [10, 30]
+KIM = ("experiment=none", "tokenizer=kim", "optimizer=adadelta", "embedding=rand")
 
 
 def measure() -> Table:
@@ -31,7 +32,7 @@ def measure() -> Table:
         "10x the rows": lambda: synthetic(10 * size, [1]),
         "100x the rows": lambda: synthetic(100 * size, [1]),
         "10x the length": lambda: synthetic(size, [10]),
-        "300,000 rows of mixed length": lambda: synthetic(300_000, [1] * 14 + [3] * 4 + [10, 30]),
+        "300,000 rows of mixed length": lambda: synthetic(300_000, MIXED_SENTENCES),
         "One text of 200,000 words added": lambda: [*synthetic(size, [1]), *synthetic(1, [10_000])],
     }
     table = [["", "Rows", "`train_seconds`", "Against MR's size", "Whole command", "Peak memory"]]
@@ -63,7 +64,7 @@ def train(rows: Iterable[tuple[str, str]], *overrides: str) -> tuple[dict, float
     with tempfile.TemporaryDirectory() as folder:
         with Path(folder, "rows.csv").open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([("text", "label"), *rows])
-        command = [sys.executable, "-m", "textcnn", "train", "rows.csv", "experiment=none", "output=out", *overrides]
+        command = [sys.executable, "-m", "textcnn", "train", "rows.csv", "output=out", *overrides]
         start = time.perf_counter()
         result = subprocess.run(
             [sys.executable, "-c", _MEASURE, *command], cwd=folder, capture_output=True, check=False

@@ -90,7 +90,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             tokens = list(map(tokenizer, texts))
             split = validation_split(strata(targets), group_copies(texts, tokens), settings.protocol)
             words, packed = number_tokens(tokens)
-            vectors = load_tables(settings, words, packed.take(split.train))
+            vectors = load_tables(settings, words, packed, split.train)
             corpus = Corpus(words, list(map(str, self.classes_)), Examples(packed, targets), vectors)
             self._saved, summary = learn(corpus, split, settings, Watch())
         self.predictor_, self.history_ = Predictor(self._saved), summary.history

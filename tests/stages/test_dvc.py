@@ -95,13 +95,8 @@ def test_each_stage_depends_on_the_code_that_it_runs(cli):
     from textcnn.stages.tracking import Run
 
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_bytes())["stages"]
-    plumbing = {
-        "errors.py",
-        "files.py",
-        "stopping.py",
-        "stages/tracking.py",
-        "stages/config.py",
-    }  # They decide nothing.
+    # These decide no result.
+    plumbing = {"errors.py", "files.py", "stopping.py", "stages/tracking.py", "stages/config.py"}
     settings, package = compose_settings(list(QUICK)), ROOT / "src/textcnn"
     for name, stage, rest in zip(
         FIVE, (download, preprocess, augment, train, evaluate), ((), (), (), (Run(),), ("run",)), strict=True

@@ -36,17 +36,19 @@ class EncoderOutputs:
             )
             self._weights = {_modern(name): value for name, value in safetensors.torch.load_file(weights).items()}
         require_dimensions(self._config["hidden_size"], dim)
-        self._sources, self._dim = (weights, tokenizer, Path(__file__)), dim
+        self._checksums, self._dim = [sha256(path) for path in (weights, tokenizer, Path(__file__))], dim
         self._layers = range(self._config["num_hidden_layers"])[:layers]
 
     def entries(self) -> list[str]:
         """Its pieces, in the encoder's order."""
         return [self._tokenizer.decode([piece]).strip() for piece in range(self._config["vocab_size"])]
 
-    def fit(self, words: Sequence[str]) -> None:
-        """Find the principal axes from these words."""
+    def fit(self, words: Sequence[str]) -> dict[str, np.ndarray]:
+        """As `embed_common`, having first found the principal axes from these words."""
         require(len(words) > 1, "The encoder has no words of this script. Set vectors.chinese_only=false.")
-        self._mean, self._axes = principal_axes(self._run_once(words), self._dim)
+        outputs = self._run_once(words)
+        self._mean, self._axes = principal_axes(outputs, self._dim)
+        return self._reduce(words, outputs)
 
     def embed_common(self, words: Sequence[str]) -> dict[str, np.ndarray]:
         """For words that come from no user's text, and so can be kept on disk."""
@@ -59,7 +61,7 @@ class EncoderOutputs:
         return dict(zip(words, (outputs - self._mean) @ self._axes, strict=True))
 
     def _run_once(self, words: Sequence[str]) -> np.ndarray:
-        digest = hashlib.sha256(repr((list(map(sha256, self._sources)), self._layers, words)).encode()).hexdigest()
+        digest = hashlib.sha256(repr((self._checksums, self._layers, words)).encode()).hexdigest()
         cached = cache_folder() / "encoded" / f"{digest[:16]}.npy"
         if not cached.is_file():
             log.info("Running the encoder on %s common words, once on this machine.", f"{len(words):,}")

@@ -48,12 +48,14 @@ def vector_files(settings: VectorSettings) -> list[Path]:
     return files
 
 
-def load_tables(settings: Settings, words: Sequence[str], training_texts: Packed) -> list[WordVectors]:
+def load_tables(
+    settings: Settings, words: Sequence[str], texts: Packed, training_rows: np.ndarray
+) -> list[WordVectors]:
     """Each table that the settings name. A second one is asked for the common words of the first."""
     if not (chosen := settings.vectors):
         return []
     if chosen.for_chinese:
-        counts = np.bincount(training_texts.ids, minlength=len(words))
+        counts = np.bincount(texts.take(training_rows).ids, minlength=len(words))
         is_han, is_word = (np.array(list(map(test, words)), bool) for test in (HAN.match, str.isalpha))
         is_chinese = counts[is_han].sum() > CHINESE_FROM * counts[is_word].sum()
         log.info("Taking vectors=%s for this script.", "chinese" if is_chinese else "english")
@@ -99,8 +101,7 @@ def load_vectors(settings: VectorSettings, words: Sequence[str], tokenizer: Toke
         entries = _frequent_words(settings.language) if settings.language else encoder.entries()
         entries = list(dict.fromkeys(entry for entry in entries if entry.isalpha() and is_wanted(entry)))
         # The axes come from words that are the same whatever the texts, the tokenizer and extra_words.
-        encoder.fit(fitted := entries[:FITTED_WORDS])
-        encoded = encoder.embed_common(fitted)
+        encoded = encoder.fit(entries[:FITTED_WORDS])
         if further := entries[FITTED_WORDS : settings.extra_words]:
             encoded |= encoder.embed_common(further)
         for entry in encoded:

@@ -81,7 +81,7 @@ def read_corpus(settings: Settings, work: Path) -> tuple[Corpus, np.ndarray]:
     classes = list_classes(names)
     labels = encode_labels(names, classes, multilabel)
     sources = copies["source"].to_numpy()
-    vectors = load_tables(settings, words, texts.take(read_splits(work / "preprocess/splits")[0].train))
+    vectors = load_tables(settings, words, texts, read_splits(work / "preprocess/splits")[0].train)
     examples = Examples(texts, np.concatenate((labels, labels[sources])))
     return Corpus(words, classes, examples, vectors, len(sources)), sources
 

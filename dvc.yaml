@@ -18,13 +18,11 @@ stages:
     params: [dataset, augment.thesauri, embedding.name, vectors]
     deps:
       - outputs/dvc/fingerprint.json
-      - src/textcnn/settings.py
-      - src/textcnn/stages/defaults.py
+      - src/textcnn/config
+      - src/textcnn/data
+      - src/textcnn/runtime
+      - src/textcnn/vectors
       - src/textcnn/stages/download.py
-      - src/textcnn/data/download.py
-      - src/textcnn/data/sources.py
-      - src/textcnn/data/hub.py
-      - src/textcnn/data/vectors.py
     outs:
       - outputs/dvc/download
 
@@ -33,13 +31,11 @@ stages:
     params: [dataset, tokenizer, model.name, model.length, protocol]
     deps:
       - outputs/dvc/download/dataset.json
-      - src/textcnn/settings.py
-      - src/textcnn/stages/defaults.py
-      - src/textcnn/stages/preprocess.py
-      - src/textcnn/stages/store.py
+      - src/textcnn/config
       - src/textcnn/data
-      - src/textcnn/text/tokenizers.py
-      - src/textcnn/text/chinese.py
+      - src/textcnn/runtime
+      - src/textcnn/runs/store.py
+      - src/textcnn/stages/preprocess.py
     outs:
       - outputs/dvc/preprocess
 
@@ -49,11 +45,11 @@ stages:
     deps:
       - outputs/dvc/download/thesauri.json
       - outputs/dvc/preprocess
-      - src/textcnn/settings.py
-      - src/textcnn/stages/defaults.py
+      - src/textcnn/config
+      - src/textcnn/data
+      - src/textcnn/runtime
+      - src/textcnn/runs/store.py
       - src/textcnn/stages/augment.py
-      - src/textcnn/stages/store.py
-      - src/textcnn/text
     outs:
       - outputs/dvc/augment
 
@@ -64,26 +60,14 @@ stages:
       - outputs/dvc/download/vectors.json
       - outputs/dvc/preprocess
       - outputs/dvc/augment
-      - src/textcnn/settings.py
-      - src/textcnn/stages/defaults.py
-      - src/textcnn/stages/train.py
-      - src/textcnn/stages/identity.py
-      - src/textcnn/data/download.py
-      - src/textcnn/stages/store.py
-      - src/textcnn/data/vectors.py
-      - src/textcnn/data/vector_file.py
-      - src/textcnn/data/encoder_table.py
-      - src/textcnn/data/encoder_outputs.py
-      - src/textcnn/text/packed.py
-      - src/textcnn/text/tokenizers.py
-      - src/textcnn/text/vocabulary.py
+      - src/textcnn/config
+      - src/textcnn/data
+      - src/textcnn/runtime
+      - src/textcnn/vectors
       - src/textcnn/models
-      - src/textcnn/kernels
       - src/textcnn/training
-      - src/textcnn/inference
-      - src/textcnn/data/splits.py
-      - src/textcnn/data/targets.py
-      - src/textcnn/text/chinese.py
+      - src/textcnn/runs
+      - src/textcnn/stages/train.py
     outs:
       - outputs/dvc/train
 
@@ -93,20 +77,15 @@ stages:
       - params.yaml
       - outputs/dvc/preprocess
       - outputs/dvc/train
-      - src/textcnn/stages/defaults.py
-      - src/textcnn/stages/evaluate.py
-      - src/textcnn/stages/tracking.py
-      - src/textcnn/stages/store.py
+      - src/textcnn/config
       - src/textcnn/data
-      - src/textcnn/export
-      - src/textcnn/evaluation
-      - src/textcnn/inference
-      - src/textcnn/settings.py
-      - src/textcnn/text
+      - src/textcnn/runtime
       - src/textcnn/models
-      - src/textcnn/kernels
-      - src/textcnn/training/progress.py
-      - src/textcnn/training/calibration.py
+      - src/textcnn/training
+      - src/textcnn/evaluation
+      - src/textcnn/export
+      - src/textcnn/runs
+      - src/textcnn/stages/evaluate.py
     outs:
       - outputs/dvc/evaluate/model
       - outputs/dvc/evaluate/config.yaml

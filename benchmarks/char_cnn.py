@@ -8,18 +8,11 @@ from torch import nn
 from torch.nn import functional
 
 from benchmarks.workload import Table, medians, read_rows, timed
+from textcnn.config.schema import EmbeddingSettings, OptimizerSettings, Settings, TrainerSettings
 from textcnn.data.splits import Split
-from textcnn.settings import (
-    CharCNNSettings,
-    EmbeddingSettings,
-    Layer,
-    OptimizerSettings,
-    Settings,
-    TokenizerSettings,
-    TrainerSettings,
-)
-from textcnn.text.tokenizers import build_tokenizer
-from textcnn.text.vocabulary import Vocabulary, number_tokens
+from textcnn.runtime.settings import CharCNNSettings, Layer, TokenizerSettings
+from textcnn.runtime.text.tokenizers import build_tokenizer
+from textcnn.runtime.text.vocabulary import Vocabulary, number_tokens
 from textcnn.training.batches import Examples
 from textcnn.training.fit import Watch
 from textcnn.training.learn import Corpus, learn

@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.plain import PlainTextCNN, pad
 from benchmarks.workload import KIM, Table, medians, mr, mr_model, read_rows, timed
-from textcnn.inference.predictor import Predictor
-from textcnn.text.tokenizers import build_tokenizer
-from textcnn.text.vocabulary import Vocabulary
+from textcnn.runtime.predictor import Predictor
+from textcnn.runtime.text.tokenizers import build_tokenizer
+from textcnn.runtime.text.vocabulary import Vocabulary
 
 PASSES = 30  # over MR, so that loading fastText's model is a small part of its time
 

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.workload import Table, medians, mr_model, timed
-from textcnn.inference.folder import write_model
+from textcnn.runtime.folder import write_model
 
 
 def measure() -> Table:

@@ -8,11 +8,11 @@ from torch.nn import functional
 
 from benchmarks.plain import PlainTextCNN, pad
 from benchmarks.workload import Table, medians, mr, mr_model, timed, with_trainer
-from textcnn.kernels.convolution import distinct
-from textcnn.kernels.products import project
 from textcnn.training.batches import Examples
 from textcnn.training.fit import Watch
 from textcnn.training.learn import learn
+from textcnn.training.steps.kernels.convolution import distinct
+from textcnn.training.steps.kernels.products import project
 
 BATCH = 50
 

@@ -10,21 +10,21 @@ from statistics import median
 import numpy as np
 import yaml
 
-from textcnn.data.corpora import read_corpus
-from textcnn.data.rows import Row
-from textcnn.data.splits import Split, make_splits
-from textcnn.inference.folder import SavedModel
-from textcnn.settings import (
+from textcnn.config.schema import (
     DatasetSettings,
     OptimizerSettings,
     PinnedFile,
     ProtocolSettings,
     Settings,
-    TokenizerSettings,
     TrainerSettings,
 )
-from textcnn.text.tokenizers import build_tokenizer
-from textcnn.text.vocabulary import number_tokens
+from textcnn.data.corpora import read_corpus
+from textcnn.data.rows import Row
+from textcnn.data.splits import Split, make_splits
+from textcnn.runtime.folder import SavedModel
+from textcnn.runtime.settings import TokenizerSettings
+from textcnn.runtime.text.tokenizers import build_tokenizer
+from textcnn.runtime.text.vocabulary import number_tokens
 from textcnn.training.batches import Examples
 from textcnn.training.fit import Watch
 from textcnn.training.learn import Corpus, learn

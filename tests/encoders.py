@@ -6,7 +6,7 @@ import numpy as np
 import safetensors.numpy
 import tokenizers
 
-from textcnn.stages.config import compose_settings
+from textcnn.config.compose import compose_settings
 
 PIECES = ["[UNK]", "[CLS]", "[SEP]", "keya", "keyb", "spare", "other", "很", "好", "差", "烤", "鸭"]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from textcnn.text.packed import Packed
+from textcnn.runtime.text.packed import Packed
 
 ROOT = Path(__file__).parents[1]
 SMALL = (

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 from dvc.repo import Repo
 
-from textcnn.stages.config import compose_settings
-from textcnn.stages.overrides import to_overrides
+from textcnn.config.compose import compose_settings
+from textcnn.config.overrides import to_overrides
 
 from helpers import ROOT
 

@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 
 import textcnn
 from textcnn import console
+from textcnn.config.compose import compose_settings
 from textcnn.data.files.spreadsheet import write_csv
+from textcnn.runs.store import read_splits
 from textcnn.stages import preprocess
-from textcnn.stages.config import compose_settings
-from textcnn.stages.store import read_splits
 
 OVERRIDES = ["experiment=recommended", "dataset=mr"]
 PASSES = 10  # over the texts, so that loading fastText's model is a small part of its time

@@ -30,7 +30,7 @@ stages:
     do:
       wdir: ../..
       cmd: python pipelines/baselines/peers.py tfidf dataset=${key} ${item} output=outputs/baselines/${key}/tfidf
-      deps: [pipelines/baselines/peers.py, conf/dataset, conf/protocol, src/textcnn/data, src/textcnn/text]
+      deps: [pipelines/baselines/peers.py, conf/dataset, conf/protocol, src/textcnn/data, src/textcnn/runtime/text]
       outs:
         - outputs/baselines/${key}/tfidf
 
@@ -39,7 +39,7 @@ stages:
     do:
       wdir: ../..
       cmd: python pipelines/baselines/peers.py fasttext dataset=${key} ${item} output=outputs/baselines/${key}/fasttext
-      deps: [pipelines/baselines/peers.py, conf/dataset, conf/protocol, src/textcnn/data, src/textcnn/text]
+      deps: [pipelines/baselines/peers.py, conf/dataset, conf/protocol, src/textcnn/data, src/textcnn/runtime/text]
       outs:
         - outputs/baselines/${key}/fasttext
 

@@ -15,14 +15,15 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 from textcnn import console
+from textcnn.config.compose import compose_settings
+from textcnn.config.convert import to_yaml
 from textcnn.data.splits import Split
 from textcnn.files import whole_folder, write_json
-from textcnn.settings import TokenizerSettings
+from textcnn.runs.store import read_columns, read_splits
+from textcnn.runtime.settings import TokenizerSettings
+from textcnn.runtime.text.tokenizers import build_tokenizer
 from textcnn.stages import preprocess
-from textcnn.stages.config import compose_settings, to_yaml
 from textcnn.stages.evaluate import for_pairing
-from textcnn.stages.store import read_columns, read_splits
-from textcnn.text.tokenizers import build_tokenizer
 
 COSTS = (0.1, 0.3, 1, 3)
 EPOCHS_AND_RATES = ((5, 0.25), (25, 0.5), (50, 1.0))

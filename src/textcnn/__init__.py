@@ -4,17 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from textcnn.errors import UserError
     from textcnn.estimator import TextClassifier
-    from textcnn.inference.predictor import Predictor, load
+    from textcnn.runtime.errors import UserError
+    from textcnn.runtime.predictor import Predictor, load
 
 __all__ = ["Predictor", "TextClassifier", "UserError", "load"]
 
 _HOMES = {
     "TextClassifier": "estimator",
-    "Predictor": "inference.predictor",
-    "load": "inference.predictor",
-    "UserError": "errors",
+    "Predictor": "runtime.predictor",
+    "load": "runtime.predictor",
+    "UserError": "runtime.errors",
 }
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from textcnn import stopping
-from textcnn.errors import UserError
+from textcnn.runtime.errors import UserError
 
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",

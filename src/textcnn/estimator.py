@@ -15,20 +15,21 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
+from textcnn.config.compose import compose_settings
+from textcnn.config.overrides import to_overrides, with_recipe
+from textcnn.config.resolve import resolve_vectors
+from textcnn.config.schema import Settings
 from textcnn.data.copies import group_copies
-from textcnn.data.limits import MAX_CLASSES, check_length
 from textcnn.data.splits import validation_split
 from textcnn.data.targets import strata
-from textcnn.data.vectors import load_tables
-from textcnn.errors import require
 from textcnn.files import whole_folder
-from textcnn.inference.folder import write_model
-from textcnn.inference.predictor import Predictor
-from textcnn.settings import Settings
-from textcnn.stages.config import compose_settings
-from textcnn.stages.overrides import to_overrides, with_recipe
-from textcnn.text.tokenizers import build_tokenizer
-from textcnn.text.vocabulary import number_tokens
+from textcnn.runtime.errors import require
+from textcnn.runtime.folder import write_model
+from textcnn.runtime.limits import MAX_CLASSES, check_length
+from textcnn.runtime.predictor import Predictor
+from textcnn.runtime.text.tokenizers import build_tokenizer
+from textcnn.runtime.text.vocabulary import number_tokens
+from textcnn.vectors.tables import load_tables
 
 _KEYS = {
     "widths": "model.widths",
@@ -90,7 +91,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             tokens = list(map(tokenizer, texts))
             split = validation_split(strata(targets), group_copies(texts, tokens), settings.protocol)
             words, packed = number_tokens(tokens)
-            vectors = load_tables(settings, words, packed, split.train)
+            vectors = load_tables(resolve_vectors(settings, words, packed.take(split.train)), words)
             corpus = Corpus(words, list(map(str, self.classes_)), Examples(packed, targets), vectors)
             self._saved, summary = learn(corpus, split, settings, Watch())
         self.predictor_, self.history_ = Predictor(self._saved), summary.history

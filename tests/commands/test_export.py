@@ -8,8 +8,8 @@ import onnx
 import pytest
 
 import textcnn
-from textcnn.export.pyfunc import save_pyfunc
-from textcnn.kernels.activations import ACTIVATIONS
+from textcnn.export.mlflow_model import save_pyfunc
+from textcnn.runtime.kernels.activations import ACTIVATIONS
 
 from helpers import shell
 

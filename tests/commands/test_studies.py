@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import textcnn
-from textcnn.inference.folder import read_model
+from textcnn.runtime.folder import read_model
 
 from helpers import QUICK, ROOT, SMALL, keyword_rows, metrics, read_table, runs, shell, write_table
 

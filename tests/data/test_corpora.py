@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
+from textcnn.config.compose import compose_settings
 from textcnn.data.sources import read_dataset
-from textcnn.stages.config import compose_settings
-from textcnn.text.tokenizers import build_tokenizer
+from textcnn.runtime.text.tokenizers import build_tokenizer
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ from textcnn.text.tokenizers import build_tokenizer
     ],
 )
 def test_published_sizes(mirror, name, classes, parts):
-    rows = read_dataset(compose_settings([f"dataset={name}"]).dataset)
+    rows = read_dataset(compose_settings([f"dataset={name}"]).dataset).rows
     assert Counter(row.part for row in rows) == parts
     assert len({label for row in rows for label in row.labels}) == classes
 
@@ -36,13 +36,13 @@ def test_published_sizes(mirror, name, classes, parts):
 )
 def test_kims_table_1_under_cross_validation(mirror, name, rows, words):
     settings = compose_settings(["experiment=kim2014", f"dataset={name}", "protocol=cv"])
-    texts = [row.text for row in read_dataset(settings.dataset)]
+    texts = [row.text for row in read_dataset(settings.dataset).rows]
     tokenizer = build_tokenizer(settings.tokenizer)
     assert len(texts) == rows
     assert len({token for text in texts for token in tokenizer(text)}) == pytest.approx(words, abs=5)
 
 
 def test_the_sample():
-    rows = read_dataset(compose_settings([]).dataset)
+    rows = read_dataset(compose_settings([]).dataset).rows
     assert len({row.text for row in rows}) == 600
     assert set(Counter(row.labels for row in rows).values()) == {120}

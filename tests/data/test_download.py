@@ -8,8 +8,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from textcnn import UserError
+from textcnn.config.schema import PinnedFile
 from textcnn.data.download import fetch
-from textcnn.settings import PinnedFile
 
 from helpers import free_port, shell
 

@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 from textcnn import UserError
-from textcnn.data import limits
+from textcnn.config.schema import DatasetSettings
 from textcnn.data.sources import read_dataset
 from textcnn.data.times import rank_times
-from textcnn.settings import DatasetSettings
+from textcnn.runtime import limits
 
 from helpers import write_table
 
@@ -24,7 +24,7 @@ OBJECTS = [
 
 
 def read(path, **options):
-    return [(row.text, *row.labels) for row in read_dataset(DatasetSettings("file", str(path), **options))]
+    return [(row.text, *row.labels) for row in read_dataset(DatasetSettings("file", str(path), **options)).rows]
 
 
 def lines(template, encoding="utf-8"):

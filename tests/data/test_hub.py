@@ -2,8 +2,8 @@ from pathlib import Path
 
 import datasets
 
+from textcnn.config.schema import DatasetSettings
 from textcnn.data.sources import read_dataset
-from textcnn.settings import DatasetSettings
 
 from helpers import QUICK, free_port, keyword_rows, metrics, read_table, shell, write_table
 
@@ -29,7 +29,7 @@ def test_csv_cells_stay_text_and_edits_show(tmp_path):
     for rows in ([("NA", "007"), ("null", "1")], [("NB", "008"), ("null", "1")]):
         write_table(tmp_path / "train.csv", rows)
         assert [
-            (row.text, *row.labels) for row in read_dataset(DatasetSettings(name="hub", path=str(tmp_path)))
+            (row.text, *row.labels) for row in read_dataset(DatasetSettings(name="hub", path=str(tmp_path))).rows
         ] == rows
 
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from textcnn.config.schema import ProtocolSettings
 from textcnn.data.splits import make_splits
-from textcnn.settings import ProtocolSettings
 
 
 def split(labels, groups=None, **protocol):

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from textcnn import UserError
+from textcnn.config.schema import DatasetSettings
 from textcnn.data.sources import read_dataset
-from textcnn.settings import DatasetSettings
 
 from helpers import write_table
 
@@ -13,7 +13,7 @@ CHINESE = [(f"这部电影的第{n}集很好看，我们都喜欢", "体育" if 
 
 
 def read(path, **options):
-    return [(row.text, *row.labels) for row in read_dataset(DatasetSettings("file", str(path), **options))]
+    return [(row.text, *row.labels) for row in read_dataset(DatasetSettings("file", str(path), **options)).rows]
 
 
 def typed(tmp_path, content, name="rows.csv"):

@@ -9,13 +9,14 @@ import tokenizers
 from sklearn.decomposition import PCA
 
 from textcnn import UserError
+from textcnn.config.compose import compose_settings
+from textcnn.config.schema import VectorSettings
 from textcnn.data.download import fetch_from_hub
-from textcnn.data.encoder_outputs import EncoderOutputs
-from textcnn.data.encoder_table import read_tokenizer
-from textcnn.data.vectors import load_vectors, vector_files
-from textcnn.settings import TokenizerSettings, VectorSettings
-from textcnn.stages.config import compose_settings
-from textcnn.text.tokenizers import build_tokenizer
+from textcnn.runtime.settings import TokenizerSettings
+from textcnn.runtime.text.tokenizers import build_tokenizer
+from textcnn.vectors.encoder_outputs import EncoderOutputs
+from textcnn.vectors.encoder_table import read_tokenizer
+from textcnn.vectors.tables import load_vectors, vector_files
 
 from encoders import write_bert
 from helpers import QUICK, keyword_rows, write_table
@@ -130,7 +131,7 @@ def test_a_language_gives_the_common_words(tmp_path):
 
 
 def test_a_model_knows_the_tables_other_words_at_one_scale(cli, tmp_path):
-    from textcnn.inference.folder import read_model
+    from textcnn.runtime.folder import read_model
 
     (tmp_path / "v.txt").write_text("keya 40 0 -40\nkeyb -40 0 40\nunseen 40 0 -40\n", "utf-8")
     write_table("rows.csv", keyword_rows({"a": 40, "b": 40}))

@@ -8,13 +8,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
+from textcnn.config.schema import DatasetSettings, TrainerSettings
 from textcnn.data.sources import read_dataset
 from textcnn.data.splits import Split
 from textcnn.evaluation.baselines import count_ngrams, tfidf
 from textcnn.evaluation.predictions import Predictions
 from textcnn.evaluation.scores import score, summarise
-from textcnn.settings import DatasetSettings, TokenizerSettings, TrainerSettings
-from textcnn.text.tokenizers import build_tokenizer
+from textcnn.runtime.settings import TokenizerSettings
+from textcnn.runtime.text.tokenizers import build_tokenizer
 
 SETS = st.sets(st.sampled_from("abcd"))
 
@@ -53,7 +54,7 @@ def test_calibration_error():
 
 
 def test_the_baseline_is_as_good_as_scikit_learns_usual_pipeline():
-    rows = read_dataset(DatasetSettings())
+    rows = read_dataset(DatasetSettings()).rows
     texts, targets = [row.text for row in rows], np.unique([row.labels[0] for row in rows], return_inverse=True)[1]
     ours = tfidf(
         count_ngrams(texts),

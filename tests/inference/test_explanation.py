@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import textcnn
-from textcnn.settings import TokenizerSettings
-from textcnn.text.spans import token_spans
-from textcnn.text.tokenizers import build_tokenizer
+from textcnn.runtime.settings import TokenizerSettings
+from textcnn.runtime.text.spans import token_spans
+from textcnn.runtime.text.tokenizers import build_tokenizer
 
 PIECES = [
     "refund",
@@ -72,7 +72,7 @@ def test_the_terms_add_up_to_the_logit(model, text, label):
 
 @pytest.mark.parametrize("warm", [False, True])
 def test_the_phrase_is_where_the_evidence_is(sample_run, warm):
-    from textcnn.inference.folder import read_model
+    from textcnn.runtime.folder import read_model
 
     predictor = textcnn.load(sample_run) if warm else textcnn.Predictor(read_model(sample_run))
     explanation = predictor.explain("zzz " * 30 + "PASSWORD" + " zzz" * 30)

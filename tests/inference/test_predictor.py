@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import textcnn
-from textcnn.inference import textcnn as scoring
 from textcnn.models.embedding import Embedding
 from textcnn.models.textcnn import ACTIVATIONS, TextCNN
-from textcnn.settings import TextCNNSettings
+from textcnn.runtime import textcnn as scoring
+from textcnn.runtime.settings import TextCNNSettings
 
 from helpers import pack, read_table, shell, write_table
 
@@ -89,7 +89,7 @@ def test_the_folder_alone_predicts_without_torch_where_nothing_can_be_written(sa
     shutil.copytree(sample_run / "model", tmp_path / "model")
     # A file where each cache folder should be stops root too, whom permissions do not.
     package = shutil.copytree(textcnn.__path__[0], tmp_path / "textcnn", ignore=shutil.ignore_patterns("__pycache__"))
-    for blocked in (package / "kernels/__pycache__", tmp_path / "home"):
+    for blocked in (package / "runtime/kernels/__pycache__", tmp_path / "home"):
         blocked.touch()
     env = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "home"))
     code = "import sys, textcnn.cli; textcnn.cli.main(); assert 'numba' in sys.modules and 'torch' not in sys.modules"

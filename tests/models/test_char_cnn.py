@@ -5,11 +5,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from textcnn import UserError
+from textcnn.config.compose import compose_settings
 from textcnn.models import char_shortcut
 from textcnn.models.char_cnn import CharCNN
 from textcnn.models.embedding import Embedding, one_hot_table
-from textcnn.settings import CharCNNSettings, Layer
-from textcnn.stages.config import compose_settings
+from textcnn.runtime.settings import CharCNNSettings, Layer
 
 from helpers import pack
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from textcnn.models.pooling import build_pooling
-from textcnn.settings import TextCNNSettings
+from textcnn.runtime.settings import TextCNNSettings
 
 
 def k_max(values):

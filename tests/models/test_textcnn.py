@@ -4,7 +4,7 @@ import torch
 
 from textcnn.models.embedding import Embedding
 from textcnn.models.textcnn import TextCNN
-from textcnn.settings import TextCNNSettings
+from textcnn.runtime.settings import TextCNNSettings
 
 from helpers import pack
 

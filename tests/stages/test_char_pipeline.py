@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import textcnn
-from textcnn.inference.folder import read_model
-from textcnn.settings import OptimizerSettings
-from textcnn.stages.config import compose_settings
-from textcnn.stages.store import read_columns
+from textcnn.config.compose import compose_settings
+from textcnn.config.schema import OptimizerSettings
+from textcnn.runs.store import read_columns
+from textcnn.runtime.folder import read_model
 
 from helpers import metrics, read_table, write_table
 

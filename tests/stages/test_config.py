@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from textcnn.settings import Settings
-from textcnn.stages.config import compose_settings
-from textcnn.stages.overrides import to_overrides
+from textcnn.config.compose import compose_settings
+from textcnn.config.overrides import to_overrides
+from textcnn.config.schema import Settings
 
 from helpers import ROOT
 

@@ -90,13 +90,13 @@ def test_an_edit_reruns_exactly_the_stages_affected(project):
 
 def test_each_stage_depends_on_the_code_that_it_runs(cli):
     """A module whose functions a stage calls must be among its `deps`, or an edit would go unnoticed."""
+    from textcnn.config.compose import compose_settings
+    from textcnn.runs.tracking import Run
     from textcnn.stages import augment, download, evaluate, preprocess, train
-    from textcnn.stages.config import compose_settings
-    from textcnn.stages.tracking import Run
 
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_bytes())["stages"]
     # These decide no result.
-    plumbing = {"errors.py", "files.py", "stopping.py", "stages/tracking.py", "stages/config.py"}
+    plumbing = {"files.py", "stopping.py", "runs/tracking.py"}
     settings, package = compose_settings(list(QUICK)), ROOT / "src/textcnn"
     for name, stage, rest in zip(
         FIVE, (download, preprocess, augment, train, evaluate), ((), (), (), (Run(),), ("run",)), strict=True

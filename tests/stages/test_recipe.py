@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import textcnn
-from textcnn.inference.folder import read_model
-from textcnn.stages.config import compose_settings
-from textcnn.stages.overrides import to_overrides
+from textcnn.config.compose import compose_settings
+from textcnn.config.overrides import to_overrides
+from textcnn.runtime.folder import read_model
 
 from encoders import mirror_encoders
 from helpers import free_port, keyword_rows, metrics, shell, write_table

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import sqlalchemy
 
-from textcnn.stages import search
-from textcnn.training.compiled import CompiledNetwork
+from textcnn.runs import search
+from textcnn.training.steps.compiled import CompiledNetwork
 
 from helpers import SMALL, runs
 

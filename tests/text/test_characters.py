@@ -4,10 +4,10 @@ from random import Random
 import pytest
 
 from textcnn import UserError
-from textcnn.settings import TokenizerSettings
-from textcnn.text.thesaurus import read_cilin, replace_synonyms
-from textcnn.text.tokenizers import build_tokenizer
-from textcnn.text.vocabulary import Encoder, Vocabulary
+from textcnn.data.thesaurus import read_cilin, replace_synonyms
+from textcnn.runtime.settings import TokenizerSettings
+from textcnn.runtime.text.tokenizers import build_tokenizer
+from textcnn.runtime.text.vocabulary import Encoder, Vocabulary
 
 
 def tokenizer(name, **options):

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from textcnn.text.thesaurus import read_mythes, replace_synonyms
+from textcnn.data.thesaurus import read_mythes, replace_synonyms
 
 MYTHES = """UTF-8
 good|2

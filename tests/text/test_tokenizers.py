@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from textcnn import UserError
-from textcnn.settings import TokenizerSettings
-from textcnn.text.tokenizers import build_tokenizer
-from textcnn.text.vocabulary import Encoder, Vocabulary, frequent_words, number_tokens
+from textcnn.runtime.settings import TokenizerSettings
+from textcnn.runtime.text.tokenizers import build_tokenizer
+from textcnn.runtime.text.vocabulary import Encoder, Vocabulary, frequent_words, number_tokens
 
 NAMES = ["word", "kim", "basic_english"]
 PROSE = st.lists(st.sampled_from([*"aB'\".,()!?;: \t\n<>/é好5", "<br />", "n't", "'s"])).map("".join)

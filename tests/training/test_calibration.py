@@ -3,8 +3,8 @@ import pytest
 from sklearn.metrics import f1_score
 
 from textcnn import Predictor
-from textcnn.inference.folder import SavedModel
-from textcnn.settings import TextCNNSettings, TokenizerSettings
+from textcnn.runtime.folder import SavedModel
+from textcnn.runtime.settings import TextCNNSettings, TokenizerSettings
 from textcnn.training.batches import Examples
 from textcnn.training.calibration import calibrate, choose_thresholds
 

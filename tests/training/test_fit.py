@@ -8,20 +8,12 @@ import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from textcnn import Predictor, UserError
+from textcnn.config.schema import EmbeddingSettings, OptimizerSettings, Settings, TrainerSettings
 from textcnn.data.splits import Split
-from textcnn.settings import (
-    CharCNNSettings,
-    EmbeddingSettings,
-    Layer,
-    OptimizerSettings,
-    Settings,
-    TextCNNSettings,
-    TokenizerSettings,
-    TrainerSettings,
-)
-from textcnn.text.packed import Packed
-from textcnn.text.tokenizers import build_tokenizer
-from textcnn.text.vocabulary import number_tokens
+from textcnn.runtime.settings import CharCNNSettings, Layer, TextCNNSettings, TokenizerSettings
+from textcnn.runtime.text.packed import Packed
+from textcnn.runtime.text.tokenizers import build_tokenizer
+from textcnn.runtime.text.vocabulary import number_tokens
 from textcnn.training.batches import Examples, TrainingBatches, ValidationBatches
 from textcnn.training.fit import Watch
 from textcnn.training.learn import Corpus, learn
@@ -227,7 +219,7 @@ def test_the_rate_halves_on_schedule():
 
 def test_training_needs_none_of_the_pipelines_libraries():
     code = (
-        "import sys, textcnn.training.learn, textcnn.training.compiled, benchmarks.training, benchmarks.prediction\n"
+        "import sys, textcnn.training.learn, benchmarks.training, benchmarks.prediction\n"
         "print({'hydra', 'mlflow', 'dvc', 'datasets'} & set(sys.modules))"
     )
     assert shell("-c", code, program=[sys.executable], cwd=ROOT).out.strip() == "set()"

@@ -11,15 +11,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from textcnn.kernels.convolution import share_filters
-from textcnn.kernels.head import dropout_scales
+from textcnn.config.schema import OptimizerSettings
 from textcnn.models.embedding import Embedding
 from textcnn.models.pooling import MaxOverTime
 from textcnn.models.textcnn import ACTIVATIONS, TextCNN
-from textcnn.settings import OptimizerSettings, TextCNNSettings
-from textcnn.training.compiled import CompiledNetwork, CompiledOptimizer, covers
+from textcnn.runtime.settings import TextCNNSettings
 from textcnn.training.loss import adversarial_loss
 from textcnn.training.optimizers import RowWiseAdam
+from textcnn.training.steps.compiled import CompiledNetwork, CompiledOptimizer, covers
+from textcnn.training.steps.kernels.convolution import share_filters
+from textcnn.training.steps.kernels.head import dropout_scales
 
 from helpers import pack, shell
 

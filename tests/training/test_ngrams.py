@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.svm import LinearSVC
 
 import textcnn
-from textcnn.inference.ngrams import NGramScorer
+from textcnn.runtime.ngrams import NGramScorer
 from textcnn.training.batches import Examples
 from textcnn.training.ngrams import fit_ngrams
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from textcnn.console import printable
-from textcnn.inference.predictor import Predictor
+from textcnn.runtime.predictor import Predictor
 
 Input = tuple[str, Sequence[str]]  # a text, and its row's other cells
 Result = tuple[dict[str, Any], Sequence[str]]

@@ -6,21 +6,21 @@ from argparse import Namespace
 
 import numpy as np
 
+from textcnn.config.schema import DatasetSettings
 from textcnn.data.files.columns import remembered
 from textcnn.data.files.formats import open_table
 from textcnn.data.files.labelled import read_table, split_labels
 from textcnn.data.files.table import Hints
 from textcnn.data.rows import is_multilabel, unify_labels
 from textcnn.data.targets import list_classes
-from textcnn.errors import listing, require
 from textcnn.evaluation.baselines import majority
 from textcnn.evaluation.predictions import predict_rows
 from textcnn.evaluation.report import Report, explain_examples
 from textcnn.evaluation.scores import summarise
-from textcnn.inference.folder import read_model
-from textcnn.inference.predictor import Predictor
-from textcnn.settings import DatasetSettings
-from textcnn.stages.output import EVALUATION_FILES, check_output, publish, work_folder
+from textcnn.runs.output import EVALUATION_FILES, check_output, publish, work_folder
+from textcnn.runtime.errors import listing, require
+from textcnn.runtime.folder import read_model
+from textcnn.runtime.predictor import Predictor
 
 log = logging.getLogger(__name__)
 

@@ -8,11 +8,11 @@ from itertools import count
 from pathlib import Path
 from string import Template
 
-from textcnn.errors import require
-from textcnn.export.bundle import PACKAGE, TOKENISING, copy_source, requirements
+from textcnn.export.bundle import PACKAGE, copy_source, requirements
 from textcnn.export.graph import to_onnx
 from textcnn.files import whole_file, write_json
-from textcnn.inference.folder import read_model
+from textcnn.runtime.errors import require
+from textcnn.runtime.folder import read_model
 
 
 def run(arguments: Namespace) -> None:
@@ -28,7 +28,7 @@ def run(arguments: Namespace) -> None:
         vocabulary = {"tokenizer": asdict(model.tokenizer), "ids": dict(zip(model.words, count(1)))}
         write_json(folder / f"{stem}.vocabulary.json", vocabulary)
         write_json(folder / f"{stem}.labels.json", {"classes": model.classes, "thresholds": model.thresholds})
-        package = copy_source(TOKENISING, folder / "source")
+        package = copy_source(folder / "source")
         shutil.make_archive(str(folder / f"{stem}.tokenizer"), "zip", package.parent)
         example = Template((PACKAGE / "export/example.py.txt").read_text("utf-8"))
         code = example.substitute(

@@ -9,16 +9,16 @@ import numpy as np
 import regex
 from wcwidth import wcswidth
 
+from textcnn.config.compose import compose_settings
+from textcnn.config.overrides import to_overrides
+from textcnn.config.schema import Settings
 from textcnn.console import printable
 from textcnn.data.copies import group_copies
 from textcnn.data.files.labelled import read_file, split_labels
 from textcnn.data.rows import Row, is_multilabel, unify_labels
 from textcnn.data.sources import local_files
-from textcnn.errors import listing
-from textcnn.settings import Settings
-from textcnn.stages.config import compose_settings
-from textcnn.stages.overrides import to_overrides
-from textcnn.text.tokenizers import build_tokenizer
+from textcnn.runtime.errors import listing
+from textcnn.runtime.text.tokenizers import build_tokenizer
 
 _SCRIPTS = (
     "Latin",

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from textcnn.commands import answers
 from textcnn.commands.answers import Input
-from textcnn.errors import UserError, require
 from textcnn.files import whole_file
-from textcnn.inference.folder import read_model
-from textcnn.inference.predictor import Predictor
+from textcnn.runtime.errors import UserError, require
+from textcnn.runtime.folder import read_model
+from textcnn.runtime.predictor import Predictor
 
 log = logging.getLogger(__name__)
 

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import yaml
 
+from textcnn.config.convert import flatten
+from textcnn.config.overrides import slug
 from textcnn.data.files.spreadsheet import write_csv
-from textcnn.errors import listing, require
 from textcnn.evaluation import plots
 from textcnn.evaluation.comparison import Entry, Trial, compare
 from textcnn.evaluation.pages import render
-from textcnn.stages.config import flatten
-from textcnn.stages.output import check_output, publish, work_folder
-from textcnn.stages.overrides import slug
-from textcnn.stages.tracking import connect, is_remote, sqlite_file, tracking_uri
+from textcnn.runs.output import check_output, publish, work_folder
+from textcnn.runs.tracking import connect, is_remote, sqlite_file, tracking_uri
+from textcnn.runtime.errors import listing, require
 
 log = logging.getLogger(__name__)
 

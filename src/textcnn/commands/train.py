@@ -10,9 +10,10 @@ from hashlib import sha256
 from pathlib import Path
 
 from textcnn import console
-from textcnn.errors import UserError
-from textcnn.stages import config
-from textcnn.stages.overrides import run_name, slug, to_overrides
+from textcnn.config import compose as config
+from textcnn.config.convert import to_settings, to_yaml
+from textcnn.config.overrides import run_name, slug, to_overrides
+from textcnn.runtime.errors import UserError
 from textcnn.training.cluster import launcher
 
 log = logging.getLogger(__name__)
@@ -24,14 +25,14 @@ def run(arguments: Namespace) -> None:
     jobs = config.expand_sweep(own) if arguments.multirun else [own]
     plans = [config.compose_settings(job) for job in jobs]  # A sweep's last job is checked before its first runs.
     if arguments.config:
-        print(*map(config.to_yaml, plans), sep="---\n", end="")
+        print(*map(to_yaml, plans), sep="---\n", end="")
     elif arguments.multirun:
         config.compose([*jobs[0], *(override for override in overrides if override not in own)])  # The launcher's keys.
         _sweep(
             overrides, Path(plans[0].output).expanduser().resolve().parent if plans[0].output else Path("outputs"), own
         )
     else:
-        from textcnn.stages.pipeline import run_pipeline
+        from textcnn.runs.pipeline import run_pipeline
 
         _print_output(run_pipeline(plans[0], run_name(plans[0], overrides)))
 
@@ -56,11 +57,11 @@ def _sweep(overrides: list[str], parent: Path, identity: list[str]) -> None:
 def _job(composed: object) -> None:
     from hydra.core.hydra_config import HydraConfig
 
-    from textcnn.stages.identity import identity, local_inputs
-    from textcnn.stages.pipeline import run_pipeline
+    from textcnn.runs.identity import identity, local_inputs
+    from textcnn.runs.pipeline import run_pipeline
 
     console.prepare()
-    settings, job = config.to_settings(composed), HydraConfig.get()
+    settings, job = to_settings(composed), HydraConfig.get()
     name = run_name(settings, job.overrides.task)
     if settings.output:
         settings = replace(settings, output=str(Path(settings.output, f"{job.job.num}-{slug(name)}")))

@@ -5,10 +5,10 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from textcnn.errors import require
-from textcnn.settings import Settings, TuneSettings
-from textcnn.stages.config import compose_settings
-from textcnn.stages.overrides import run_name, to_overrides
+from textcnn.config.compose import compose_settings
+from textcnn.config.overrides import run_name, to_overrides
+from textcnn.config.schema import Settings, TuneSettings
+from textcnn.runtime.errors import require
 
 log = logging.getLogger(__name__)
 
@@ -17,9 +17,9 @@ def run(arguments: Namespace) -> None:
     overrides = to_overrides(arguments.overrides, multirun=False)
     _check(settings := compose_settings(overrides))
 
-    from textcnn.stages.output import check_output, work_folder
-    from textcnn.stages.pipeline import run_pipeline
-    from textcnn.stages.search import search
+    from textcnn.runs.output import check_output, work_folder
+    from textcnn.runs.pipeline import run_pipeline
+    from textcnn.runs.search import search
 
     if settings.output:
         check_output(Path(settings.output))

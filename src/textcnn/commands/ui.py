@@ -7,8 +7,8 @@ import sys
 import time
 from argparse import Namespace
 
-from textcnn.errors import require
-from textcnn.stages.tracking import connect, is_remote, local_store, tracking_uri
+from textcnn.runs.tracking import connect, is_remote, local_store, tracking_uri
+from textcnn.runtime.errors import require
 
 HOST = "127.0.0.1"
 

@@ -6,8 +6,8 @@ import numpy as np
 import regex
 
 from textcnn.data.splits import join_groups, number_groups
-from textcnn.settings import TokenizerSettings
-from textcnn.text.tokenizers import Tokenizer
+from textcnn.runtime.settings import TokenizerSettings
+from textcnn.runtime.text.tokenizers import Tokenizer
 
 _NOT_A_WORD = regex.compile(r"\W+")
 

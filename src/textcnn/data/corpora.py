@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from textcnn.config.schema import DatasetSettings, Layout, PinnedFile
 from textcnn.data.download import fetch
 from textcnn.data.rows import Row
-from textcnn.errors import UserError
-from textcnn.settings import DatasetSettings, Layout, PinnedFile
+from textcnn.runtime.errors import UserError
 
 _TREE_TOKEN = re.compile(r"\((\d)|(\))|([^ ()]+)")  # Only the ASCII space: words hold no-break spaces.
 

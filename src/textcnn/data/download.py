@@ -9,9 +9,9 @@ from pathlib import Path
 
 import platformdirs
 
-from textcnn.errors import UserError, require, root_cause
+from textcnn.config.schema import PinnedFile
 from textcnn.files import whole_file
-from textcnn.settings import PinnedFile
+from textcnn.runtime.errors import UserError, require, root_cause
 
 log = logging.getLogger(__name__)
 

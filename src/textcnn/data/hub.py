@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from textcnn.config.schema import DatasetSettings, Part
 from textcnn.data.download import TIMEOUT_SECONDS
 from textcnn.data.files.labelled import read_table
 from textcnn.data.files.table import Table, to_records
 from textcnn.data.rows import Row
-from textcnn.errors import UserError, require, root_cause
-from textcnn.settings import DatasetSettings, Part
+from textcnn.runtime.errors import UserError, require, root_cause
 
 if TYPE_CHECKING:
     import datasets

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from textcnn.data.limits import MAX_CLASSES
-from textcnn.errors import listing, require
-from textcnn.settings import Part
+from textcnn.config.schema import Part
+from textcnn.runtime.errors import listing, require
+from textcnn.runtime.limits import MAX_CLASSES
 
 log = logging.getLogger(__name__)
 

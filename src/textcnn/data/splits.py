@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from textcnn.errors import require
-from textcnn.settings import ProtocolSettings
+from textcnn.config.schema import ProtocolSettings
+from textcnn.runtime.errors import require
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from textcnn.errors import UserError, require
+from textcnn.runtime.errors import UserError, require
 
 
 def rank_times(times: Sequence[str]) -> np.ndarray:

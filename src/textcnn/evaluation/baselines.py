@@ -10,11 +10,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.svm import LinearSVC
 
+from textcnn.config.schema import TrainerSettings
 from textcnn.data.splits import Split
 from textcnn.data.targets import Labels
-from textcnn.settings import TokenizerSettings, TrainerSettings
-from textcnn.text.tokenizers import WordTokenizer
-from textcnn.text.vocabulary import number_tokens
+from textcnn.runtime.settings import TokenizerSettings
+from textcnn.runtime.text.tokenizers import WordTokenizer
+from textcnn.runtime.text.vocabulary import number_tokens
 from textcnn.training.calibration import choose_thresholds
 
 BIGRAM_BUCKETS = 2**21 - 9

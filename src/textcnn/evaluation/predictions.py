@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from textcnn.data.targets import Labels
-from textcnn.inference.predictor import Predictor
+from textcnn.runtime.predictor import Predictor
 
 BATCH_ROWS = 4096
 

@@ -14,7 +14,7 @@ from textcnn.evaluation.pages import render
 from textcnn.evaluation.predictions import Predictions
 from textcnn.evaluation.scores import Tally
 from textcnn.files import write_json
-from textcnn.inference.predictor import Predictor
+from textcnn.runtime.predictor import Predictor
 from textcnn.training.progress import Epoch
 
 log = logging.getLogger(__name__)

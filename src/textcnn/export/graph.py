@@ -6,10 +6,10 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from textcnn.errors import require
-from textcnn.inference.folder import SavedModel
-from textcnn.inference.ngrams import PAIR_SHIFT
-from textcnn.settings import CharCNNSettings, TextCNNSettings
+from textcnn.runtime.errors import require
+from textcnn.runtime.folder import SavedModel
+from textcnn.runtime.ngrams import PAIR_SHIFT
+from textcnn.runtime.settings import CharCNNSettings, TextCNNSettings
 
 OPSET = 17
 

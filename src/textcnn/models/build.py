@@ -1,9 +1,9 @@
 """The network that the settings describe."""
 
-from textcnn.models.char_cnn import CharCNN
-from textcnn.models.embedding import Embedding
-from textcnn.models.textcnn import TextCNN
-from textcnn.settings import CharCNNSettings, TextCNNSettings
+from ..runtime.settings import CharCNNSettings, TextCNNSettings
+from .char_cnn import CharCNN
+from .embedding import Embedding
+from .textcnn import TextCNN
 
 Network = TextCNN | CharCNN
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from textcnn.models.embedding import Embedding
-from textcnn.settings import CharCNNSettings
+from ..runtime.settings import CharCNNSettings
+from .embedding import Embedding
 
 
 class CharCNN(nn.Module):

@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from textcnn.models.char_cnn import CharCNN
-from textcnn.models.columns import convolve, max_pool
-from textcnn.models.embedding import Embedding
-from textcnn.models.pooling import MaxOverTime
-from textcnn.settings import Layer
+from ..runtime.settings import Layer
+from .char_cnn import CharCNN
+from .columns import convolve, max_pool
+from .embedding import Embedding
+from .pooling import MaxOverTime
 
 # oneDNN builds and keeps a kernel for each input length, so lengths are rounded up to few distinct ones.
 LENGTH_STEPS = 32

@@ -6,8 +6,8 @@ from math import ceil
 import torch
 from torch import Tensor, nn
 
-from textcnn.errors import UserError
-from textcnn.settings import TextCNNSettings
+from ..runtime.errors import UserError
+from ..runtime.settings import TextCNNSettings
 
 
 class Pooling(nn.Module):

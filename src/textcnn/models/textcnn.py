@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from textcnn.models.columns import convolve
-from textcnn.models.embedding import Embedding
-from textcnn.models.pooling import build_pooling
-from textcnn.settings import TextCNNSettings
+from ..runtime.settings import TextCNNSettings
+from .columns import convolve
+from .embedding import Embedding
+from .pooling import build_pooling
 
 # None of these ever falls, so the fast paths may pool first and activate afterwards.
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {

@@ -11,11 +11,12 @@ import yaml
 from omegaconf import OmegaConf
 
 from textcnn import console
-from textcnn.errors import UserError, require
+from textcnn.config import compose as config
+from textcnn.config.convert import flatten, to_settings
+from textcnn.config.overrides import run_name
+from textcnn.config.schema import Settings
 from textcnn.files import read_json, write_json
-from textcnn.settings import Settings
-from textcnn.stages import config
-from textcnn.stages.overrides import run_name
+from textcnn.runtime.errors import UserError, require
 
 log = logging.getLogger("textcnn.stages")
 
@@ -27,7 +28,7 @@ def main(stage: str) -> None:
     # Only `dvc exp run` composes conf/ by itself, and then its -S overrides must stand.
     if stage == "configure" and "DVC_EXP_BASELINE_REV" not in os.environ:
         PARAMS.write_bytes(OmegaConf.to_yaml(config.compose([], Path("conf")), resolve=True).encode())
-    settings = config.to_settings(yaml.safe_load(PARAMS.read_bytes()))
+    settings = to_settings(yaml.safe_load(PARAMS.read_bytes()))
     require(settings.output is None, f"Under DVC, results go to {WORK / 'evaluate'}: leave `output` as null.")
     require(settings.protocol.final_fit, "DVC expects a model: leave protocol.final_fit as true.")
     WORK.mkdir(parents=True, exist_ok=True)
@@ -40,22 +41,22 @@ def main(stage: str) -> None:
 def _fingerprint(settings: Settings) -> None:
     """DVC reads `deps` before `configure` has run, so it cannot watch the files that the config names."""
     from textcnn.data.download import sha256
-    from textcnn.stages.identity import local_inputs
+    from textcnn.runs.identity import local_inputs
 
     write_json(WORK / "fingerprint.json", list(map(sha256, local_inputs(settings))))
 
 
 def _train(settings: Settings) -> None:
+    from textcnn.runs.tracking import new_run
     from textcnn.stages import train
-    from textcnn.stages.tracking import new_run
 
     with new_run(settings, _name(settings), WORK) as tracked:
         train.run(settings, WORK, tracked)
 
 
 def _evaluate(settings: Settings) -> None:
+    from textcnn.runs.tracking import Run, find_run, start_run
     from textcnn.stages import evaluate
-    from textcnn.stages.tracking import Run, find_run, start_run
 
     try:
         # DVC's cache may hand over a model whose run is in another store.
@@ -70,8 +71,8 @@ def _evaluate(settings: Settings) -> None:
 def _name(settings: Settings) -> str:
     """Says how `params.yaml` differs from the committed one."""
     committed = subprocess.run(["git", "show", f"HEAD:./{PARAMS}"], capture_output=True, check=False).stdout
-    now = config.flatten(yaml.safe_load(PARAMS.read_bytes()))
-    before = config.flatten(yaml.safe_load(committed)) if committed else now
+    now = flatten(yaml.safe_load(PARAMS.read_bytes()))
+    before = flatten(yaml.safe_load(committed)) if committed else now
     changed = {key: value for key, value in now.items() if before.get(key, value) != value}
     # A new option says it all, whatever keys it brings.
     changed = {

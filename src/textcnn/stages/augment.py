@@ -6,13 +6,13 @@ from random import Random
 
 import numpy as np
 
+from textcnn.config.schema import Settings
 from textcnn.data.download import fetch
-from textcnn.errors import require
+from textcnn.data.thesaurus import read_thesaurus, replace_synonyms
 from textcnn.files import whole_folder
-from textcnn.settings import Settings
-from textcnn.stages.store import read_columns, read_splits, stream, write_columns
-from textcnn.text.thesaurus import read_thesaurus, replace_synonyms
-from textcnn.text.tokenizers import build_tokenizer
+from textcnn.runs.store import read_columns, read_splits, stream, write_columns
+from textcnn.runtime.errors import require
+from textcnn.runtime.text.tokenizers import build_tokenizer
 
 log = logging.getLogger(__name__)
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from textcnn.config.schema import PinnedFile, Settings
 from textcnn.data.download import fetch, sha256
 from textcnn.data.hub import hub_checksums
 from textcnn.data.sources import local_files
-from textcnn.data.vectors import vector_files
 from textcnn.files import whole_folder, write_json
-from textcnn.settings import PinnedFile, Settings
+from textcnn.vectors.tables import vector_files
 
 
 def run(settings: Settings, work: Path) -> None:

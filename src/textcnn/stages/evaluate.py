@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from textcnn.config.convert import to_yaml
+from textcnn.config.schema import Settings
 from textcnn.data.files.spreadsheet import write_csv
 from textcnn.data.splits import Split
 from textcnn.data.targets import encode_labels, list_classes
@@ -19,12 +21,10 @@ from textcnn.evaluation.predictions import Predictions, predict_rows
 from textcnn.evaluation.report import Pieces, Report, explain_examples
 from textcnn.evaluation.scores import score, summarise
 from textcnn.files import read_json, whole_folder, write_json
-from textcnn.inference.folder import read_model
-from textcnn.inference.predictor import Predictor
-from textcnn.settings import Settings
-from textcnn.stages.config import to_yaml
-from textcnn.stages.store import read_columns, read_labels, read_splits, stream
-from textcnn.stages.tracking import Run
+from textcnn.runs.store import read_columns, read_labels, read_splits, stream
+from textcnn.runs.tracking import Run
+from textcnn.runtime.folder import read_model
+from textcnn.runtime.predictor import Predictor
 from textcnn.training.progress import Epoch
 
 log = logging.getLogger(__name__)

@@ -6,23 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
+from textcnn.config.schema import Settings
 from textcnn.data.copies import group_copies
 from textcnn.data.rows import is_multilabel
 from textcnn.data.sources import read_dataset
 from textcnn.data.splits import join_groups, make_splits, number_groups
 from textcnn.data.targets import class_counts, encode_labels, list_classes, strata
 from textcnn.data.times import rank_times
-from textcnn.errors import listing
 from textcnn.files import whole_folder, write_json
-from textcnn.settings import Settings
-from textcnn.stages.store import write_columns, write_splits
-from textcnn.text.tokenizers import build_tokenizer
+from textcnn.runs.store import write_columns, write_splits
+from textcnn.runtime.errors import listing
+from textcnn.runtime.text.tokenizers import build_tokenizer
 
 log = logging.getLogger(__name__)
 
 
 def run(settings: Settings, work: Path) -> None:
-    rows = read_dataset(settings.dataset)
+    rows = read_dataset(settings.dataset).rows
     places, texts, labels, parts, owners, times = zip(*rows, strict=True)
     targets = encode_labels(labels, classes := list_classes(labels), is_multilabel(rows))
     del rows

@@ -10,21 +10,22 @@ from pathlib import Path
 import numpy as np
 
 from textcnn import console
+from textcnn.config.resolve import resolve_vectors
+from textcnn.config.schema import Settings
 from textcnn.data.splits import Split
 from textcnn.data.targets import encode_labels, list_classes
-from textcnn.data.vectors import load_tables
-from textcnn.errors import require
 from textcnn.files import whole_folder, write_json
-from textcnn.inference.folder import write_model
-from textcnn.settings import Settings
-from textcnn.stages.identity import identity, keep_only_if_same
-from textcnn.stages.store import read_columns, read_labels, read_splits, stream
-from textcnn.stages.tracking import Run
-from textcnn.text.vocabulary import number_tokens
+from textcnn.runs.identity import identity, keep_only_if_same
+from textcnn.runs.store import read_columns, read_labels, read_splits, stream
+from textcnn.runs.tracking import Run
+from textcnn.runtime.errors import require
+from textcnn.runtime.folder import write_model
+from textcnn.runtime.text.vocabulary import number_tokens
 from textcnn.training import distributed
 from textcnn.training.batches import Examples
 from textcnn.training.fit import Watch
 from textcnn.training.learn import Corpus, learn
+from textcnn.vectors.tables import load_tables
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +82,8 @@ def read_corpus(settings: Settings, work: Path) -> tuple[Corpus, np.ndarray]:
     classes = list_classes(names)
     labels = encode_labels(names, classes, multilabel)
     sources = copies["source"].to_numpy()
-    vectors = load_tables(settings, words, texts, read_splits(work / "preprocess/splits")[0].train)
+    training_texts = texts.take(read_splits(work / "preprocess/splits")[0].train)
+    vectors = load_tables(resolve_vectors(settings, words, training_texts), words)
     examples = Examples(texts, np.concatenate((labels, labels[sources])))
     return Corpus(words, classes, examples, vectors, len(sources)), sources
 

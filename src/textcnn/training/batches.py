@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from textcnn.data.targets import strata
-from textcnn.text.packed import Packed
+from textcnn.runtime.text.packed import Packed
 from textcnn.training.progress import Progress
 
 VALIDATION_BATCH_TOKENS = 16_384

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import optimize, special
 
-from textcnn.inference.folder import SavedModel
-from textcnn.inference.ngrams import NGramScorer
-from textcnn.inference.predictor import build_scorer
+from textcnn.runtime.folder import SavedModel
+from textcnn.runtime.ngrams import NGramScorer
+from textcnn.runtime.predictor import build_scorer
 from textcnn.training.batches import Examples
 
 OWN_THRESHOLD_FROM = 30  # validation rows. A rarer label shares one threshold with the others.

@@ -17,8 +17,8 @@ from pytorch_lightning.plugins.environments import (
 )
 from pytorch_lightning.strategies import DDPStrategy
 
-from textcnn.errors import UserError, require
-from textcnn.settings import TrainerSettings
+from textcnn.config.schema import TrainerSettings
+from textcnn.runtime.errors import UserError, require
 from textcnn.training.cluster import launcher
 from textcnn.training.hardware import choose_accelerator
 

@@ -12,9 +12,9 @@ import pytorch_lightning as pl
 import torch
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 
+from textcnn.config.schema import Settings
 from textcnn.models.build import Network
 from textcnn.models.char_cnn import CharCNN
-from textcnn.settings import Settings
 from textcnn.training import distributed
 from textcnn.training.batches import Examples, TrainingBatches, ValidationBatches
 from textcnn.training.callbacks import Checkpoints, Reporter

@@ -5,8 +5,8 @@ from typing import Any
 import torch
 from pytorch_lightning.plugins import MixedPrecision
 
-from textcnn.errors import require
-from textcnn.settings import TrainerSettings
+from textcnn.config.schema import TrainerSettings
+from textcnn.runtime.errors import require
 
 
 def choose_accelerator(settings: TrainerSettings) -> str:

@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
+from textcnn.config.schema import Settings
 from textcnn.data.splits import Split
-from textcnn.data.vectors import WordVectors
-from textcnn.inference.folder import SavedModel
 from textcnn.models.build import Network, build_network
 from textcnn.models.embedding import Embedding
-from textcnn.settings import CharCNNSettings, Settings
-from textcnn.text.packed import Packed
-from textcnn.text.vocabulary import Vocabulary
+from textcnn.runtime.folder import SavedModel
+from textcnn.runtime.settings import CharCNNSettings
+from textcnn.runtime.text.packed import Packed
+from textcnn.runtime.text.vocabulary import Vocabulary
 from textcnn.training.batches import Examples
 from textcnn.training.calibration import calibrate
 from textcnn.training.fit import Watch, fit
@@ -25,6 +25,7 @@ from textcnn.training.ngrams import fit_ngrams
 from textcnn.training.progress import FitSummary
 from textcnn.training.quantisation import quantise
 from textcnn.training.words import choose_words, initial_table
+from textcnn.vectors.tables import WordVectors
 
 log = logging.getLogger(__name__)
 

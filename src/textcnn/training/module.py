@@ -8,17 +8,17 @@ import pytorch_lightning as pl
 import torch
 from torch import Tensor
 
-from textcnn.errors import require
+from textcnn.config.schema import Settings
 from textcnn.models import char_shortcut
 from textcnn.models.build import Network
 from textcnn.models.char_cnn import CharCNN
 from textcnn.models.textcnn import TextCNN
-from textcnn.settings import Settings
+from textcnn.runtime.errors import require
 from textcnn.training.batches import Batch
-from textcnn.training.compiled import CompiledNetwork, CompiledOptimizer, covers
 from textcnn.training.loss import adversarial_loss, summed_loss
 from textcnn.training.optimizers import RowWiseAdam
 from textcnn.training.progress import Epoch, Progress
+from textcnn.training.steps.compiled import CompiledNetwork, CompiledOptimizer, covers
 
 
 class Classifier(pl.LightningModule):

@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 from scipy import sparse
 
-from textcnn.inference.ngrams import ngram_keys
+from textcnn.runtime.ngrams import ngram_keys
 from textcnn.training.batches import Examples
 
 log = logging.getLogger(__name__)

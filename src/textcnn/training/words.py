@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from textcnn.data.vectors import WordVectors
-from textcnn.errors import require
+from textcnn.config.schema import Settings
 from textcnn.models.embedding import one_hot_table
-from textcnn.settings import Settings
-from textcnn.text.chinese import is_spellable
-from textcnn.text.packed import Packed
-from textcnn.text.tokenizers import build_tokenizer
-from textcnn.text.vocabulary import frequent_words, number_tokens
+from textcnn.runtime.errors import require
+from textcnn.runtime.text.chinese import is_spellable
+from textcnn.runtime.text.packed import Packed
+from textcnn.runtime.text.tokenizers import build_tokenizer
+from textcnn.runtime.text.vocabulary import frequent_words, number_tokens
+from textcnn.vectors.tables import WordVectors
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from typing import Any
 from textcnn.data.files.columns import TEXT_NAMES, plain_name
 from textcnn.data.files.header import grid_table
 from textcnn.data.files.table import Hints, Table, to_records
-from textcnn.data.limits import check_unpacked
-from textcnn.errors import UserError, listing, require
+from textcnn.runtime.errors import UserError, listing, require
+from textcnn.runtime.limits import check_unpacked
 
 
 def excel_table(path: Path, hints: Hints) -> Table:

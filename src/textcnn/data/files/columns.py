@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-from textcnn.errors import UserError, listing, require
+from textcnn.runtime.errors import UserError, listing, require
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 
 from textcnn.data.files.table import Record, Table
-from textcnn.data.limits import MAX_LINE_CHARACTERS
-from textcnn.errors import require
+from textcnn.runtime.errors import require
+from textcnn.runtime.limits import MAX_LINE_CHARACTERS
 
 SEPARATORS = "\t;|,"  # Rarest in prose first, to settle ties.
 

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from textcnn.data.files.table import Record, Table
 from textcnn.data.files.textfile import decode, guess_encoding
-from textcnn.data.limits import MAX_LINE_CHARACTERS
-from textcnn.errors import UserError, require
+from textcnn.runtime.errors import UserError, require
+from textcnn.runtime.limits import MAX_LINE_CHARACTERS
 
 _SPLITS = {"train", "test", "dev", "val", "valid", "validation"}
 _NOT_DATA = ("readme", "license", "licence", "thumbs.db", "desktop.ini")

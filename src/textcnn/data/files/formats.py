@@ -21,8 +21,8 @@ from textcnn.data.files.header import grid_table
 from textcnn.data.files.json_rows import is_json, json_table
 from textcnn.data.files.table import SAMPLE_ROWS, Hints, Record, Table, to_cell
 from textcnn.data.files.textfile import detect_encoding, read_lines
-from textcnn.data.limits import check_unpacked
-from textcnn.errors import UserError, listing, require
+from textcnn.runtime.errors import UserError, listing, require
+from textcnn.runtime.limits import check_unpacked
 
 _STREAMS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 _TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".ods", ".parquet")

@@ -8,7 +8,7 @@ from typing import Any
 
 from textcnn.data.files.table import Record, Table, to_cell
 from textcnn.data.files.textfile import read_lines
-from textcnn.errors import UserError, listing, require
+from textcnn.runtime.errors import UserError, listing, require
 
 Items = Callable[[], Iterator[tuple[int, Any]]]
 

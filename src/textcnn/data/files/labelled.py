@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 from itertools import compress, count
 from pathlib import Path
 
+from textcnn.config.schema import DatasetSettings, Part
 from textcnn.data.files.columns import FLAGS, find_column, find_labels, find_texts
 from textcnn.data.files.delimited import rejoin
 from textcnn.data.files.formats import open_table
 from textcnn.data.files.table import Hints, Table, to_cell
 from textcnn.data.files.textfile import BROKEN_CHARACTER
-from textcnn.data.limits import MAX_TEXT_CHARACTERS, check_length
 from textcnn.data.rows import Row
-from textcnn.errors import listing, require
-from textcnn.settings import DatasetSettings, Part
+from textcnn.runtime.errors import listing, require
+from textcnn.runtime.limits import MAX_TEXT_CHARACTERS, check_length
 
 log = logging.getLogger(__name__)
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import chardet
 
-from textcnn.data.limits import MAX_LINE_CHARACTERS
-from textcnn.errors import UserError, listing, require
+from textcnn.runtime.errors import UserError, listing, require
+from textcnn.runtime.limits import MAX_LINE_CHARACTERS
 
 log = logging.getLogger(__name__)
 

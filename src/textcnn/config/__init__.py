@@ -1,0 +1,1 @@
+"""The config: its schema, how Hydra composes it, and the defaults that depend on other choices."""

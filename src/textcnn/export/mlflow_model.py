@@ -1,0 +1,32 @@
+"""Writing the MLflow model."""
+
+import tempfile
+import warnings
+from pathlib import Path
+
+from textcnn.runtime.folder import read_model
+from textcnn.runtime.settings import TextCNNSettings
+
+
+def save_pyfunc(model_folder: Path, target: Path) -> None:
+    import mlflow.pyfunc
+    from mlflow.models import ModelSignature
+    from mlflow.types.schema import Array, ColSpec, DataType, Schema
+
+    from textcnn.export.bundle import copy_source, requirements
+
+    model = read_model(model_folder)
+    answer = ColSpec("string", "label") if model.thresholds is None else ColSpec(Array(DataType.string), "labels")
+    runtime = "numba" if isinstance(model.network, TextCNNSettings) and model.network.pooling == "max" else "torch"
+    # MLflow asks for an input example, and would then load the model to try it: seconds for every run.
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore", category=UserWarning):
+        package = copy_source(Path(folder))
+        mlflow.pyfunc.save_model(
+            str(target),
+            loader_module=f"{package.name}.runtime.pyfunc",
+            data_path=str(model_folder),
+            code_paths=[str(package)],
+            pip_requirements=requirements(model, "mlflow", "pandas", "safetensors", runtime),
+            # No input schema: under one, MLflow hands over a table's first column, whatever it is.
+            signature=ModelSignature(None, Schema([answer, ColSpec("double", "probability")])),
+        )

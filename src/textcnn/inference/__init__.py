@@ -1,1 +1,0 @@
-"""The saved model, and prediction from it."""

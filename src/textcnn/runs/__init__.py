@@ -1,0 +1,1 @@
+"""What surrounds the stages: output folders, identity, tracking and search."""

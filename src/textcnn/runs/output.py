@@ -1,0 +1,103 @@
+"""Where a run works, and how its folder comes to be `output`."""
+
+import hashlib
+import os
+import shutil
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from textcnn import stopping
+from textcnn.config.overrides import slug
+from textcnn.runtime.errors import UserError, listing, require
+from textcnn.runtime.folder import FILES as MODEL_FILES
+
+OUTPUTS = Path("outputs")
+EVALUATION_FILES = frozenset({"metrics.json", "predictions.csv", "report.html"})
+RUN_FILES = EVALUATION_FILES | {"curves.csv", "fits.json", "config.yaml"}
+_MODEL = {"model", *(f"model/{name}" for name in MODEL_FILES)}
+_LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db")
+
+
+def check_output(output: Path, files: frozenset[str] = RUN_FILES) -> None:
+    """A command may replace an empty folder, or one that it wrote earlier, and nothing else."""
+    output = output.expanduser()
+    if not output.exists():
+        return
+    require(output.is_dir(), f"The output {output} is a file. Name a new folder.")
+    require(
+        not Path.cwd().is_relative_to(output.resolve()),
+        f"The output {output} holds the working folder. Name a new one.",
+    )
+    require(not os.path.ismount(output), f"The output {output} is a mount point. Name a folder within it.")
+    entries = (*output.iterdir(), *output.glob("model/*"))
+    found = {path.relative_to(output).as_posix() for path in entries if path.name not in _LEFT_BY_FILE_MANAGERS}
+    foreign = found - files - (_MODEL if files == RUN_FILES else set()) if found >= files else found
+    require(
+        not foreign,
+        f"The output {output} holds what this command did not write ({listing(sorted(foreign), 3)}), "
+        "so it is left alone. Name a new folder.",
+    )
+
+
+@contextmanager
+def work_folder(output: str | None, identity: str) -> Iterator[Path]:
+    """A folder for this run alone, on the output's disk. The same identity finds it again, to resume."""
+    parent = Path(output).expanduser().resolve().parent if output else OUTPUTS
+    digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
+    for twin in count():
+        claim = parent / f".textcnn-{digest}-{twin}"
+        with suppress(Timeout):
+            (lock := FileLock(claim / "lock")).acquire(blocking=False)
+            break
+    work, can_resume = claim / "work", False
+    try:
+        work.mkdir(exist_ok=True)
+        yield work
+    except BaseException as error:
+        is_mistake = isinstance(error, UserError) and not stopping.is_asked()
+        has_begun = any([*work.glob("checkpoints/f*"), *work.glob("search")]) and not is_mistake
+        can_resume = has_begun or (work / "train").exists()
+        traceback.clear_frames(error.__traceback__)  # Windows cannot delete files that they keep mapped.
+        raise
+    finally:
+        if not can_resume:
+            shutil.rmtree(work, ignore_errors=True)
+        lock.release()
+        if not work.exists():
+            shutil.rmtree(claim, ignore_errors=True)
+
+
+def publish(results: Path, chosen: str | None, name: str = "", files: frozenset[str] = RUN_FILES) -> Path:
+    """Move the finished folder into place. An earlier run's is deleted only after that."""
+    if not chosen:
+        stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{slug(name)}"
+        candidates = (OUTPUTS / (f"{stem}-{n}" if n > 1 else stem) for n in count(1))
+        return next(path for path in candidates if _move_if_free(results, path))
+    output = Path(chosen).expanduser()
+    target, earlier = output.resolve(), results.with_name("replaced")
+    try:
+        while not _move_if_free(results, target):
+            check_output(output, files)
+            shutil.rmtree(earlier, ignore_errors=True)
+            with suppress(FileNotFoundError):  # Another run may have been faster.
+                target.rename(earlier)
+    finally:
+        if earlier.exists() and not target.exists():
+            earlier.rename(target)
+    return output
+
+
+def _move_if_free(folder: Path, target: Path) -> bool:
+    try:
+        folder.rename(target)
+    except OSError:
+        if not target.exists():
+            raise
+        return False
+    return True

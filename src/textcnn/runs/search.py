@@ -1,0 +1,147 @@
+"""An Optuna search over a config. It fits on the training rows and judges on the validation rows."""
+
+import logging
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import optuna
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
+from optuna.trial import TrialState
+
+from textcnn.config.compose import compose_settings
+from textcnn.config.overrides import run_name
+from textcnn.config.schema import Settings
+from textcnn.data.splits import Split
+from textcnn.runs.identity import identity, keep_only_if_same
+from textcnn.runs.search_space import suggest
+from textcnn.runs.store import read_columns, read_splits
+from textcnn.runs.tracking import Run, new_run
+from textcnn.runtime.errors import UserError, require
+from textcnn.runtime.predictor import Predictor
+from textcnn.stages import augment, download, preprocess
+from textcnn.stages.train import read_corpus, with_copies
+from textcnn.training.fit import Watch
+from textcnn.training.learn import Corpus, learn
+from textcnn.training.loss import class_weights
+from textcnn.training.progress import Epoch
+
+log = logging.getLogger(__name__)
+
+
+def search(overrides: list[str], work: Path) -> list[str]:
+    """The further overrides that did best. Trials that an earlier call left in `work` count too."""
+    settings = compose_settings(overrides)
+    with new_run(settings, f"tune {run_name(settings, overrides)}", work) as tracked:
+        for stage in (download, preprocess, augment):
+            stage.run(settings, work)
+        split = read_splits(work / "preprocess/splits")[0]
+        require(len(split.validation), "Tuning needs validation rows: set protocol.validation above 0.")
+        study = _open_study(settings, work)
+        spent = sum(trial.user_attrs.get("seconds", 0) for trial in study.trials)
+        corpus, sources = read_corpus(settings, work)
+        objective = _Objective(
+            overrides,
+            corpus,
+            replace(with_copies(split, corpus, sources), may_refit=False),
+            read_columns(work / "preprocess/rows")["text"].take(split.validation).to_pylist(),
+            tracked,
+            deadline=time.monotonic() + 60 * settings.tune.minutes - spent,
+        )
+        while not _has_result(study) or (time.monotonic() < objective.deadline and _has_trials_left(study, settings)):
+            study.optimize(objective, n_trials=1)
+    return study.best_trial.user_attrs["changes"]
+
+
+def _open_study(settings: Settings, work: Path) -> optuna.Study:
+    inputs = sorted(work.glob("download/*.json"))
+    keep_only_if_same(work / "search", identity(settings, inputs))
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    journal = str(work / "search/trials.log")
+    Path(f"{journal}.lock").unlink(missing_ok=True)  # The work folder's own lock keeps others out.
+    lock = JournalFileOpenLock(journal)  # The default one needs symbolic links.
+    study = optuna.create_study(
+        storage=optuna.storages.JournalStorage(JournalFileBackend(journal, lock)),
+        study_name="tune",
+        load_if_exists=True,
+        pruner=optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=2),
+    )
+    if study.trials:
+        log.info("Going on after trial %d.", len(study.trials))
+    # A resumed search must not draw its first trials again.
+    study.sampler = optuna.samplers.TPESampler(seed=(settings.seed + len(study.trials)) % 2**32, n_startup_trials=6)
+    return study
+
+
+def _has_result(study: optuna.Study) -> bool:
+    return bool(study.get_trials(states=[TrialState.COMPLETE]))
+
+
+def _has_trials_left(study: optuna.Study, settings: Settings) -> bool:
+    done = study.get_trials(states=[TrialState.COMPLETE, TrialState.PRUNED])
+    return settings.tune.trials is None or len(done) < settings.tune.trials
+
+
+@dataclass(frozen=True)
+class _Objective:
+    overrides: list[str]
+    corpus: Corpus
+    split: Split
+    validation_texts: list[str]
+    tracked: Run
+    deadline: float
+
+    def __call__(self, trial: optuna.Trial) -> float:
+        """The first trial is the config as given, and always runs to its end."""
+        is_first, started = not _has_result(trial.study), time.monotonic()
+        changes = [] if is_first else self._suggest(trial)
+        trial.set_user_attr("changes", changes)
+        log.info("Trial %d: %s", trial.number + 1, " ".join(changes) or "the settings as given")
+        settings, scores = compose_settings([*self.overrides, *changes]), None
+        with self.tracked.of_fit(f"trial-{trial.number + 1}") as run:
+            run.log_settings(settings)
+
+            def on_epoch(epoch: Epoch) -> None:
+                run.log_epoch(epoch)
+                accuracy, negative_loss = epoch.score
+                trial.report(-negative_loss if epoch.validation_accuracy is None else 1 - accuracy, epoch.epoch)
+                if not is_first and (trial.should_prune() or time.monotonic() > self.deadline):
+                    raise optuna.TrialPruned("it is behind the others, or the time is up")
+
+            try:
+                scores = self._score(settings, Watch(on_epoch))
+                run.log_metrics(scores)
+                log.info("  log loss %.4f and accuracy %.4f on the validation rows", *scores.values())
+            except (optuna.TrialPruned, UserError) as reason:  # A high rate may overflow.
+                if is_first:
+                    raise
+                log.info("  pruned: %s", reason)
+            run.tag("pruned", str(scores is None).lower())
+        trial.set_user_attr("seconds", time.monotonic() - started)
+        if scores is None:
+            raise optuna.TrialPruned
+        return scores["tune.log_loss"]
+
+    def _suggest(self, trial: optuna.Trial) -> list[str]:
+        given = compose_settings(self.overrides)
+        fixed = {override.partition("=")[0].lstrip("+") for override in self.overrides}
+        values = suggest(trial, given, given.trainer.epochs(len(self.split.train), len(self.corpus.classes)), fixed)
+        return [f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}" for key, value in values.items()]
+
+    def _score(self, settings: Settings, watch: Watch) -> dict[str, float]:
+        """Log loss decides, since on a few hundred rows accuracy is mostly luck."""
+        model = Predictor(learn(self.corpus, self.split, settings, watch)[0])
+        labels = self.corpus.examples.labels[self.split.validation]
+        probabilities, classes = model.predict_proba(self.validation_texts), model.classes_
+        if model.multilabel:
+            chances, weights = np.where(labels, probabilities, 1 - probabilities).prod(1), None
+            truth = [classes[row].tolist() for row in labels]
+        else:
+            chances, truth = probabilities[np.arange(len(labels)), labels], classes[labels]
+            weights = class_weights(labels, len(classes), settings.trainer.class_weights == "balanced")[labels]
+        is_right = [ours == theirs for ours, theirs in zip(model.decide(probabilities)[0], truth, strict=True)]
+        return {
+            "tune.log_loss": float(np.average(-np.log(chances + 1e-30), weights=weights)),
+            "tune.accuracy": float(np.average(is_right, weights=weights)),
+        }

@@ -1,0 +1,31 @@
+"""What `textcnn tune` varies."""
+
+from collections.abc import Callable, Container
+from functools import partial
+from math import ceil
+
+from optuna import Trial
+
+from textcnn.config.schema import Settings
+from textcnn.runtime.settings import TextCNNSettings
+
+WIDTHS = ("[1,2]", "[1,2,3]", "[2,3,4]", "[1,3,5]", "[3,4,5]")
+
+
+def suggest(trial: Trial, given: Settings, epochs: int, fixed: Container[str]) -> dict[str, object]:
+    """A value for each key that applies to these settings and is not fixed."""
+    real, whole, lr = trial.suggest_float, trial.suggest_int, given.optimizer.lr
+    space: dict[str, Callable[[str], object]] = {
+        "optimizer.lr": partial(real, low=lr / 4, high=lr * 4, log=True),
+        "model.dropout": partial(real, low=0.1, high=0.7),
+        "trainer.word_dropout": partial(real, low=0, high=0.3),
+    }
+    if given.optimizer.decay:  # Otherwise early stopping finds it.
+        space["trainer.max_epochs"] = partial(whole, low=ceil(epochs / 2), high=2 * epochs, log=True)
+    if given.embedding.name not in ("static", "one_hot"):
+        space["embedding.lr_scale"] = partial(real, low=0.03, high=2, log=True)
+        space["trainer.adversarial"] = partial(real, low=0, high=0.15)
+    if isinstance(given.model, TextCNNSettings) and isinstance(given.model.maps, int):
+        space["model.widths"] = partial(trial.suggest_categorical, choices=WIDTHS)
+        space["model.maps"] = partial(whole, low=100, high=400, step=100)
+    return {key: draw(key) for key, draw in space.items() if key not in fixed}

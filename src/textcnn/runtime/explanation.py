@@ -1,0 +1,78 @@
+"""Which phrases drove a prediction."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+
+import numpy as np
+
+from .text.spans import Span, token_spans
+from .text.tokenizers import Tokenizer, build_tokenizer
+
+MAX_OCCLUSIONS = 100
+
+
+@dataclass(frozen=True)
+class Phrase:
+    text: str
+    start: int
+    end: int
+    weight: float  # what it adds to the label's logit
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """For a TextCNN, `bias` and the phrases' weights add up to `logit`."""
+
+    text: str
+    label: str
+    logit: float
+    bias: float
+    phrases: list[Phrase]  # strongest first; they may overlap
+
+    def strongest(self, most: int = 3) -> list[Phrase]:
+        """The phrases that speak most for the label, without overlaps."""
+        chosen: list[Phrase] = []
+        for phrase in self.phrases:
+            is_apart = all(phrase.end <= other.start or other.end <= phrase.start for other in chosen)
+            if is_apart and len(chosen) < most and phrase.weight > max(self.phrases[0].weight / 4, 0):
+                chosen.append(phrase)
+        return chosen
+
+    def pieces(self) -> Iterator[tuple[str, bool]]:
+        """The text, cut into what to highlight and what not to."""
+        done = 0
+        for phrase in sorted(self.strongest(), key=lambda phrase: phrase.start):
+            yield from ((self.text[done : phrase.start], False), (phrase.text, True))
+            done = phrase.end
+        yield self.text[done:], False
+
+
+def from_windows(
+    text: str, spans: Sequence[Span], starts: np.ndarray, widths: np.ndarray, terms: np.ndarray
+) -> list[Phrase]:
+    """Each filter's term goes to the text under its winning window, which starts at a token or in the padding."""
+    weights: defaultdict[Span, float] = defaultdict(float)
+    for start, width, term in zip(starts.tolist(), widths.tolist(), terms.tolist(), strict=True):
+        if term and (covered := spans[max(start, 0) : max(start + width, 0)]):
+            weights[min(covered)[0], max(covered)[1]] += term
+    return _ranked(text, weights)
+
+
+def by_occlusion(text: str, tokenizer: Tokenizer, logits: Callable[[list[str]], np.ndarray]) -> list[Phrase]:
+    """How far the logit falls when each word, or run of words in a long text, is blanked out."""
+    if not (read := token_spans(tokenizer, text)):
+        return []
+    first, end = min(read)[0], max(read)[1]
+    words = build_tokenizer(replace(tokenizer.settings, name="word", length=None, max_characters=None, reverse=False))
+    spans = [(first + a, first + b) for a, b in token_spans(words, text[first:end])]
+    step = max(ceil(len(spans) / MAX_OCCLUSIONS), 1)
+    runs = [(spans[n][0], spans[n : n + step][-1][1]) for n in range(0, len(spans), step)]
+    whole, *blanked = logits([text[first:end], *(text[first:a] + " " * (b - a) + text[b:end] for a, b in runs)])
+    return _ranked(text, {run: float(whole - logit) for run, logit in zip(runs, blanked, strict=True)})
+
+
+def _ranked(text: str, weights: dict[Span, float]) -> list[Phrase]:
+    phrases = [Phrase(text[start:end], start, end, weight) for (start, end), weight in weights.items()]
+    return sorted(phrases, key=lambda phrase: -phrase.weight)

@@ -1,0 +1,49 @@
+"""The linear path beside the convolutions: a weight for each class from each word and each pair of neighbours.
+
+A text is the sum of its n-grams' weights, each times its idf, over the root of the sum of their squared idfs.
+"""
+
+import numpy as np
+
+from .text.packed import Packed
+
+PAIR_SHIFT = 32
+
+
+def ngram_keys(texts: Packed) -> tuple[np.ndarray, np.ndarray]:
+    """Two keys a place: its word, and that word with the one before. Each text has one more place, for its end.
+
+    Also gives the offsets of the texts among the keys. Beyond either end of a text the word is 0.
+    """
+    words = np.insert(texts.ids.astype(np.int64), texts.offsets[1:], 0)
+    before = np.concatenate(([0], words))[:-1]
+    keys = np.column_stack((words, (before + 1 << PAIR_SHIFT) + words))
+    return keys.ravel(), 2 * (texts.offsets + np.arange(len(texts) + 1))
+
+
+class NGramScorer:
+    def __init__(self, weights: dict[str, np.ndarray]) -> None:
+        """The keys are sorted. The last is above every other and weighs nothing: it stands for any unknown one."""
+        self._keys, self._idf = weights["ngrams.keys"], weights["ngrams.idf"]
+        self._weight = weights["ngrams.weight"]  # [classes, keys], times the idf
+
+    def logits(self, texts: Packed) -> np.ndarray:
+        rows, starts = self._rows(texts)
+        # A class at a time, so that memory does not grow with classes times tokens.
+        sums = np.column_stack([np.add.reduceat(weights.take(rows), starts) for weights in self._weight])
+        return sums / self._norms(rows, starts)[:, None]
+
+    def windows(self, text: Packed, label: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each n-gram of one text: where it starts, its width, and its term of the label's logit."""
+        rows, starts = self._rows(text)
+        places, is_pair = np.divmod(np.arange(len(rows)), 2)
+        return places - is_pair, 1 + is_pair, self._weight[label, rows] / self._norms(rows, starts)
+
+    def _rows(self, texts: Packed) -> tuple[np.ndarray, np.ndarray]:
+        keys, offsets = ngram_keys(texts)
+        rows = self._keys.searchsorted(keys)
+        return np.where(self._keys[rows] == keys, rows, len(self._keys) - 1), offsets[:-1]
+
+    def _norms(self, rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        # An idf is at least 1, so the floor only touches a text with no known n-gram.
+        return np.sqrt(np.maximum(np.add.reduceat(self._idf.take(rows) ** 2, starts), 1))

@@ -1,0 +1,132 @@
+"""The settings that are saved with a model."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .errors import require
+
+Activation = Literal["relu", "tanh", "sigmoid", "softplus", "cube", "tanh_cube", "identity"]
+
+
+@dataclass(frozen=True)
+class TokenizerSettings:
+    name: Literal["word", "char", "pinyin", "alphabet", "kim", "basic_english"] = "word"
+    lowercase: bool = True
+    length: int | None = None
+    reverse: bool = False
+    max_characters: int | None = None
+    alphabet: Literal["paper", "data"] = "paper"
+    tones: Literal["marks", "digits", "none"] = "digits"
+    letters: bool = False
+    spell_unknown: bool = False
+
+    def __post_init__(self) -> None:
+        for key in ("length", "max_characters"):
+            require(
+                getattr(self, key) is None or getattr(self, key) >= 1, f"tokenizer.{key} must be at least 1, or null"
+            )
+        require(
+            not (self.spell_unknown and (self.length or self.reverse)),
+            "tokenizer.spell_unknown changes the number of tokens, so it does not go with a length or with reverse.",
+        )
+
+
+@dataclass(frozen=True)
+class TextCNNSettings:
+    name: Literal["textcnn"] = "textcnn"
+    widths: tuple[int, ...] = (3, 4, 5)
+    maps: int | tuple[int, ...] = 100
+    activation: Activation = "relu"
+    pooling: str = "max"
+    pool_size: int = 5
+    pool_length: int = 60
+    dropout: float = 0.5
+    input_dropout: float = 0.0
+    max_norm: float | None = 3.0
+    ngrams: bool = False
+
+    def __post_init__(self) -> None:
+        require(min(self.widths, default=0) >= 1, "model.widths must list widths of 1 or more, as in [3,4,5]")
+        require(
+            isinstance(self.maps, int) or len(self.maps) == len(self.widths),
+            "model.maps must be one count, or a count for each of model.widths",
+        )
+        require(all(count >= 1 for _, count in self.regions), "model.maps must be at least 1")
+        require(0 <= self.dropout < 1, "model.dropout must be at least 0 and below 1")
+        require(0 <= self.input_dropout < 1, "model.input_dropout must be at least 0 and below 1")
+        require(
+            self.pooling in ("max", "k_max", "local_max", "average") or "." in self.pooling.strip("."),
+            "model.pooling must be max, k_max, local_max, average, or your own module.Class",
+        )
+        require(min(self.pool_size, self.pool_length) >= 1, "model.pool_size and model.pool_length must be at least 1")
+        require(self.max_norm is None or self.max_norm > 0, "model.max_norm must be above 0, or null")
+
+    @property
+    def regions(self) -> list[tuple[int, int]]:
+        """Each filter width, with its number of filters."""
+        counts = (self.maps,) * len(self.widths) if isinstance(self.maps, int) else self.maps
+        return list(zip(self.widths, counts, strict=True))
+
+    @property
+    def padding(self) -> int:
+        """Zero vectors on each side of a text: enough to give the empty text a window of every width."""
+        return max(max(self.widths) - 1, 1)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A convolution, ReLU, and max-pooling over windows that do not overlap."""
+
+    features: int
+    kernel: int
+    pool: int = 1
+    stride: int = 1
+    padding: Literal["valid", "same"] = "valid"
+
+    def __post_init__(self) -> None:
+        require(min(self.features, self.kernel, self.pool, self.stride) >= 1, "model.layers takes numbers from 1")
+
+    @property
+    def zeros(self) -> tuple[int, int]:
+        """Columns added before and after the input."""
+        return ((self.kernel - 1) // 2, self.kernel // 2) if self.padding == "same" else (0, 0)
+
+
+@dataclass(frozen=True)
+class CharCNNSettings:
+    name: Literal["char_cnn_small", "char_cnn_large", "char_cnn_chinese"]
+    length: int
+    layers: tuple[Layer, ...]
+    dense: tuple[int, ...]
+    dropout: float = 0.5
+    global_max: bool = False
+    gaussian_std: float = 0.05
+
+    def __post_init__(self) -> None:
+        require(self.layers, "model.layers must list at least one layer")
+        require(all(units >= 1 for units in self.dense), "model.dense must list sizes of 1 or more")
+        require(0 <= self.dropout < 1, "model.dropout must be at least 0 and below 1")
+        require(self.gaussian_std > 0, "model.gaussian_std must be above 0")
+        least = 1
+        for layer in reversed(self.layers):
+            least = (least * layer.pool - 1) * layer.stride + layer.kernel - sum(layer.zeros)
+        require(
+            self.length >= least, f"A length of {self.length} is too short for these layers: the minimum is {least}."
+        )
+
+    @property
+    def lengths(self) -> list[int]:
+        """Of each layer's output."""
+        lengths = [self.length]
+        for layer in self.layers:
+            lengths.append(((lengths[-1] + sum(layer.zeros) - layer.kernel) // layer.stride + 1) // layer.pool)
+        return lengths[1:]
+
+    @property
+    def receptive_fields(self) -> list[int]:
+        """How many input positions a column of each layer's output sees."""
+        fields, jump = [1], 1
+        for layer in self.layers:
+            fields.append(fields[-1] + (layer.kernel - 1 + (layer.pool - 1) * layer.stride) * jump)
+            jump *= layer.stride * layer.pool
+        return fields[1:]

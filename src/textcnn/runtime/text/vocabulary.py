@@ -1,0 +1,65 @@
+"""Numbering tokens. Id 0 is the zero vector: padding, and any word that a model does not know."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import count
+
+import numpy as np
+
+from .chinese import is_spellable
+from .packed import Packed
+from .tokenizers import ChunkCache, Tokenizer
+
+
+def number_tokens(texts: Iterable[Sequence[str]]) -> tuple[list[str], Packed]:
+    """Every distinct token, and the texts as places in that list."""
+    places: defaultdict[str, int] = defaultdict(count().__next__)
+    ids, lengths = array("i"), []
+    for tokens in texts:
+        ids.extend(map(places.__getitem__, tokens))
+        lengths.append(len(tokens))
+    return list(places), Packed.from_lengths(np.frombuffer(ids, np.int32), lengths)
+
+
+def frequent_words(words: Sequence[str], texts: Packed, min_count: int, most: int) -> list[str]:
+    """Commonest first. Ties go by spelling: the order of appearance would spell out the texts."""
+    counts = np.bincount(texts.ids, minlength=len(words)).tolist()
+    ranked = sorted((-n, word) for word, n in zip(words, counts, strict=True) if n >= min_count)
+    return [word for _, word in ranked[:most]]
+
+
+class Vocabulary:
+    def __init__(self, words: Sequence[str], spell_unknown: bool = False) -> None:
+        self.words, self.spell_unknown = words, spell_unknown
+        self._ids = dict(zip(words, count(1)))
+
+    def ids(self, tokens: Iterable[str]) -> "array[int]":
+        if self.spell_unknown:
+            tokens = [part for token in tokens for part in self.parts(token)]
+        return array("i", [self._ids.get(token, 0) for token in tokens])
+
+    def parts(self, token: str) -> Sequence[str]:
+        """The token, or its characters where an unknown Chinese word is spelled out."""
+        return token if self.spell_unknown and token not in self._ids and is_spellable(token) else (token,)
+
+
+class Encoder:
+    """Raw texts to token ids."""
+
+    def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
+        self.tokenizer, self.vocabulary = tokenizer, vocabulary
+        # Ids are cached as bytes, which join several times faster than lists.
+        self._cache = ChunkCache(lambda chunk: vocabulary.ids(tokenizer.split(chunk)).tobytes())
+
+    def __call__(self, texts: Iterable[str]) -> Packed:
+        join, cached = b"".join, self._cache.__getitem__
+        if self.tokenizer.can_cut:
+            encoded = [self.tokenizer.within_limits(text, self._ids).tobytes() for text in texts]
+        else:
+            encoded = [join(map(cached, chunks)) for chunks in map(self.tokenizer.chunks, texts)]
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded)) // 4
+        return Packed.from_lengths(np.frombuffer(join(encoded), np.int32), lengths)
+
+    def _ids(self, text: str) -> "array[int]":
+        return array("i", b"".join(map(self._cache.__getitem__, self.tokenizer.chunks(text))))

@@ -1,0 +1,1 @@
+"""A training step, in plain torch or on the compiled kernels."""

@@ -1,0 +1,1 @@
+"""Compiled CPU loops for a TextCNN's training step."""

@@ -1,0 +1,155 @@
+"""TextCNN's convolution and pooling for a training step, and their gradients.
+
+Each thread owns a share of the filters, from projection to update, so that little passes between the cores' caches.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import prange
+
+from textcnn.runtime.kernels.jit import kernel
+from textcnn.runtime.kernels.pooling import pool_texts
+from textcnn.training.steps.kernels.products import fetch_ahead, project, sparse_product, sparse_transpose
+
+
+class Shares(NamedTuple):
+    regions: np.ndarray  # [shares, regions, 2]: each width, and how many of its filters the share has
+    features: np.ndarray  # [shares + 1]: where each share's filters start
+    taps: np.ndarray  # the rows of `filters`, share after share
+    bounds: np.ndarray  # [shares + 1]: where each share's taps start
+
+
+def share_filters(regions: list[tuple[int, int]], threads: int) -> Shares:
+    """Runs of filters with about equal numbers of taps."""
+    widths, counts = np.array(regions, np.int64).T
+    region = np.repeat(np.arange(len(regions)), counts)
+    taps_before = np.cumsum(widths[region]) - widths[region]
+    share = np.unique(taps_before * threads // (widths @ counts), return_inverse=True)[1]
+    share_of_tap = np.concatenate([np.tile(share[region == r], width) for r, width in enumerate(widths)])
+    own = [np.bincount(region[share == s], minlength=len(regions)) for s in range(share[-1] + 1)]
+    return Shares(
+        np.array([np.column_stack((widths, own_counts)) for own_counts in own]),
+        np.cumsum([0, *np.bincount(share)]),
+        np.argsort(share_of_tap, kind="stable"),
+        np.cumsum([0, *np.bincount(share_of_tap)]),
+    )
+
+
+@kernel()
+def distinct(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct ids, starting with 0, and each token's place among them."""
+    size = 2
+    while size < 2 * len(ids):
+        size *= 2
+    places = np.zeros(size, np.int32)  # A hash table, at most half full.
+    words = np.zeros(len(ids) + 1, np.int64)
+    rows = np.zeros(len(ids) + 1, np.int32)  # One spare, so that even empty texts leave a row to read.
+    count = 1
+    for token, word in enumerate(ids):
+        if word:
+            slot = (word * 2654435761 >> 8) & (size - 1)
+            while places[slot] and words[places[slot]] != word:
+                slot = (slot + 1) & (size - 1)
+            if not places[slot]:
+                places[slot], words[count] = count, word
+                count += 1
+            rows[token] = places[slot]
+    return words[:count], rows
+
+
+@kernel(parallel=True)
+def forward(
+    channels: tuple[np.ndarray, np.ndarray], filters: np.ndarray, words: np.ndarray, rows: np.ndarray,
+    offsets: np.ndarray, padding: int, regions: np.ndarray, features: np.ndarray, taps: np.ndarray, bounds: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:  # fmt: skip
+    """Each filter's highest sum in each text, where its window starts, and each share's copy of the words' vectors."""
+    best = np.empty((len(offsets) - 1, features[-1]), np.float32)
+    starts = np.empty((len(offsets) - 1, features[-1]), np.int32)
+    x = np.empty((len(regions), len(words), filters.shape[1]), np.float32)
+    for share in prange(len(regions)):
+        _gather(channels[0], channels[1], words, x[share])
+        table = project(x[share], filters, taps[bounds[share] : bounds[share + 1]])
+        _place(pool_texts(table, rows, offsets, regions[share], padding), features[share], best, starts)
+    return best, starts, x
+
+
+@kernel(parallel=True)
+def backward(
+    gradient: np.ndarray, starts: np.ndarray, x: np.ndarray, filters: np.ndarray, rows: np.ndarray, offsets: np.ndarray,
+    is_tuned: bool, regions: np.ndarray, features: np.ndarray, taps: np.ndarray, bounds: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    """The gradients of `filters[taps]` and, if they are tuned, of the words' vectors."""
+    of_filters, of_words = np.empty(filters.shape, np.float32), np.empty(x.shape, np.float32)
+    for share in prange(len(regions)):
+        first, end = bounds[share], bounds[share + 1]
+        by_tap = _projection_gradient(gradient, starts, rows, offsets, regions[share], features[share])
+        sparse_product(by_tap, x[share], of_filters[first:end])
+        if is_tuned:
+            sparse_product(sparse_transpose(by_tap, x.shape[1], taps[first:end]), filters, of_words[share])
+    for word in prange(x.shape[1] * is_tuned):
+        _add_shares(of_words, np.intp(word))
+    return of_filters, of_words[0]
+
+
+@kernel()
+def _gather(first: np.ndarray, second: np.ndarray, words: np.ndarray, x: np.ndarray) -> None:
+    """`second` has no rows unless there are two channels."""
+    for row, word in enumerate(words):
+        fetch_ahead(first, words, row)
+        for k in range(x.shape[1]):
+            x[row, k] = first[word, k]
+        for k in range(x.shape[1] if len(second) else 0):
+            x[row, k] += second[word, k]
+
+
+@kernel()
+def _place(own: tuple[np.ndarray, np.ndarray], first: int, best: np.ndarray, starts: np.ndarray) -> None:
+    for text in range(len(best)):
+        to_best, to_starts = best[text, first:], starts[text, first:]
+        for feature in range(own[0].shape[1]):
+            to_best[feature], to_starts[feature] = own[0][text, feature], own[1][text, feature]
+
+
+@kernel()
+def _add_shares(of_words: np.ndarray, word: int) -> None:
+    for share in range(1, len(of_words)):
+        total, part = of_words[0, word], of_words[share, word]
+        for k in range(len(total)):
+            total[k] += part[k]
+
+
+@kernel()
+def _projection_gradient(
+    gradient: np.ndarray, starts: np.ndarray, rows: np.ndarray, offsets: np.ndarray, regions: np.ndarray, first: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The gradient of a share's projections: a sparse [taps, distinct ids] matrix.
+
+    Only a filter's winning window has one, and none where the activation or dropout zeroed it.
+    """
+    texts, taps, end = len(gradient), 0, first
+    for width, count in regions:
+        taps, end = taps + width * count, end + count
+    tap_starts = np.zeros(taps + 1, np.uint32)
+    columns, values = np.empty(texts * taps + 1, np.uint32), np.empty(texts * taps + 1, np.float32)
+    live, alive = np.empty((end, texts + 1), np.uint32), np.zeros(end, np.uint32)
+    # Dropout is a coin toss, which a branch would mispredict half of the time: write always, and count if due.
+    for text in range(texts):
+        for feature in range(np.uint64(first), np.uint64(end)):
+            live[feature, alive[feature]] = text
+            alive[feature] += gradient[text, feature] != 0
+    entries, tap = np.uint64(0), 0
+    for width, count in regions:
+        for offset in range(width):
+            for feature in range(np.uint64(first), np.uint64(first + count)):
+                for place in range(np.uint64(alive[feature])):
+                    text = live[feature, place]
+                    token = offsets[text] + starts[text, feature] + offset
+                    is_inside = (token >= offsets[text]) & (token < offsets[text + np.uint64(1)])
+                    columns[entries] = rows[np.uint64(token * is_inside)]
+                    values[entries] = gradient[text, feature]
+                    entries += np.uint64(is_inside)
+                tap += 1
+                tap_starts[tap] = entries
+        first += count
+    return tap_starts, columns[:entries], values[:entries]

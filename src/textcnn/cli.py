@@ -58,7 +58,7 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--label", action="append", metavar="NAME", help="the label column; repeat for columns of 0 and 1"
     )
-    parser.add_argument("--label-separator", metavar="S", help="what parts a row's labels")
+    parser.add_argument("--label-separator", metavar="S", help="the separator between labels")
     _file_options(parser)
 
 
@@ -93,6 +93,7 @@ def _ui(parser: argparse.ArgumentParser) -> None:
 
 def _model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="a model folder")
+    parser.add_argument("--trust-code", action="store_true", help="import the classes of your own that the model names")
 
 
 def _file_options(parser: argparse.ArgumentParser) -> None:

@@ -62,9 +62,10 @@ def reading_encoder(weights: Path) -> Iterator[None]:
 
 
 def read_tokenizer(path: Path) -> Any:
-    specification = tokenizers.Tokenizer.from_file(str(path))
-    specification.padding = specification.truncation = None
-    return specification.compile()
+    tokenizer = tokenizers.Tokenizer.from_file(str(path))
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
 
 
 def require_dimensions(width: int, dim: int) -> None:

@@ -1,3 +1,4 @@
+import json
 import os
 import urllib.request
 from pathlib import Path
@@ -5,9 +6,12 @@ from pathlib import Path
 import pytest
 
 import textcnn
+from textcnn.config.compose import compose_settings
 from textcnn.data.download import sha256
+from textcnn.runs.tracking import Run
+from textcnn.stages import augment, download, evaluate, preprocess, train
 
-from helpers import SMALL, free_port, keyword_rows, metrics, runs, shell, start, write_table
+from helpers import QUICK, SMALL, free_port, keyword_rows, metrics, runs, shell, start, write_table
 
 
 def test_what_a_run_logs(cli):
@@ -65,8 +69,6 @@ def test_an_unreachable_server_is_noticed_before_training(cli, monkeypatch):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGTERM")
 def test_the_ui_and_a_server(cli, tmp_path, monkeypatch):
-    from textcnn.stages import evaluate
-
     write_table("rows.csv", [(f"a private sentence, number {n}", "ab"[n % 3 % 2]) for n in range(60)])
     job = ("train", tmp_path / "rows.csv", *SMALL)
     cli(*job)
@@ -97,3 +99,17 @@ def test_the_ui_and_a_server(cli, tmp_path, monkeypatch):
         assert len(textcnn.load("kept").classes_) == 2
     finally:
         ui.terminate()
+
+
+def test_without_timings_a_rerun_writes_the_same_bytes(cli):
+    settings, written = compose_settings(list(QUICK)), []
+    for work in (Path("first"), Path("second")):
+        for stage in (download, preprocess, augment):
+            stage.run(settings, work)
+        train.run(settings, work, Run(work.name, failures=["no store"]))
+        evaluate.run(settings, work, "name", with_timings=False)
+        files = [path for folder in ("train", "evaluate") for path in (work / folder).rglob("*") if path.is_file()]
+        written.append({path.relative_to(work).as_posix(): path.read_bytes() for path in files})
+    assert written[0] == written[1]
+    scores = json.loads(written[0]["evaluate/scores.json"])
+    assert scores == pytest.approx({key: metrics("first/evaluate")[key] for key in ("accuracy", "macro_f1")}, abs=1e-4)

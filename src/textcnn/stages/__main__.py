@@ -60,7 +60,8 @@ def _evaluate(settings: Settings) -> None:
 
     try:
         # DVC's cache may hand over a model whose run is in another store.
-        tracked = find_run(settings, read_json(WORK / "train/run.json")["id"]) or start_run(settings, _name(settings))
+        run_id = read_json(WORK / "run.json")["id"] if (WORK / "run.json").exists() else None
+        tracked = find_run(settings, run_id) or start_run(settings, _name(settings))
     except UserError as error:
         log.warning("%s The model is scored all the same.", error)
         tracked = Run()

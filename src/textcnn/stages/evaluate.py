@@ -18,7 +18,7 @@ from textcnn.data.splits import Split
 from textcnn.data.targets import encode_labels, list_classes
 from textcnn.evaluation import baselines
 from textcnn.evaluation.predictions import Predictions, predict_rows
-from textcnn.evaluation.report import Pieces, Report, explain_examples
+from textcnn.evaluation.report import NAMES, Pieces, Report, explain_examples
 from textcnn.evaluation.scores import score, summarise
 from textcnn.files import read_json, whole_folder, write_json
 from textcnn.runs.store import read_columns, read_labels, read_splits, stream
@@ -30,7 +30,8 @@ from textcnn.training.progress import Epoch
 log = logging.getLogger(__name__)
 
 
-def run(settings: Settings, work: Path, name: str) -> Report:
+def run(settings: Settings, work: Path, name: str, with_timings: bool = True) -> Report:
+    """Without timings, as under DVC, an identical rerun writes identical bytes."""
     rows = read_columns(work / "preprocess/rows")
     splits = [split for split in read_splits(work / "preprocess/splits") if len(split.test)]
     fits = {split.name: read_json(work / "train" / split.name / "fit.json") for split in splits}
@@ -54,6 +55,9 @@ def run(settings: Settings, work: Path, name: str) -> Report:
         examples |= explain_examples(model(fit), own, merged)
     metrics = summarise(list(predictions.values()), repeats) | _effort(list(fits.values()))
     metrics |= read_json(work / "preprocess/summary.json") | {"baselines": _baselines(settings, rows, distinct, first)}
+    if with_timings:
+        timings = read_json(work / "timings.json")
+        metrics["train_seconds"] = fmean(timings[fit] for fit in fits)
     histories = {fit: [Epoch(**epoch) for epoch in summary["history"]] for fit, summary in fits.items()}
     scores = {fit: score(own) for fit, own in predictions.items()}
     report = Report(
@@ -76,6 +80,8 @@ def run(settings: Settings, work: Path, name: str) -> Report:
         curves = [(fit, *astuple(epoch)) for fit, history in histories.items() for epoch in history]
         write_csv(folder / "curves.csv", [("fit", *(field.name for field in fields(Epoch))), *curves], "ascii")
         (folder / "config.yaml").write_bytes(report.config.encode())
+        if not with_timings:  # Few enough for the columns of `dvc exp show`.
+            write_json(folder / "scores.json", {key: round(metrics[key], 4) for key in NAMES if key in metrics})
     report.log()
     return report
 
@@ -138,7 +144,6 @@ def _effort(fits: list[dict[str, Any]]) -> dict[str, Any]:
         "fits": len(fits),
         "epochs": mean([len(fit["history"]) for fit in fits]),
         "best_epoch": mean([fit["best_epoch"] for fit in fits]),
-        "train_seconds": fmean(fit["train_seconds"] for fit in fits),
         "refit": fits[0]["refit"],
         "world_size": fits[0]["world_size"],
         "precision": fits[0]["precision"],

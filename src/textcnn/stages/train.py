@@ -14,7 +14,7 @@ from textcnn.config.resolve import resolve_vectors
 from textcnn.config.schema import Settings
 from textcnn.data.splits import Split
 from textcnn.data.targets import encode_labels, list_classes
-from textcnn.files import whole_folder, write_json
+from textcnn.files import read_json, whole_file, whole_folder, write_json
 from textcnn.runs.identity import identity, keep_only_if_same
 from textcnn.runs.store import read_columns, read_labels, read_splits, stream
 from textcnn.runs.tracking import Run
@@ -39,7 +39,7 @@ def run(settings: Settings, work: Path, tracked: Run) -> None:
     keep_only_if_same(unfinished, identity(settings, sorted(work.glob("download/*.json"))))
     tracked.log_inputs(work / "download")
     distributed.run_on_all(partial(_fit_splits, settings, work, tracked), settings.trainer)
-    write_json(unfinished / "run.json", {"id": tracked.id})
+    write_json(work / "run.json", {"id": tracked.id})
     shutil.rmtree(finished, ignore_errors=True)
     unfinished.rename(finished)
 
@@ -67,11 +67,20 @@ def _fit_splits(settings: Settings, work: Path, tracked: Run) -> None:
             model, summary = learn(corpus, augmented, reseeded, Watch(fit_run.log_epoch, checkpoint))
             if is_writer:
                 summary.rows.update(train=len(split.train), test=len(split.test))
+                record = asdict(summary) | {"augmented_rows": copies}
+                _record_timing(work / "timings.json", split.name, record.pop("train_seconds"))
                 with whole_folder(folder) as fresh:
                     write_model(replace(model, columns=settings.dataset.text_columns), fresh / "model")
-                    write_json(fresh / "fit.json", asdict(summary) | {"augmented_rows": copies})
+                    write_json(fresh / "fit.json", record)
                 for path in folder.parent.glob(f"{split.name}.*ckpt"):
                     path.unlink()
+
+
+def _record_timing(path: Path, fit: str, seconds: float) -> None:
+    """Timings stay out of the stage's folder, which DVC hashes."""
+    timings = read_json(path) if path.exists() else {}
+    with whole_file(path) as fresh:
+        write_json(fresh, timings | {fit: seconds})
 
 
 def read_corpus(settings: Settings, work: Path) -> tuple[Corpus, np.ndarray]:

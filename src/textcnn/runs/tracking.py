@@ -86,10 +86,14 @@ class Run:
         self._call("set_tag", key, value)
 
     def log_settings(self, settings: Settings) -> None:
-        if self.id:
+        self.log_params(to_dict(settings))
+
+    def log_params(self, config: dict[str, Any]) -> None:
+        """Only a run's first call counts, since MLflow lets no parameter change."""
+        if self._try(lambda client: not client.get_run(str(self.id)).data.params):
             from mlflow.entities import Param
 
-            values = flatten(to_dict(settings))
+            values = flatten(config)
             self._call(
                 "log_batch", [], [Param(key, str(value)[:MAX_PARAM_CHARACTERS]) for key, value in values.items()]
             )
@@ -196,7 +200,6 @@ def start_run(settings: Settings, name: str) -> Run:
         run = Run(client.create_run(experiment, tags=_git_tags(), run_name=name).info.run_id, uri, settings.tracking)
     except Exception as error:
         raise UserError(f"MLflow cannot start a run ({_brief(error)}). Try another tracking.experiment.") from error
-    run.log_settings(settings)
     return run
 
 
@@ -226,6 +229,7 @@ def new_run(settings: Settings, name: str, work: Path) -> Iterator[Run]:
     with ExitStack() as ending:
         with stopping.deferred():  # A run that has begun must be ended.
             run = ending.enter_context(start_run(settings, name).active())
+            ending.callback(run.log_settings, settings)  # For a run that ends before its settings are resolved.
             if marker.exists() and (earlier := find_run(settings, marker.read_text("ascii"))):
                 earlier.end("KILLED")
             ending.callback(marker.unlink, missing_ok=True)

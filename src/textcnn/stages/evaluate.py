@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import yaml
 
 from textcnn.config.convert import to_yaml
 from textcnn.config.schema import Settings
@@ -92,6 +93,7 @@ def track(report: Report, folder: Path, tracked: Run) -> None:
         with tracked.of_fit(fit) as fit_run:
             if fit_run is not tracked:
                 fit_run.log_metrics(scores)
+    tracked.log_params(yaml.safe_load(report.config))
     tracked.log_metrics(report.metrics)
     tracked.log_results(folder, lambda: report.html(with_texts=False))
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn import metrics
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
@@ -13,7 +14,7 @@ from textcnn.data.sources import read_dataset
 from textcnn.data.splits import Split
 from textcnn.evaluation.baselines import count_ngrams, tfidf
 from textcnn.evaluation.predictions import Predictions
-from textcnn.evaluation.scores import score, summarise
+from textcnn.evaluation.scores import Confusion, score, summarise
 from textcnn.runtime.settings import TokenizerSettings
 from textcnn.runtime.text.tokenizers import build_tokenizer
 
@@ -34,13 +35,61 @@ def test_multi_label_scores_equal_scikit_learns(pairs):
     assert score(predictions(labels, predicted, multilabel=True)) == pytest.approx(expected)
 
 
-def test_intervals_hold_the_truth_about_95_times_in_100():
-    rng, classes, hits = np.random.default_rng(0), np.array(["a", "b"]), []
-    for _ in range(150):
-        labels = rng.integers(0, 2, 150)
-        summary = summarise([predictions(classes[labels], classes[labels ^ (rng.random(150) < 0.2)])])
-        hits.append([bounds["low"] <= 0.8 <= bounds["high"] for bounds in summary["intervals"].values()])
-    assert np.mean(hits, 0) == pytest.approx([0.95, 0.95], abs=0.045)
+def single_label(rng, classes, rows, accuracy):
+    """Equal classes whose mistakes spread evenly, so that the true macro-F1 is the accuracy."""
+    labels = np.repeat(np.arange(classes), rows)
+    shift = rng.integers(1, classes, len(labels)) * (rng.random(len(labels)) > accuracy)
+    return predictions(labels[:, None].tolist(), ((labels + shift) % classes)[:, None].tolist())
+
+
+def multi_label(rng, classes, rows, f1):
+    """Ever rarer labels, each with as many false positives as false negatives."""
+    shares = 0.3 / np.arange(1, classes + 1)
+    truth = rng.random((rows, classes)) < shares
+    answers = rng.random(truth.shape) < np.where(truth, f1, (1 - f1) * shares / (1 - shares))
+    return predictions(*([np.flatnonzero(row).tolist() for row in table] for table in (truth, answers)), None, True)
+
+
+@pytest.mark.parametrize(
+    ("draw", "classes", "rows", "truth"),
+    [
+        (single_label, 77, 3, 0.8),
+        (single_label, 77, 3, 0.5),
+        (single_label, 200, 2, 0.8),
+        (single_label, 200, 2, 0.5),
+        (single_label, 2, 75, 0.8),
+        (single_label, 10, 20, 0.9),
+        (multi_label, 20, 200, 0.6),
+    ],
+)
+def test_f1_intervals_hold_the_truth_and_are_not_much_wider_than_they_must_be(draw, classes, rows, truth):
+    rng = np.random.default_rng(0)
+    summaries = [summarise([draw(rng, classes, rows, truth)]) for _ in range(200)]
+    for name in sorted(summaries[0].keys() & {"macro_f1", "micro_f1"}):
+        low, high = (np.array([summary["intervals"][name][end] for summary in summaries]) for end in ("low", "high"))
+        coverage = np.mean((low <= truth) & (truth <= high))
+        needed = 2 * np.quantile([abs(summary[name] - truth) for summary in summaries], 0.95)
+        print(f"{name} {classes} x {rows} at {truth}: {coverage:.1%}, width {np.mean(high - low):.3f} for {needed:.3f}")
+        assert coverage >= 0.9
+        assert np.mean(high - low) < 1.35 * needed
+
+
+def test_accuracy_has_wilsons_interval_and_replications_narrow_none():
+    fit = predictions("aaaaabbbbb", "aaaabbbbaa")
+    expected = stats.binomtest(7, 10).proportion_ci(method="wilson")._asdict()
+    assert summarise([fit])["intervals"]["accuracy"] == pytest.approx(expected)
+    for name, bounds in summarise([fit] * 3, repeats=3)["intervals"].items():
+        assert bounds == pytest.approx(summarise([fit])["intervals"][name])
+
+
+def test_a_rows_influence_is_the_derivative_of_f1_by_its_weight():
+    labels, predicted = "aaabbbccd", "aabbbccaa"
+    influence = Confusion(predictions(labels, predicted)).f1_scores()["macro_f1"].influence
+    plain, *nudged = (
+        metrics.f1_score(list(labels), list(predicted), average="macro", sample_weight=1 + nudge)
+        for nudge in (np.zeros(9), *(1e-6 * np.eye(9)))
+    )
+    assert influence == pytest.approx((np.array(nudged) - plain) / 1e-6, abs=1e-5)
 
 
 def test_a_perfect_score_on_few_rows_leaves_doubt():

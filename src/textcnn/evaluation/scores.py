@@ -1,72 +1,84 @@
 """Scores, their 95% intervals, and calibration."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 from sklearn.preprocessing import MultiLabelBinarizer
 
-from textcnn.data.splits import number_groups
 from textcnn.evaluation.predictions import Predictions
 
-RESAMPLES = 1000
-BINS = 10
+SCORE_NAMES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "micro_f1": "micro-F1"}
+CALIBRATION_BINS = 10
+Z = 1.959964  # The normal quantile of a 95% interval.
 
 
-class Tally:
-    """For each row and class: whether it is true, predicted, and both."""
+class ClassScores(NamedTuple):
+    label: str
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+class F1(NamedTuple):
+    """A mean of F1 scores, with what its interval needs."""
+
+    value: float
+    influence: np.ndarray  # The derivative of the value by each row's weight.
+    effective_rows: float  # Kish's effective sample size: small if any class is rare.
+    bias: float  # How far below the truth the value tends to fall.
+
+
+class Confusion:
+    """Sparse [rows, classes] indicators of the true labels, the predicted ones, and where they agree."""
 
     def __init__(self, predictions: Predictions) -> None:
         self.multilabel = predictions.multilabel
         # As in scikit-learn, a class that is neither true nor predicted of any row has no score.
         binarizer = MultiLabelBinarizer(sparse_output=True).fit({*predictions.labels, *predictions.predicted})
         self.classes = binarizer.classes_.tolist()
-        self.true, self.predicted = (
-            sparse.csr_array(binarizer.transform(c)) for c in (predictions.labels, predictions.predicted)
-        )
-        self.both = self.true * self.predicted
+        self.true = sparse.csr_array(binarizer.transform(predictions.labels))
+        self.predicted = sparse.csr_array(binarizer.transform(predictions.predicted))
+        self.hits = self.true * self.predicted
 
-    def f1_scores(self, weights: np.ndarray) -> dict[str, np.ndarray]:
-        """Under each of several weightings of the rows."""
-        hits, sizes = 2 * weights @ self.both, weights @ (self.true + self.predicted)
-        scores = {"macro_f1": (hits / sizes).sum(1) / max(len(self.classes), 1)}
-        return scores | ({"micro_f1": hits.sum(1) / np.maximum(sizes.sum(1), 1e-12)} if self.multilabel else {})
+    def f1_scores(self) -> dict[str, F1]:
+        errors = self.true + self.predicted - 2 * self.hits  # False positives and false negatives.
+        scores = {"macro_f1": _mean_f1(self.hits, errors)}
+        if self.multilabel:  # Micro-F1 is the F1 of all the labels as one class.
+            scores["micro_f1"] = _mean_f1(self.hits.sum(1)[:, None], errors.sum(1)[:, None])
+        return scores
 
-    def per_class(self) -> list[tuple[str, float, float, float, int]]:
-        """Each class with its precision, recall, F1 and rows."""
-        both, true, predicted = (matrix.sum(0) for matrix in (self.both, self.true, self.predicted))
-        scores = both / np.maximum(predicted, 1), both / np.maximum(true, 1), 2 * both / (true + predicted)
-        return list(zip(self.classes, *scores, true, strict=True))
+    def per_class(self) -> list[ClassScores]:
+        hits, true, predicted = self.hits.sum(0), self.true.sum(0), self.predicted.sum(0)
+        precision = hits / np.maximum(predicted, 1)
+        recall = hits / np.maximum(true, 1)
+        f1 = 2 * hits / (true + predicted)
+        return list(map(ClassScores, self.classes, precision.tolist(), recall.tolist(), f1.tolist(), true.tolist()))
 
 
 def score(predictions: Predictions) -> dict[str, float]:
     """Under multi-label, accuracy counts a row only if all its labels are right."""
-    f1 = Tally(predictions).f1_scores(np.ones((1, len(predictions.labels))))
-    return {"accuracy": float(predictions.is_right.mean())} | {name: float(value[0]) for name, value in f1.items()}
+    f1_scores = Confusion(predictions).f1_scores()
+    return {"accuracy": float(predictions.is_right.mean())} | {name: f1.value for name, f1 in f1_scores.items()}
 
 
 def summarise(fits: Sequence[Predictions], repeats: int = 1) -> dict[str, Any]:
     """Each score's mean over the fits, and its interval. The fits come replication by replication."""
-    scores = list(map(score, fits))
-    summary: dict[str, Any] = {name: fmean(fit[name] for fit in scores) for name in scores[0]}
+    folds = len(fits) // repeats
+    accuracies = np.reshape([fit.is_right.mean() for fit in fits], (repeats, folds))
     is_right = np.concatenate([fit.is_right for fit in fits])
-    rows = len(is_right) // repeats  # Replications bring no new rows, so they do not narrow an interval.
-    bounds = {"accuracy": stats.binomtest(round(is_right.sum() / repeats), rows).proportion_ci(method="wilson")}
-    rng, first = np.random.default_rng(0), len(fits) // repeats
-    resampled = [_resample(fit, rng) for fit in fits[:first]]
-    for name in resampled[0]:
-        low, high = np.percentile(np.mean([fit[name] for fit in resampled], 0), [2.5, 97.5]) + (
-            summary[name] - fmean(fit[name] for fit in scores[:first])
-        )
-        # Resampling sees no doubt where every row is right, or wrong. Wilson's interval for that case is a floor.
-        least = 1.96**2 / (rows + 1.96**2)
-        bounds[name] = min(low, summary[name], 1 - least), max(high, summary[name], least)
-    summary["intervals"] = {name: {"low": float(low), "high": float(high)} for name, (low, high) in bounds.items()}
-    accuracies = np.reshape([fit["accuracy"] for fit in scores], (repeats, -1))
-    if first > 1:
+    summary: dict[str, Any] = {"accuracy": float(accuracies.mean())}
+    # Replications bring no new rows, so they do not narrow an interval.
+    bounds = {"accuracy": _wilson(is_right.mean(), len(is_right) / repeats)}
+    f1_scores = [Confusion(fit).f1_scores() for fit in fits]
+    for name in f1_scores[0]:
+        summary[name] = fmean(fit[name].value for fit in f1_scores)
+        bounds[name] = _f1_interval(summary[name], [fit[name] for fit in f1_scores[:folds]])
+    summary["intervals"] = {name: {"low": low, "high": high} for name, (low, high) in bounds.items()}
+    if folds > 1:
         summary["accuracy_fold_std"] = stdev(accuracies.mean(0).tolist())
     if repeats > 1:
         means = accuracies.mean(1).tolist()
@@ -84,18 +96,41 @@ def summarise(fits: Sequence[Predictions], repeats: int = 1) -> dict[str, Any]:
 
 
 def reliability(confidence: np.ndarray, is_right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mean confidence, the accuracy and the share of the rows, in each tenth of the scale that has any."""
-    _, bins, counts = np.unique(
-        np.minimum(confidence * BINS, BINS - 1).astype(int), return_inverse=True, return_counts=True
-    )
+    """The mean confidence, the accuracy and the share of the rows, in each bin that has any."""
+    bins = np.minimum(confidence * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+    _, bins, counts = np.unique(bins, return_inverse=True, return_counts=True)
     return np.bincount(bins, confidence) / counts, np.bincount(bins, is_right) / counts, counts / len(bins)
 
 
-def _resample(predictions: Predictions, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    """The Bayesian bootstrap, which unlike the usual one never drops a rare class."""
-    # Rows with the same truth and answer act as one, whose weight is the sum of theirs.
-    kinds = number_groups(zip(predictions.labels, predictions.predicted, strict=True))
-    _, first, counts = np.unique(kinds, return_index=True, return_counts=True)
-    tally = Tally(replace(predictions, labels=predictions.labels[first], predicted=predictions.predicted[first]))
-    batches = [tally.f1_scores(rng.gamma(counts, size=(100, len(counts)))) for _ in range(RESAMPLES // 100)]
-    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+def _mean_f1(row_hits: Any, row_errors: Any) -> F1:
+    """From [rows, classes] counts, sparse or dense."""
+    hits, errors = row_hits.sum(0), row_errors.sum(0)
+    trials, rows = hits + errors, row_hits.shape[0]
+    if not trials.any():  # No row has a label, true or predicted.
+        return F1(0.0, np.zeros(rows), rows, 0.0)
+    denominator = 2 * hits + errors
+    value = np.mean(2 * hits / denominator)
+    influence = (row_hits @ (2 * errors / denominator**2) - row_errors @ (2 * hits / denominator**2)) / len(hits)
+    # A class's F1 is 2J / (1 + J), where J is the binomial share of hits among its trials. The curve is concave,
+    # so noise in J lowers F1 by half the curvature times the variance. Averaging over classes does not remove that.
+    jaccard = value / (2 - value)
+    bias = 2 * jaccard * (1 - jaccard) / (1 + jaccard) ** 3 * np.mean(1 / trials)
+    return F1(float(value), influence, len(hits) / np.mean(1 / trials), float(bias))
+
+
+def _f1_interval(value: float, folds: Sequence[F1]) -> tuple[float, float]:
+    """Wilson's interval at an effective sample size, with room above for the bias."""
+    variance = sum(fold.influence @ fold.influence for fold in folds) / len(folds) ** 2  # The delta method.
+    # That variance is zero for a class whose few rows are all right, or all wrong. Kish's size keeps the doubt.
+    rows = len(folds) ** 2 / sum(1 / fold.effective_rows for fold in folds)
+    if variance > 0:
+        rows = min(rows, value * (1 - value) / variance)
+    bias = fmean(fold.bias for fold in folds)
+    return _wilson(value, rows)[0], _wilson(min(value + bias, 1), rows)[1]
+
+
+def _wilson(share: float, rows: float) -> tuple[float, float]:
+    """Wilson's score interval. Unlike SciPy's, it takes counts that are not whole."""
+    centre = (share * rows + Z**2 / 2) / (rows + Z**2)
+    margin = Z * np.sqrt(share * (1 - share) * rows + Z**2 / 4) / (rows + Z**2)
+    return float(np.clip(centre - margin, 0, share)), float(np.clip(centre + margin, share, 1))

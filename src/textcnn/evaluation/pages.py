@@ -3,6 +3,7 @@
 from typing import Any
 
 import jinja2
+import wcwidth
 
 
 def render(template: str, **values: Any) -> str:
@@ -17,5 +18,11 @@ def render(template: str, **values: Any) -> str:
         "percent": "{:.1%}".format,
         "count": "{:,.0f}".format,
         "labels": lambda names: ", ".join(names) or "(none)",
+        "clip": clip,
+        "width": lambda text: max(wcwidth.wcswidth(text), len(text)),  # A Chinese character counts twice.
     }
     return pages.get_template(template).render(values)
+
+
+def clip(text: str, characters: int) -> str:
+    return text if len(text) <= characters else f"{text[: characters - 1]}…"

@@ -12,20 +12,20 @@ from textcnn.data.files.spreadsheet import write_csv
 from textcnn.evaluation import plots
 from textcnn.evaluation.pages import render
 from textcnn.evaluation.predictions import Predictions
-from textcnn.evaluation.scores import Tally
+from textcnn.evaluation.scores import SCORE_NAMES, ClassScores, Confusion
 from textcnn.files import write_json
 from textcnn.runtime.predictor import Predictor
 from textcnn.training.progress import Epoch
 
 log = logging.getLogger(__name__)
 
-MAX_MATRIX_CLASSES = 25  # With more, a list of the commonest confusions reads better.
-MISTAKES, SUCCESSES = 20, 8
-CONTEXT = 150  # characters shown on each side of a phrase
-NAMES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "micro_f1": "micro-F1"}
+MAX_MATRIX_CLASSES = 100
+MISTAKES_SHOWN, SUCCESSES_SHOWN = 20, 8
+CONTEXT_CHARACTERS = 150  # On each side of a highlighted phrase.
+THRESHOLDS = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 BASELINES = {"tfidf": "TF-IDF + linear SVM", "majority": "Majority class"}
 
-Pieces = list[tuple[str, bool]]  # of a text, each with whether to highlight it
+Pieces = list[tuple[str, bool]]  # A text in pieces, each with whether to highlight it.
 
 
 @dataclass(frozen=True)
@@ -33,39 +33,42 @@ class Report:
     name: str
     metrics: dict[str, Any]
     predictions: Predictions
-    examples: dict[int, Pieces]  # by the index of the row
-    scores: dict[str, dict[str, float]] = field(default_factory=dict)  # of each fit
-    histories: dict[str, list[Epoch]] = field(default_factory=dict)
+    examples: dict[int, Pieces]  # By row index.
+    scores: dict[str, dict[str, float]] = field(default_factory=dict)  # By fit.
+    histories: dict[str, list[Epoch]] = field(default_factory=dict)  # By fit.
     config: str = ""
     best_epochs: list[int] = field(default_factory=list)
 
     @property
-    def contenders(self) -> dict[str, dict[str, Any]]:
-        baselines = self.metrics["baselines"]
-        return {"This model": self.metrics} | {
-            name: baselines[key] for key, name in BASELINES.items() if key in baselines
-        }
+    def score_names(self) -> dict[str, str]:
+        return {key: name for key, name in SCORE_NAMES.items() if key in self.metrics}
+
+    @property
+    def methods(self) -> dict[str, dict[str, Any]]:
+        """The scores of the model and of its baselines."""
+        scored = self.metrics["baselines"]
+        return {"This model": self.metrics} | {name: scored[key] for key, name in BASELINES.items() if key in scored}
+
+    @property
+    def per_class(self) -> list[ClassScores]:
+        """The lowest F1 first, and of equals the largest class."""
+        return sorted(Confusion(self.predictions).per_class(), key=lambda scores: (scores.f1, -scores.support))
 
     def log(self) -> None:
-        keys = [key for key in NAMES if key in self.metrics]
-        log.info(
-            "%-24s%s", "On the test rows", "".join(f"{NAMES[key] + ' (95% interval)':27}" for key in keys).rstrip()
-        )
-        for name, scores in self.contenders.items():
-            cells = ("{:.3f} ({low:.3f} to {high:.3f})".format(scores[key], **scores["intervals"][key]) for key in keys)
-            log.info("  %-22s%s", name, "".join(f"{cell:27}" for cell in cells).rstrip())
+        header = "".join(f"{name + ' (95% interval)':27}" for name in self.score_names.values())
+        log.info("%-24s%s", "On the test rows", header.rstrip())
+        for method, scores in self.methods.items():
+            cells = [
+                "{:.3f} ({low:.3f} to {high:.3f})".format(scores[key], **scores["intervals"][key])
+                for key in self.score_names
+            ]
+            log.info("  %-22s%s", method, "".join(f"{cell:27}" for cell in cells).rstrip())
         if "replications" in self.metrics:
             log.info(
                 "%(count)d replications: mean %(mean).4f, standard deviation %(std).4f, from %(min).4f to %(max).4f.",
                 self.metrics["replications"],
             )
-        # Accuracy alone would not do: with 99% of the rows in one class, a fine model barely beats the majority.
-        majority = self.metrics["baselines"]["majority"]
-        guessing = 0 if self.predictions.multilabel else 1 / len(set(self.predictions.labels))
-        if (
-            self.metrics["accuracy"] <= majority["accuracy"] + 0.02
-            and self.metrics["macro_f1"] <= max(majority["macro_f1"], guessing) + 0.05
-        ):
+        if self._is_at_chance():
             log.warning(
                 "That is no better than chance. Try more rows or epochs, another optimizer.lr, "
                 "or trainer.class_weights=balanced for a rare class."
@@ -77,33 +80,45 @@ class Report:
         (folder / "report.html").write_bytes(self.html().encode())
 
     def html(self, with_texts: bool = True) -> str:
-        predictions, tally = self.predictions, Tally(self.predictions)
+        predictions, per_class = self.predictions, self.per_class
         confidence, is_right = predictions.confidence, predictions.is_right
-        pairs = Counter(zip(predictions.labels, predictions.predicted, strict=True))
-        answered = {threshold: confidence >= threshold for threshold in (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)}
+        pairs = Counter(zip(predictions.labels, predictions.predicted, strict=True)).most_common()
+        has_matrix = not predictions.multilabel and len(per_class) <= MAX_MATRIX_CLASSES
+        answered = {threshold: confidence >= threshold for threshold in THRESHOLDS}
+        coverage = [(limit, rows.mean(), is_right[rows].mean()) for limit, rows in answered.items() if rows.any()]
         mistakes, successes = _choose_examples(predictions)
         return render(
             "report.html",
             **vars(self),
-            contenders=self.contenders,
-            score_names={key: name for key, name in NAMES.items() if key in self.metrics},
-            curves=plots.learning_curves(list(self.histories.values()), self.best_epochs) if self.histories else None,
+            methods=self.methods,
+            score_names=self.score_names,
+            per_class=per_class,
+            confusions=[(label, predicted, rows) for (label, predicted), rows in pairs if label != predicted],
+            matrix=pairs if has_matrix else None,
             confidence_plots=plots.confidence(confidence, is_right),
-            coverage=[
-                (threshold, rows.mean(), is_right[rows].mean()) for threshold, rows in answered.items() if rows.any()
-            ],
-            classes=tally.classes,
-            per_class=tally.per_class(),
-            pairs=pairs if len(tally.classes) <= MAX_MATRIX_CLASSES and not predictions.multilabel else None,
-            confusions=[(*pair, n) for pair, n in pairs.most_common() if pair[0] != pair[1]][:MISTAKES],
+            coverage=coverage,
             mistakes=mistakes,
             successes=successes,
             with_texts=with_texts,
+            curves=plots.learning_curves(list(self.histories.values()), self.best_epochs) if self.histories else None,
+        )
+
+    def _is_at_chance(self) -> bool:
+        classes = len(set(self.predictions.labels))
+        if classes == 1:  # The majority baseline is then perfect, and no model can beat it.
+            return False
+        majority = self.metrics["baselines"]["majority"]
+        guessing = 0 if self.predictions.multilabel else 1 / classes
+        # Accuracy alone would not do: with 99% of the rows in one class, a fine model barely beats the majority.
+        return (
+            self.metrics["accuracy"] <= majority["accuracy"] + 0.02
+            and self.metrics["macro_f1"] <= max(majority["macro_f1"], guessing) + 0.05
+            and not self.predictions.is_right.all()
         )
 
 
 def explain_examples(model: Predictor, predictions: Predictions, among: Predictions | None = None) -> dict[int, Pieces]:
-    """Of the rows that a report on `among` shows, those that this model predicted."""
+    """Explanations for the rows of `predictions` that a report on `among` (all the folds) shows."""
     among = among or predictions
     shown = among.indices[np.concatenate(_choose_examples(among))]
     return {
@@ -113,15 +128,18 @@ def explain_examples(model: Predictor, predictions: Predictions, among: Predicti
 
 
 def _choose_examples(predictions: Predictions) -> tuple[np.ndarray, np.ndarray]:
-    """The most confident mistakes, and each answer's most confident success."""
+    """The most confident mistakes, and each class's most confident right answer."""
     order = np.argsort(-predictions.confidence, kind="stable")
     is_right = predictions.is_right[order]
-    surest = {predictions.predicted[n]: n for n in order[is_right][::-1]}
-    successes = sorted(surest.values(), key=lambda n: -predictions.confidence[n])
-    return order[~is_right][:MISTAKES], np.array(successes[:SUCCESSES], int)
+    best_of_class = {predictions.predicted[n]: n for n in order[is_right][::-1]}
+    successes = sorted(best_of_class.values(), key=lambda n: -predictions.confidence[n])
+    return order[~is_right][:MISTAKES_SHOWN], np.array(successes[:SUCCESSES_SHOWN], int)
 
 
 def _shorten(pieces: Pieces) -> Pieces:
-    return [
-        (text if len(text) <= 2 * CONTEXT else f"{text[:CONTEXT]} … {text[-CONTEXT:]}", mark) for text, mark in pieces
-    ]
+    def shorten(text: str) -> str:
+        if len(text) <= 2 * CONTEXT_CHARACTERS:
+            return text
+        return f"{text[:CONTEXT_CHARACTERS]} … {text[-CONTEXT_CHARACTERS:]}"
+
+    return [(shorten(text), is_marked) for text, is_marked in pieces]

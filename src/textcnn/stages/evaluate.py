@@ -19,7 +19,7 @@ from textcnn.data.splits import Split
 from textcnn.data.targets import encode_labels, list_classes
 from textcnn.evaluation import baselines
 from textcnn.evaluation.predictions import Predictions, predict_rows
-from textcnn.evaluation.report import NAMES, Pieces, Report, explain_examples
+from textcnn.evaluation.report import Pieces, Report, explain_examples
 from textcnn.evaluation.scores import score, summarise
 from textcnn.files import read_json, whole_folder, write_json
 from textcnn.runs.store import read_columns, read_labels, read_splits, stream
@@ -82,7 +82,7 @@ def run(settings: Settings, work: Path, name: str, with_timings: bool = True) ->
         write_csv(folder / "curves.csv", [("fit", *(field.name for field in fields(Epoch))), *curves], "ascii")
         (folder / "config.yaml").write_bytes(report.config.encode())
         if not with_timings:  # Few enough for the columns of `dvc exp show`.
-            write_json(folder / "scores.json", {key: round(metrics[key], 4) for key in NAMES if key in metrics})
+            write_json(folder / "scores.json", {key: round(metrics[key], 4) for key in report.score_names})
     report.log()
     return report
 

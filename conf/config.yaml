@@ -13,6 +13,8 @@ defaults:
   - schedule: default
   - tracking: mlflow
   - experiment: none
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
 
 seed: 0
 tfidf_baseline: true # Also score TF-IDF with a linear SVM, on the same split.
@@ -21,3 +23,10 @@ output: null # A new folder under outputs/.
 tune: # For `textcnn tune`.
   minutes: 10 # Of searching. The last run comes on top.
   trials: null # Or stop after this many.
+
+hydra: # textcnn makes each run's folder. Set a `dir` to have Hydra name it instead.
+  run:
+    dir: .
+  sweep:
+    dir: .
+  output_subdir: null

@@ -11,7 +11,7 @@ def test_a_wheel_trains_and_predicts_from_another_folder(tmp_path):
     (tmp_path / "elsewhere").mkdir()
     place = {"cwd": tmp_path / "elsewhere", "env": {"PYTHONPATH": str(tmp_path / "site")}}
     found = shell(
-        "-c", "from textcnn.config.compose import conf_folder; print(conf_folder())", program=[sys.executable], **place
+        "-c", "from textcnn.config.folders import conf_folder; print(conf_folder())", program=[sys.executable], **place
     )
     assert found.out.startswith(str(tmp_path / "site"))
     shell("train", "output=out", *QUICK, **place)

@@ -12,30 +12,45 @@ _TRAIN_EXAMPLES = """examples:
   textcnn train reviews.csv output=out           your own file
   textcnn train experiment=kim2014 dataset=trec  a paper's recipe
   textcnn train -m dataset=mr seed=1,2,3         a sweep
-
-config groups: dataset, tokenizer, embedding, vectors, model, augment, protocol, optimizer,
-trainer, tracking, experiment. --config prints every key."""
+  textcnn train --from out seed=1                a finished run, with another seed"""
+_HELP_LISTS_GROUPS = ("train", "tune")
+_INFO_TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("textcnn", description="Convolutional text classifiers for English and Chinese.")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     for name, (summary, add_arguments) in _COMMANDS.items():
-        add_arguments(commands.add_parser(name, help=summary, description=f"{summary.capitalize()}."))
+        description = f"{summary[0].upper()}{summary[1:]}."
+        command = commands.add_parser(
+            name, help=summary, description=description, add_help=name not in _HELP_LISTS_GROUPS
+        )
+        add_arguments(command)
     name, *rest = sys.argv[1:] or ["--help"]
     if name not in _COMMANDS:
         parser.parse_args([name])  # Prints the help or the error, and exits.
     arguments = commands.choices[name].parse_intermixed_args(rest)  # An option may stand between overrides.
+    module = "help" if getattr(arguments, "help", False) else name
     with console.command():
-        import_module(f"textcnn.commands.{name}").run(arguments)
+        import_module(f"textcnn.commands.{module}").run(arguments)
 
 
 def _train(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "textcnn train [FILE] [OVERRIDE ...] [-m] [--config]"
+    parser.usage = "textcnn train [FILE] [OVERRIDE ...] [options]"
     parser.epilog, parser.formatter_class = _TRAIN_EXAMPLES, argparse.RawDescriptionHelpFormatter
-    parser.add_argument("overrides", nargs="*", metavar="OVERRIDE", help="group=option or group.key=value")
+    _help_with_groups(parser)
+    parser.add_argument("overrides", nargs="*", metavar="OVERRIDE", help="group=option, key=value, +key=value or ~key")
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over values separated by commas")
-    parser.add_argument("--config", action="store_true", help="print the config, and do not train")
+    parser.add_argument("--from", dest="from_run", type=Path, metavar="RUN", help="start from a finished run's config")
+    parser.add_argument("--config", action="store_true", help="print the checked settings, and do not train")
+    hydra = _config_options(parser)
+    hydra.add_argument("-c", "--cfg", choices=("job", "hydra", "all"), help="print the config as Hydra composed it")
+    hydra.add_argument("--resolve", action="store_true", help="with --cfg: resolve interpolations")
+    hydra.add_argument("-p", "--package", metavar="KEY", help="with --cfg: print only this part")
+    hydra.add_argument(
+        "-i", "--info", nargs="?", const="all", choices=_INFO_TOPICS, metavar="TOPIC", help=", ".join(_INFO_TOPICS)
+    )
+    hydra.add_argument("--hydra-help", action="store_true", help="list Hydra's own groups, such as its launchers")
 
 
 def _predict(parser: argparse.ArgumentParser) -> None:
@@ -68,11 +83,14 @@ def _inspect(parser: argparse.ArgumentParser) -> None:
         "overrides", nargs="*", default=[], metavar="OVERRIDE", help="as for train: dataset.test_path=..."
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
+    _config_options(parser)
 
 
 def _tune(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "textcnn tune [FILE] [OVERRIDE ...]"
+    parser.usage = "textcnn tune [FILE] [OVERRIDE ...] [options]"
+    _help_with_groups(parser)
     parser.add_argument("overrides", nargs="*", metavar="OVERRIDE", help="as for train, and tune.minutes=N")
+    _config_options(parser)
 
 
 def _report(parser: argparse.ArgumentParser) -> None:
@@ -89,6 +107,20 @@ def _export(parser: argparse.ArgumentParser) -> None:
 
 def _ui(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=5000, help="if it is taken, a free one is used")
+
+
+def _help_with_groups(parser: argparse.ArgumentParser) -> None:
+    """It waits until all the arguments are parsed, since --config-dir adds options to the groups."""
+    parser.add_argument("-h", "--help", action="store_true", help="show this help, and each config group's options")
+    parser.set_defaults(parser=parser)
+
+
+def _config_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    hydra = parser.add_argument_group("Hydra's options")
+    hydra.add_argument("-cd", "--config-dir", metavar="DIR", help="a folder of further config files")
+    hydra.add_argument("-cp", "--config-path", metavar="DIR", help="a folder that is searched before textcnn's own")
+    hydra.add_argument("-cn", "--config-name", metavar="NAME", help="the primary config, in place of config.yaml")
+    return hydra
 
 
 def _model(parser: argparse.ArgumentParser) -> None:

@@ -53,8 +53,8 @@ def test_folds_are_child_runs(cli):
 def test_a_sweep_names_its_runs_and_outlives_a_failed_one(cli):
     cli("train", "-m", "optimizer=sgd", "optimizer.lr=1e30,0.1", "trainer.max_epochs=1", "output=sweep", ok=False)
     assert [(run.info.run_name, run.info.status) for run in runs()[1]] == [
-        ("sample optimizer=sgd optimizer.lr=1e+30 trainer.max_epochs=1", "FAILED"),
-        ("sample optimizer=sgd optimizer.lr=0.1 trainer.max_epochs=1", "FINISHED"),
+        ("optimizer.lr=1e+30 sample optimizer=sgd trainer.max_epochs=1", "FAILED"),
+        ("optimizer.lr=0.1 sample optimizer=sgd trainer.max_epochs=1", "FINISHED"),
     ]
     assert len(list(Path("sweep").iterdir())) == 1
 

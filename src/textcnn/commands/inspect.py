@@ -9,8 +9,7 @@ import numpy as np
 import regex
 from wcwidth import wcswidth
 
-from textcnn.config.compose import compose_settings
-from textcnn.config.overrides import to_overrides
+from textcnn.config.compose import Loader
 from textcnn.config.schema import Settings
 from textcnn.console import printable
 from textcnn.data.copies import group_copies
@@ -37,7 +36,8 @@ LISTED = 10
 
 
 def run(arguments: Namespace) -> None:
-    facts = describe(compose_settings(to_overrides([arguments.file, *arguments.overrides], multirun=False)))
+    loader = Loader(arguments.config_dir, arguments.config_name, arguments.config_path)
+    facts = describe(loader.settings(loader.parse([arguments.file, *arguments.overrides])))
     print(
         json.dumps(facts, ensure_ascii=False, indent=2) if arguments.json else "\n".join(map(printable, _lines(facts)))
     )

@@ -1,79 +1,97 @@
-"""`textcnn train`: one run, or a sweep."""
+"""`textcnn train`: one run or a sweep, and Hydra's ways of looking at a config."""
 
 import logging
-import os
-import shutil
-import sys
+import shlex
 from argparse import Namespace
 from dataclasses import replace
-from hashlib import sha256
+from functools import partial
 from pathlib import Path
 
+from hydra import version
+from hydra._internal.hydra import Hydra
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
 from textcnn import console
-from textcnn.config import compose as config
+from textcnn.config.compose import Loader, resolve
 from textcnn.config.convert import to_settings, to_yaml
-from textcnn.config.overrides import run_name, slug, to_overrides
-from textcnn.runtime.errors import UserError
-from textcnn.training.cluster import launcher
+from textcnn.config.overrides import run_name
+from textcnn.config.saved import store_run_config
+from textcnn.config.schema import Settings
+from textcnn.runs import provenance
+from textcnn.runs.sweep import Sweep, hydra_output
+from textcnn.runtime.errors import require
 
 log = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> None:
-    overrides = to_overrides(arguments.overrides, arguments.multirun)
-    own = [override for override in overrides if not override.lstrip("+").startswith("hydra")]
-    jobs = config.expand_sweep(own) if arguments.multirun else [own]
-    plans = [config.compose_settings(job) for job in jobs]  # A sweep's last job is checked before its first runs.
-    if arguments.config:
-        print(*map(to_yaml, plans), sep="---\n", end="")
-    elif arguments.multirun:
-        config.compose([*jobs[0], *(override for override in overrides if override not in own)])  # The launcher's keys.
-        _sweep(
-            overrides, Path(plans[0].output).expanduser().resolve().parent if plans[0].output else Path("outputs"), own
-        )
+    _check_flags(arguments)
+    version.setbase(None)
+    config_name = store_run_config(arguments.from_run) if arguments.from_run else arguments.config_name
+    loader = Loader(arguments.config_dir, config_name, arguments.config_path)
+    hydra = Hydra("textcnn", loader)
+    overrides = loader.parse(arguments.overrides, arguments.multirun)
+    if arguments.hydra_help:
+        hydra.hydra_help(loader.config_name, arguments.parser, Namespace(overrides=[]))
+    elif arguments.cfg:
+        with loader.plain_errors():
+            hydra.show_cfg(loader.config_name, overrides, arguments.cfg, arguments.package, arguments.resolve)
+    elif arguments.info:
+        with loader.plain_errors():
+            hydra.show_info(arguments.info, loader.config_name, overrides)
     else:
-        from textcnn.runs.pipeline import run_pipeline
-
-        _print_output(run_pipeline(plans[0], run_name(plans[0], overrides)))
+        _train(hydra, loader, overrides, arguments)
 
 
-def _print_output(output: Path | None) -> None:
-    if output:
-        print(output, flush=True)
+def _check_flags(arguments: Namespace) -> None:
+    require(not (arguments.from_run and arguments.config_name), "Give either --from or --config-name, not both.")
+    require(arguments.cfg or not (arguments.resolve or arguments.package), "--resolve and --package go with --cfg.")
+    require(
+        not (arguments.multirun and (arguments.cfg or arguments.info)),
+        "--cfg and --info show one config. To see each job of a sweep, use -m with --config.",
+    )
 
 
-def _sweep(overrides: list[str], parent: Path, identity: list[str]) -> None:
-    import hydra
+def _train(hydra: Hydra, loader: Loader, overrides: list[str], arguments: Namespace) -> None:
+    config = loader.compose(overrides, RunMode.MULTIRUN)
+    if arguments.multirun or config.hydra.mode == RunMode.MULTIRUN:
+        sweep = Sweep(loader, config, overrides)
+        if arguments.config:
+            print(*map(to_yaml, sweep.settings), sep="---\n", end="")
+            return
+        sweep.run(hydra, arguments.from_run)
+        if (tracking := sweep.settings[0].tracking).name != "none":
+            log.info("Compare the runs:\n  %s\n  textcnn ui", shlex.join(["textcnn", "report", tracking.experiment]))
+    elif arguments.config:
+        print(to_yaml(loader.settings(overrides)), end="")
+    else:
+        # A mistake ends the command within the job, or Hydra would add an error message of its own.
+        job = console.command()(partial(_job, overrides, arguments.from_run))
+        hydra.run(loader.config_name, job, overrides)
 
-    # The same sweep finds this folder again, and with it the jobs that have finished.
-    records = parent.resolve() / f".textcnn-sweep-{sha256(repr(identity).encode()).hexdigest()[:16]}"
-    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises errors instead of printing them.
-    quiet = ["hydra/job_logging=none", "hydra/hydra_logging=none", "hydra.output_subdir=null"]
-    sys.argv[1:] = ["--multirun", *quiet, *to_overrides([f"hydra.sweep.dir={records}"], False), *overrides]
-    hydra.main(str(config.conf_folder()), "config", version_base=None)(_job)()
-    shutil.rmtree(records, ignore_errors=True)
+
+def _job(overrides: list[str], from_run: Path | None, config: DictConfig) -> None:
+    settings = to_settings(resolve(config, overrides))
+    settings = replace(settings, output=settings.output or hydra_output())
+    if from_run:
+        provenance.log_differences(from_run, settings)
+        overrides = [f"from={from_run.resolve().name}", *overrides]
+    train_and_summarise(settings, run_name(settings, overrides))
 
 
-def _job(composed: object) -> None:
-    from hydra.core.hydra_config import HydraConfig
-
-    from textcnn.runs.identity import identity, local_inputs
+def train_and_summarise(settings: Settings, name: str) -> None:
+    """The run's folder goes to standard output, for scripts, and the summary to the log."""
     from textcnn.runs.pipeline import run_pipeline
 
-    console.prepare()
-    settings, job = to_settings(composed), HydraConfig.get()
-    name = run_name(settings, job.overrides.task)
-    if settings.output:
-        settings = replace(settings, output=str(Path(settings.output, f"{job.job.num}-{slug(name)}")))
-    try:
-        done = Path(job.sweep.dir, f"{job.job.num}-{identity(settings, local_inputs(settings))}")
-        # Under torchrun or SLURM's srun, the other machines could not know to skip it too.
-        if done.exists() and not launcher() and (output := Path(done.read_text("utf-8"))).exists():
-            log.info("Run: %s (kept from the interrupted sweep)", name)
-            _print_output(output)
-        elif finished := run_pipeline(settings, name):
-            done.write_text(str(finished), "utf-8")
-            _print_output(finished)
-    except UserError as error:  # Hydra goes on with the other jobs, and raises this at the end.
-        log.error("The job %r failed: %s", name, error)
-        raise
+    if not (output := run_pipeline(settings, name, provenance.command_line())):
+        return
+    print(output, flush=True)
+    log.info("Report: %s", output / "report.html")
+    if not (model := output / "model").exists():
+        log.info("Model:  none, since protocol.final_fit is false")
+        return
+    megabytes = sum(file.stat().st_size for file in model.iterdir()) / 1e6
+    trust = " --trust-code" if "_target_" in (model / "model.json").read_text("utf-8") else ""
+    log.info("Model:  %s (%.1f MB)", model, megabytes)
+    log.info('Next:   textcnn predict %s --text "your text" --explain%s', shlex.quote(model.as_posix()), trust)

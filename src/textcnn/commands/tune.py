@@ -5,30 +5,30 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from textcnn.config.compose import compose_settings
-from textcnn.config.overrides import run_name, to_overrides
+from textcnn.commands.train import train_and_summarise
+from textcnn.config.compose import Loader
+from textcnn.config.overrides import run_name
 from textcnn.config.schema import Settings, TuneSettings
+from textcnn.runs.output import check_output, work_folder
 from textcnn.runtime.errors import require
 
 log = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> None:
-    overrides = to_overrides(arguments.overrides, multirun=False)
-    _check(settings := compose_settings(overrides))
+    loader = Loader(arguments.config_dir, arguments.config_name, arguments.config_path)
+    overrides = loader.parse(arguments.overrides)
+    settings = loader.settings(overrides)
+    _check(settings)
 
-    from textcnn.runs.output import check_output, work_folder
-    from textcnn.runs.pipeline import run_pipeline
     from textcnn.runs.search import search
 
-    if settings.output:
-        check_output(Path(settings.output))
-    # The budget is no part of it, so a stopped search can go on with another.
+    # The folder does not depend on the time budget, so a stopped search can go on with another.
     with work_folder(settings.output, f"tune {replace(settings, tune=TuneSettings())}") as work:
-        changes = search(overrides, work)
+        changes = search(loader, overrides, work)
         log.info("Best: %s", " ".join(f'"{change}"' for change in changes) or "the settings as given")
-        best = compose_settings([*overrides, *changes])
-        print(run_pipeline(best, f"{run_name(best, overrides)} tuned"), flush=True)
+        best = loader.settings([*overrides, *changes])
+        train_and_summarise(best, f"{run_name(best, overrides)} tuned")
 
 
 def _check(settings: Settings) -> None:
@@ -37,3 +37,5 @@ def _check(settings: Settings) -> None:
         "Under protocol=cv every row is a test row, so none is left to tune on. Use protocol=holdout.",
     )
     require(settings.trainer.devices == 1, "`textcnn tune` runs in one process: drop trainer=ddp and trainer.devices.")
+    if settings.output:
+        check_output(Path(settings.output))

@@ -1,74 +1,174 @@
-"""Composing `conf/` with Hydra."""
+"""Composing a config with Hydra, from the package's `conf/` and the user's folders."""
 
+import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
-import hydra
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.overrides_parser import OverridesParser
+import yaml
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.utils import create_config_search_path
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.utils import setup_globals
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import DictConfig, OmegaConf
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from textcnn.config.convert import to_settings
+from textcnn.config.folders import Folder, search_folders
+from textcnn.config.overrides import RECIPE, key_of, to_overrides, with_recipe
 from textcnn.config.schema import Settings
-from textcnn.runtime.errors import UserError, listing
+from textcnn.runtime.errors import UserError, listing, require
 
-_LOCK = threading.Lock()
-
-
-def conf_folder() -> Path:
-    """A wheel holds a copy of `conf/`. An editable install reads the checkout's."""
-    package = Path(__file__).resolve().parents[1]
-    return package / "conf" if (package / "conf").is_dir() else package.parents[1] / "conf"
+_LOCK = threading.Lock()  # Hydra's singletons and its parser are not thread-safe.
+if hasattr(os, "register_at_fork"):  # A child must not inherit the lock while another thread holds it.
+    os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
 
 
-def compose(overrides: list[str], folder: Path | None = None) -> DictConfig:
-    with _hydra(folder or conf_folder()):
-        return hydra.compose("config", overrides)
+def compose(overrides: Sequence[str], config_dir: Folder | None = None) -> DictConfig:
+    """The config for these overrides. `config_dir` holds further options, as under `--config-dir`."""
+    config = Loader(config_dir).compose(overrides)
+    with open_dict(config):
+        del config["hydra"]
+    return config
 
 
-def compose_settings(overrides: list[str]) -> Settings:
-    return to_settings(compose(overrides))
+def compose_settings(overrides: Sequence[str], config_dir: Folder | None = None) -> Settings:
+    return Loader(config_dir).settings(overrides)
 
 
-def expand_sweep(overrides: list[str]) -> list[list[str]]:
-    """The overrides of each job."""
-    with _hydra(conf_folder()):
-        parsed = OverridesParser.create(GlobalHydra.instance().config_loader()).parse_overrides(overrides)
-        return BasicSweeper.split_arguments(parsed, None)[0]
+class Loader(ConfigLoaderImpl):
+    """Hydra's config loader on textcnn's search path. It leaves GlobalHydra alone, which may be the caller's."""
+
+    def __init__(
+        self, config_dir: Folder | None = None, config_name: str | None = None, config_path: Folder | None = None
+    ) -> None:
+        self.config_name = config_name or "config"
+        self.recipe_is_implied = False
+        with _LOCK:
+            setup_globals()
+            search_path = create_config_search_path(None)
+            for provider, folder in search_folders(config_dir, config_path).items():
+                search_path.prepend(provider, f"file://{folder}", SearchPathQuery("schema"))
+            super().__init__(search_path)
+
+    def parse(self, arguments: Sequence[str], multirun: bool = False) -> list[str]:
+        """The overrides that a command line stands for."""
+        overrides = to_overrides(arguments, multirun)
+        if RECIPE in overrides and RECIPE not in arguments:
+            self.recipe_is_implied = not self._chooses_own_model()
+            if not self.recipe_is_implied:
+                overrides.remove(RECIPE)
+        return overrides
+
+    def compose(self, overrides: Sequence[str], run_mode: RunMode = RunMode.RUN) -> DictConfig:
+        """With Hydra's own keys, under `hydra`."""
+        return self.load_configuration(self.config_name, list(overrides), run_mode)
+
+    def settings(self, overrides: Sequence[str]) -> Settings:
+        config = self.compose(overrides)
+        with _LOCK, _preview_job(config):
+            values = resolve(config, overrides)
+        return to_settings(values)
+
+    def job_overrides(self, overrides: Sequence[str]) -> list[str]:
+        """Each job of a sweep takes the recipe that FILE implies only if its own model does."""
+        if not self.recipe_is_implied:
+            return list(overrides)
+        return with_recipe([override for override in overrides if override != RECIPE])
+
+    def load_sweep_config(self, master_config: DictConfig, sweep_overrides: list[str]) -> DictConfig:
+        return super().load_sweep_config(master_config, self.job_overrides(sweep_overrides))
+
+    def load_configuration(
+        self, config_name: str | None, overrides: list[str], *args: Any, **kwargs: Any
+    ) -> DictConfig:
+        # The trainer takes every argument of Lightning's, which conf/ does not list. `to_settings` checks them.
+        forced = [re.sub(r"^\+?trainer\.", "++trainer.", override) for override in overrides]
+        with _LOCK, self.plain_errors():
+            config = super().load_configuration(config_name, forced, *args, **kwargs)
+        as_typed = dict(zip(forced, overrides, strict=True))
+        config.hydra.overrides.task = [as_typed[line] for line in unresolved(config.hydra.overrides.task)]
+        return config
+
+    def _chooses_own_model(self) -> bool:
+        """Whether the primary config has a recipe or a model of its own, which FILE must not replace."""
+        with _LOCK, self.plain_errors():
+            choices = self.compute_defaults_list(self.config_name, [], RunMode.MULTIRUN).overrides.known_choices
+        return (choices.get("experiment"), choices.get("model")) != ("none", "textcnn")
+
+    @contextmanager
+    def plain_errors(self) -> Iterator[None]:
+        """Hydra's errors as short messages."""
+        try:
+            yield
+        except MissingConfigException as error:
+            group, _, option = str(error.missing_cfg_file).rpartition("/")
+            require(group, f"There is no config named {option}. --config-dir adds a folder to look in.")
+            options = listing(error.options or [], 30)
+            raise UserError(f"{group}={option}: no such option. Choose from {options}.") from error
+        except yaml.YAMLError as error:
+            raise UserError(f"A config file is not valid YAML: {error}") from error
+        except UserError:
+            raise
+        except (HydraException, OmegaConfBaseException, ValueError) as error:
+            raise UserError(self._explain(error)) from error
+
+    def _explain(self, error: Exception) -> str:
+        message = str(error).strip().partition("\n")[0]
+        if unknown := re.match(r"Could not override '(.*?)'", message):
+            group, _, key = unknown[1].partition(".")
+            if options := [name for name in self.get_group_options(group) if self._has_key(group, name, key)]:
+                return f"{unknown[1]} is not a key of the {group} in use. It goes with {group}={' or '.join(options)}."
+            return f"There is no key {unknown[1]}. `textcnn train --config` prints the keys."
+        if repeated := re.match(r"Multiple values for (\w+)", message):
+            return f"{message.partition('. ')[0]}. Choose one as {repeated[1]}=OPTION, without a +."
+        if message.startswith("Ambiguous value"):
+            return f"{message}. Add -m to sweep over the values, or write a list as [a,b]."
+        return f"Cannot compose the config from these overrides: {error.__cause__ or message}".partition("\n")[0]
+
+    def _has_key(self, group: str, option: str, key: str) -> bool:
+        loaded = self.repository.load_config(f"{group}/{option}")
+        return loaded is not None and key in loaded.config.keys()  # type: ignore[attr-defined]  # noqa: SIM118
+
+
+def resolve(config: DictConfig, overrides: Sequence[str]) -> dict[str, Any]:
+    """Plain values, without the user's own top-level keys: those that `+key=` adds or `${key}` refers to."""
+    values = unresolved(config)
+    values.pop("hydra", None)
+    added = {key_of(override).partition(".")[0] for override in overrides if override.startswith("+")}
+    referred_to = set(re.findall(r"\$\{(\w+)", repr(values)))
+    own = (added | referred_to) - {field.name for field in fields(Settings)}
+    try:
+        return {key: _resolved(config[key]) for key in values if key not in own}
+    except OmegaConfBaseException as error:
+        raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
 
 
 @contextmanager
-def _hydra(folder: Path) -> Iterator[None]:
-    """Hydra on `folder`, with its errors put briefly. The caller may be a Hydra program of its own."""
+def _preview_job(config: DictConfig) -> Iterator[None]:
+    """Lets `${hydra:...}` resolve before a job has started."""
+    if HydraConfig.initialized():
+        yield
+        return
+    config.hydra.job.num = config.hydra.job.id = 0
+    config.hydra.runtime.output_dir = str(Path("outputs/job").resolve())
+    HydraConfig.instance().set_config(config)
     try:
-        with _LOCK:
-            outer, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
-            try:
-                with hydra.initialize_config_dir(str(folder.resolve()), version_base=None):
-                    yield
-            finally:
-                GlobalHydra.instance().hydra = outer
-    except MissingConfigException as error:
-        group, _, option = str(error.missing_cfg_file).rpartition("/")
-        raise UserError(f"{group}={option}: no such option. Choose from {listing(error.options or [], 30)}.") from error
-    except (HydraException, OmegaConfBaseException, ValueError) as error:
-        raise UserError(_explain(error, folder)) from error
+        yield
+    finally:
+        HydraConfig.instance().cfg = None
 
 
-def _explain(error: Exception, folder: Path) -> str:
-    message = str(error).strip().partition("\n")[0]
-    if unknown := re.match(r"Could not override '(.*?)'", message):
-        group, _, key = unknown[1].partition(".")
-        owners = [path.stem for path in sorted(folder.glob(f"{group}/*.yaml")) if key in OmegaConf.load(path)]
-        if owners:
-            return f"{unknown[1]} is not a key of the {group} in use. It goes with {group}={' or '.join(owners)}."
-        return f"There is no key {unknown[1]}. `textcnn train --config` prints the keys."
-    if message.startswith("Ambiguous value"):
-        return f"{message}. Add -m to sweep over the values, or write a list as [a,b]."
-    return f"Cannot read the overrides: {error.__cause__ or message}".partition("\n")[0]
+def unresolved(node: Any) -> Any:
+    return OmegaConf.to_container(node, resolve=False)
+
+
+def _resolved(node: Any) -> Any:
+    return OmegaConf.to_container(node, resolve=True, throw_on_missing=True) if OmegaConf.is_config(node) else node

@@ -42,7 +42,7 @@ def _choose_input(tokenizer: dict[str, Any], model: dict[str, Any], dataset: dic
         reverse=reads_characters,
         letters=reads_characters and tokenizer["name"] == "pinyin",
     )
-    _fill(tokenizer, length=model.pop("length"))
+    _fill(tokenizer, length=model.pop("length", None))
     if tokenizer["spell_unknown"] is None:
         tokenizer["spell_unknown"] = bool(
             model.get("ngrams") and tokenizer["name"] == "word" and not (tokenizer["length"] or tokenizer["reverse"])

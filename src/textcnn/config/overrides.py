@@ -1,7 +1,7 @@
 """From what users type to Hydra's override grammar, and from overrides to a run's name."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -11,62 +11,89 @@ from textcnn.runtime.errors import require
 
 RECIPE = "experiment=recommended"
 QUOTES = "'\""
-# Their values are taken as typed, whatever they mean to Hydra.
+# The values of these keys are taken as typed, whatever they mean to Hydra.
 _FREE_TEXT = re.compile(
-    r"output|tracking\.experiment|[\w.]+\.(\w*path|text|label|\w*separator|group|time|sheet)|hydra\.sweep\.dir"
+    r"output|tracking\.experiment|(?!hydra\.)[\w.]+\.(\w*path|text|label|\w*separator|group|time|sheet)"
 )
+_DELETION = re.compile(r"~\w[\w.@/]*")
+_DATA_KEYS = ("dataset", "dataset.name", "dataset.path")
+_WITHOUT_EFFECT_ON_SCORES = re.compile(r"(output|tracking|tune|hydra)\b")
 
 
-def to_overrides(arguments: list[str], multirun: bool) -> list[str]:
-    """Spell out a leading FILE, and quote paths and names."""
-    files = [argument for argument in arguments if "=" not in argument or _is_file(argument)]
+def to_overrides(arguments: Sequence[str], multirun: bool) -> list[str]:
+    """Spell out FILE, and quote paths and names."""
+    files = [argument for argument in arguments if _names_file(argument)]
     require(len(files) <= 1, f"Expected one FILE and then key=value overrides, but got {' and '.join(files)}.")
     overrides = [argument for argument in arguments if argument not in files]
     if files:
-        require(
-            not any(
-                override.startswith(("dataset=", "dataset.path=")) and override != "dataset=file"
-                for override in overrides
-            ),
-            f"Give either the file {files[0]} or a dataset, not both.",
-        )
-        overrides = ["dataset=file", f"dataset.path={_quote(files[0])}", *with_recipe(overrides)]
+        datasets = [override for override in overrides if key_of(override) in ("dataset", "dataset.path")]
+        require(set(datasets) <= {"dataset=file"}, f"Give either the file {files[0]} or a dataset, not both.")
+        overrides = ["dataset=file", f"dataset.path={quote(files[0])}", *with_recipe(overrides)]
     return [_quote_free_text(override, multirun) for override in overrides]
 
 
-def with_recipe(overrides: list[str]) -> list[str]:
-    """Add the recommended recipe, unless they name another, or a char-CNN, which it is not for."""
-    is_settled = any(re.match(r"experiment=|model=.*char_cnn", override) for override in overrides)
-    return overrides if is_settled else [RECIPE, *overrides]
+def with_recipe(overrides: Sequence[str]) -> list[str]:
+    """Add the recommended recipe, unless the overrides name another, or a model that it does not suit."""
+    values = {key_of(override): override.partition("=")[2] for override in overrides}
+    models = values.get("model", "textcnn").split(",")  # Several in a sweep, whose jobs then decide for themselves.
+    if "experiment" in values or not any(takes_recipe(model.strip(QUOTES)) for model in models):
+        return list(overrides)
+    return [RECIPE, *overrides]
 
 
-def _is_file(argument: str) -> bool:
-    return len(argument) < 255 and Path(argument).exists()
+def takes_recipe(model: str) -> bool:
+    return "char_cnn" not in model
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
+def quote(value: str) -> str:
+    """A value that Hydra reads back as this very text."""
+    return QuotedString(escape_interpolations(value), Quote.single).with_quotes()
+
+
+def escape_interpolations(text: str) -> str:
+    """Keeps OmegaConf from looking `${...}` up."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+
+
+def _names_file(argument: str) -> bool:
+    is_override = "=" in argument or _DELETION.fullmatch(argument)
+    return not is_override or _exists(argument)
+
+
+def _exists(path: str) -> bool:
+    return len(path) < 255 and Path(path).exists()
 
 
 def _quote_free_text(override: str, multirun: bool) -> str:
-    key, _, value = override.partition("=")
-    if not _FREE_TEXT.fullmatch(key) or value == "null" or (value[:1] in QUOTES and value[:1] == value[-1:]):
+    prefixed_key, _, value = override.partition("=")
+    key = prefixed_key.lstrip("+")
+    is_quoted = value[:1] in QUOTES and value[:1] == value[-1:]
+    if not _FREE_TEXT.fullmatch(key) or value == "null" or is_quoted:
         return override
     if key in ("dataset.text", "dataset.label") and value.startswith("[") and value.endswith("]"):
-        return f"{key}=[{','.join(_quote(name.strip(' ' + QUOTES)) for name in value[1:-1].split(','))}]"
-    sweeps = (
-        multirun and key.startswith(("dataset.", "vectors.")) and not key.endswith("separator") and not _is_file(value)
-    )
-    return f"{key}={','.join(map(_quote, value.split(',') if sweeps else [value]))}"
+        columns = [quote(name.strip(" " + QUOTES)) for name in value[1:-1].split(",")]
+        return f"{prefixed_key}=[{','.join(columns)}]"
+    can_sweep = multirun and key.startswith(("dataset.", "vectors.")) and not key.endswith("separator")
+    choices = value.split(",") if can_sweep and not _exists(value) else [value]
+    return f"{prefixed_key}={','.join(map(quote, choices))}"
 
 
-def _quote(value: str) -> str:
-    literal = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)  # OmegaConf would look ${...} up.
-    return QuotedString(literal, Quote.single).with_quotes()
-
-
-def run_name(settings: Settings, changes: Iterable[str]) -> str:
-    """The data, then the `key=value` changes that can move a result."""
+def run_name(settings: Settings, overrides: Iterable[str], varied: Container[str] = ()) -> str:
+    """What a sweep varies, then the data, then the other overrides that can change the scores."""
     dataset = settings.dataset
-    unsaid = ("dataset=", "dataset.name=", "dataset.path=", "output=", "tracking", "tune.", "hydra", RECIPE)
-    said = [change for change in changes if not change.lstrip("+").startswith(unsaid)]
-    return " ".join([Path(dataset.path).name if dataset.path else dataset.name, *said])[:200]
+    data = Path(dataset.path).name if dataset.path else dataset.name
+    swept, fixed = [], []
+    for override in overrides:
+        key = key_of(override)
+        if key in varied:
+            swept.append(data if key in _DATA_KEYS else override.lstrip("+"))
+        elif not (key in _DATA_KEYS or _WITHOUT_EFFECT_ON_SCORES.match(key) or override == RECIPE):
+            fixed.append(override.lstrip("+"))
+    return " ".join(dict.fromkeys([*swept, data, *fixed]))[:200]
 
 
 def slug(name: str) -> str:

@@ -1,37 +1,124 @@
-"""Telling whether earlier work is of this very run."""
+"""Digests of what decides a run's results, to tell whether earlier work can be reused."""
 
+import ast
 import hashlib
-from collections.abc import Iterable
+import os
+import site
+import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import textcnn
+from textcnn.config.convert import to_dict
 from textcnn.config.schema import Settings, TrackingSettings, TuneSettings
 from textcnn.data.download import sha256
-from textcnn.data.sources import local_files
 from textcnn.files import whole_folder
-from textcnn.vectors.tables import vector_files
+
+# Other groups name no files, or files that a run writes.
+_GROUPS_WITH_INPUTS = ("dataset", "vectors", "tokenizer", "augment", "model", "optimizer", "scheduler")
+_LIBRARIES = {"textcnn", "torch", "pytorch_lightning", *sys.stdlib_module_names}
 
 
-def identity(settings: Settings, inputs: Iterable[Path]) -> str:
-    """A digest of all that decides the weights: the config, the data and the code."""
-    sources = sorted(Path(textcnn.__file__).parent.rglob("*.py"))
+def identity(settings: Settings, inputs: Iterable[Path] = ()) -> str:
+    """A digest of the config, the files that it names, further `inputs`, and the code."""
     config = replace(settings, output=None, tracking=TrackingSettings(), tune=TuneSettings())
-    return hashlib.sha256(repr((config, [sha256(path) for path in (*inputs, *sources)])).encode()).hexdigest()
+    files = [*inputs, *input_files(settings).values()]
+    parts = (config, digest(files), digest(plugin_sources(settings)), digest(package_sources()))
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def keep_only_if_same(folder: Path, digest: str) -> None:
-    """Empty the folder, unless it was made for this digest."""
+def keep_only_if_same(folder: Path, identity: str) -> None:
+    """Empty the folder, unless it was made for this identity."""
     marker = folder / "identity"
-    if not (marker.exists() and marker.read_bytes() == digest.encode()):
+    if not (marker.exists() and marker.read_bytes() == identity.encode()):
         with whole_folder(folder) as fresh:
-            (fresh / marker.name).write_bytes(digest.encode())
+            (fresh / marker.name).write_bytes(identity.encode())
 
 
-def local_inputs(settings: Settings) -> list[Path]:
-    """The files and folders that the config names, and that no checksum in it pins."""
-    paths = list(local_files(settings.dataset).values())
-    if settings.dataset.name == "hub" and (folder := Path(str(settings.dataset.path)).expanduser()).is_dir():
-        paths.append(folder)
-    tables = settings.vectors.tables if settings.vectors else ()
-    return paths + [path for table in tables if table.path for path in vector_files(table)]
+def digest(paths: Iterable[Path]) -> str:
+    """Of the contents of files and folders, wherever they are."""
+    return hashlib.sha256("".join(map(checksum, paths)).encode()).hexdigest()
+
+
+def checksum(path: Path) -> str:
+    if path.is_dir():
+        return sha256(path)
+    status = path.stat()
+    return _file_checksum(path.resolve(), (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@cache
+def _file_checksum(path: Path, version: object) -> str:
+    """A run asks several times, and a file of vectors may have gigabytes."""
+    return sha256(path)
+
+
+def input_files(settings: Settings) -> dict[str, Path]:
+    """The local files and folders that the config names, by key. A plug-in's arguments count too."""
+    config, found = to_dict(settings), {}
+    for group in _GROUPS_WITH_INPUTS:
+        for key, text in _texts(group, config.get(group)):
+            path = Path(os.path.expanduser(text))  # noqa: PTH111  Path's own method raises on "~unknown".
+            # A word such as `data` may be a folder's name by chance, so a folder counts only under a path's key.
+            if os.path.isfile(path) or (key.endswith("path") and os.path.isdir(path)):  # noqa: PTH112, PTH113
+                found[key] = path
+    return found
+
+
+def package_sources() -> list[Path]:
+    return sorted(Path(textcnn.__file__).parent.rglob("*.py"))
+
+
+def plugin_sources(settings: Settings) -> list[Path]:
+    """The source of each package that the config names, and of the user's modules that those import."""
+    pending = {path.partition(".")[0] for path in getattr(settings, "plugins", ())}
+    sources = {name: _sources(name) for name in pending}
+    while pending:
+        for name in _imports(sources[pending.pop()]) - sources.keys():
+            sources[name] = [file for file in _sources(name) if not _is_installed(file)]
+            pending.add(name)
+    return [file for name in sorted(sources) for file in sources[name]]
+
+
+def _texts(key: str, value: Any) -> Iterator[tuple[str, str]]:
+    """Every string within a value, under its dotted key."""
+    if isinstance(value, str) and value:
+        yield key, value
+    elif isinstance(value, dict | list | tuple):
+        for name, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _texts(f"{key}.{name}", item)
+
+
+def _sources(package: str) -> list[Path]:
+    """The files of a top-level package or module, found without importing it."""
+    if package in _LIBRARIES or package == "__main__" or not (spec := find_spec(package)):
+        return []
+    if spec.submodule_search_locations:
+        return [file for folder in spec.submodule_search_locations for file in sorted(Path(folder).rglob("*.py"))]
+    return [Path(spec.origin)] if spec.origin and spec.has_location else []
+
+
+def _imports(files: list[Path]) -> set[str]:
+    """The top-level packages that the user's own files import."""
+    modules: list[str] = []
+    for file in files:
+        if _is_installed(file):
+            continue
+        try:
+            tree = ast.parse(file.read_bytes())
+        except (SyntaxError, ValueError):  # Importing the plug-in reports it, if it matters.
+            continue
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                modules += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                modules.append(node.module)
+    return {module.partition(".")[0] for module in modules}
+
+
+def _is_installed(file: Path) -> bool:
+    return any(map(file.is_relative_to, [*site.getsitepackages(), site.getusersitepackages()]))

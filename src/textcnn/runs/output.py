@@ -14,18 +14,24 @@ from filelock import FileLock, Timeout
 
 from textcnn import stopping
 from textcnn.config.overrides import slug
+from textcnn.files import read_json, write_json
 from textcnn.runtime.errors import UserError, listing, require
 from textcnn.runtime.folder import FILES as MODEL_FILES
 
 OUTPUTS = Path("outputs")
 EVALUATION_FILES = frozenset({"metrics.json", "predictions.csv", "report.html"})
 RUN_FILES = EVALUATION_FILES | {"curves.csv", "fits.json", "config.yaml"}
+MANIFEST = ".textcnn-files.json"  # Shows whose folder it is, even after DVC has removed some of the files.
 _MODEL = {"model", *(f"model/{name}" for name in MODEL_FILES)}
-_LEFT_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db")
+_DVCS_IGNORE_FILE = ".gitignore"
+_WRITTEN_BY_TOOLS = (".DS_Store", "Thumbs.db", _DVCS_IGNORE_FILE, MANIFEST)
 
 
 def check_output(output: Path, files: frozenset[str] = RUN_FILES) -> None:
-    """A command may replace an empty folder, or one that it wrote earlier, and nothing else."""
+    """A command may replace an empty folder, or one that it wrote earlier, and nothing else.
+
+    `files` are those that the command always writes.
+    """
     output = output.expanduser()
     if not output.exists():
         return
@@ -35,14 +41,28 @@ def check_output(output: Path, files: frozenset[str] = RUN_FILES) -> None:
         f"The output {output} holds the working folder. Name a new one.",
     )
     require(not os.path.ismount(output), f"The output {output} is a mount point. Name a folder within it.")
-    entries = (*output.iterdir(), *output.glob("model/*"))
-    found = {path.relative_to(output).as_posix() for path in entries if path.name not in _LEFT_BY_FILE_MANAGERS}
-    foreign = found - files - (_MODEL if files == RUN_FILES else set()) if found >= files else found
+    found = _contents(output)
+    foreign = found - _written_earlier(output, found, files)
     require(
         not foreign,
         f"The output {output} holds what this command did not write ({listing(sorted(foreign), 3)}), "
         "so it is left alone. Name a new folder.",
     )
+
+
+def _contents(folder: Path) -> set[str]:
+    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.name not in _WRITTEN_BY_TOOLS}
+
+
+def _written_earlier(output: Path, found: set[str], files: frozenset[str]) -> set[str]:
+    with suppress(OSError, ValueError, KeyError):
+        manifest = read_json(output / MANIFEST)
+        if set(manifest["always"]) == files:
+            return set(manifest["written"])
+    # A copy, or an older version's folder, has no manifest. Then it must have every file.
+    if not found >= files:
+        return set()
+    return {*files, *_MODEL, "provenance.json"} if files == RUN_FILES else set(files)
 
 
 @contextmanager
@@ -75,6 +95,7 @@ def work_folder(output: str | None, identity: str) -> Iterator[Path]:
 
 def publish(results: Path, chosen: str | None, name: str = "", files: frozenset[str] = RUN_FILES) -> Path:
     """Move the finished folder into place. An earlier run's is deleted only after that."""
+    write_json(results / MANIFEST, {"always": sorted(files), "written": sorted(_contents(results))})
     if not chosen:
         stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{slug(name)}"
         candidates = (OUTPUTS / (f"{stem}-{n}" if n > 1 else stem) for n in count(1))
@@ -84,6 +105,7 @@ def publish(results: Path, chosen: str | None, name: str = "", files: frozenset[
     try:
         while not _move_if_free(results, target):
             check_output(output, files)
+            _copy_ignore_files(target, results)
             shutil.rmtree(earlier, ignore_errors=True)
             with suppress(FileNotFoundError):  # Another run may have been faster.
                 target.rename(earlier)
@@ -91,6 +113,12 @@ def publish(results: Path, chosen: str | None, name: str = "", files: frozenset[
         if earlier.exists() and not target.exists():
             earlier.rename(target)
     return output
+
+
+def _copy_ignore_files(earlier: Path, results: Path) -> None:
+    for path in earlier.rglob(_DVCS_IGNORE_FILE):
+        with suppress(FileNotFoundError):
+            shutil.copyfile(path, results / path.relative_to(earlier))
 
 
 def _move_if_free(folder: Path, target: Path) -> bool:

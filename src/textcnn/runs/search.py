@@ -10,8 +10,8 @@ import optuna
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import TrialState
 
-from textcnn.config.compose import compose_settings
-from textcnn.config.overrides import run_name
+from textcnn.config.compose import Loader
+from textcnn.config.overrides import key_of, run_name
 from textcnn.config.schema import Settings
 from textcnn.data.splits import Split
 from textcnn.runs.identity import identity, keep_only_if_same
@@ -30,9 +30,9 @@ from textcnn.training.progress import Epoch
 log = logging.getLogger(__name__)
 
 
-def search(overrides: list[str], work: Path) -> list[str]:
+def search(loader: Loader, overrides: list[str], work: Path) -> list[str]:
     """The further overrides that did best. Trials that an earlier call left in `work` count too."""
-    settings = compose_settings(overrides)
+    settings = loader.settings(overrides)
     with new_run(settings, f"tune {run_name(settings, overrides)}", work) as tracked:
         for stage in (download, preprocess, augment):
             stage.run(settings, work)
@@ -42,6 +42,7 @@ def search(overrides: list[str], work: Path) -> list[str]:
         spent = sum(trial.user_attrs.get("seconds", 0) for trial in study.trials)
         corpus, sources = read_corpus(settings, work)
         objective = _Objective(
+            loader,
             overrides,
             corpus,
             replace(with_copies(split, corpus, sources), may_refit=False),
@@ -85,6 +86,7 @@ def _has_trials_left(study: optuna.Study, settings: Settings) -> bool:
 
 @dataclass(frozen=True)
 class _Objective:
+    loader: Loader
     overrides: list[str]
     corpus: Corpus
     split: Split
@@ -98,7 +100,7 @@ class _Objective:
         changes = [] if is_first else self._suggest(trial)
         trial.set_user_attr("changes", changes)
         log.info("Trial %d: %s", trial.number + 1, " ".join(changes) or "the settings as given")
-        settings, scores = compose_settings([*self.overrides, *changes]), None
+        settings, scores = self.loader.settings([*self.overrides, *changes]), None
         with self.tracked.of_fit(f"trial-{trial.number + 1}") as run:
             run.log_settings(settings)
 
@@ -124,8 +126,8 @@ class _Objective:
         return scores["tune.log_loss"]
 
     def _suggest(self, trial: optuna.Trial) -> list[str]:
-        given = compose_settings(self.overrides)
-        fixed = {override.partition("=")[0].lstrip("+") for override in self.overrides}
+        given = self.loader.settings(self.overrides)
+        fixed = set(map(key_of, self.overrides))
         values = suggest(trial, given, given.trainer.epochs(len(self.split.train), len(self.corpus.classes)), fixed)
         return [f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}" for key, value in values.items()]
 

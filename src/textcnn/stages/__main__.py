@@ -27,7 +27,7 @@ WORK = Path("outputs/dvc")
 def main(stage: str) -> None:
     # Only `dvc exp run` composes conf/ by itself, and then its -S overrides must stand.
     if stage == "configure" and "DVC_EXP_BASELINE_REV" not in os.environ:
-        PARAMS.write_bytes(OmegaConf.to_yaml(config.compose([], Path("conf")), resolve=True).encode())
+        PARAMS.write_bytes(OmegaConf.to_yaml(config.compose([]), resolve=True).encode())
     settings = to_settings(yaml.safe_load(PARAMS.read_bytes()))
     require(settings.output is None, f"Under DVC, results go to {WORK / 'evaluate'}: leave `output` as null.")
     require(settings.protocol.final_fit, "DVC expects a model: leave protocol.final_fit as true.")
@@ -40,10 +40,9 @@ def main(stage: str) -> None:
 
 def _fingerprint(settings: Settings) -> None:
     """DVC reads `deps` before `configure` has run, so it cannot watch the files that the config names."""
-    from textcnn.data.download import sha256
-    from textcnn.runs.identity import local_inputs
+    from textcnn.runs.identity import checksum, input_files
 
-    write_json(WORK / "fingerprint.json", list(map(sha256, local_inputs(settings))))
+    write_json(WORK / "fingerprint.json", list(map(checksum, input_files(settings).values())))
 
 
 def _train(settings: Settings) -> None:

@@ -1,23 +1,26 @@
-# One experiment, stage by stage. Edit conf/, never params.yaml: `configure` writes it.
+# One experiment, stage by stage. Its settings are in conf/, and its results in outputs/dvc/evaluate.
 stages:
+  # Composes conf/ into params.yaml, and keeps the values of an applied experiment.
   configure:
     cmd: python -m textcnn.stages configure
     deps: [conf]
     outs:
       - params.yaml: {cache: false, persist: true}
+      - params.base.yaml: {cache: false, persist: true}
 
-  # Hashes the local files that the config names. Later stages rerun only if one has changed.
+  # Hashes the files and the code that each stage's `params` name. A stage reruns only if its own have changed.
   fingerprint:
     cmd: python -m textcnn.stages fingerprint
     always_changed: true
-    deps: [params.yaml]
-    outs: [outputs/dvc/fingerprint.json]
+    params:
+      - params.yaml:
+    outs: [outputs/dvc/fingerprint]
 
   download:
     cmd: python -m textcnn.stages download
-    params: [dataset, augment.thesauri, embedding.name, vectors]
+    params: [dataset, vectors, embedding.name, augment]
     deps:
-      - outputs/dvc/fingerprint.json
+      - outputs/dvc/fingerprint/download.json
       - src/textcnn/config
       - src/textcnn/data
       - src/textcnn/runtime
@@ -28,8 +31,9 @@ stages:
 
   preprocess:
     cmd: python -m textcnn.stages preprocess
-    params: [dataset, tokenizer, model.name, model.length, protocol]
+    params: [dataset, tokenizer, protocol]
     deps:
+      - outputs/dvc/fingerprint/preprocess.json
       - outputs/dvc/download/dataset.json
       - src/textcnn/config
       - src/textcnn/data
@@ -41,8 +45,10 @@ stages:
 
   augment:
     cmd: python -m textcnn.stages augment
-    params: [augment, tokenizer, model.name, model.length, seed]
+    params: [augment, tokenizer, seed]
     deps:
+      - outputs/dvc/fingerprint/preprocess.json
+      - outputs/dvc/fingerprint/augment.json
       - outputs/dvc/download/thesauri.json
       - outputs/dvc/preprocess
       - src/textcnn/config
@@ -55,8 +61,9 @@ stages:
 
   train:
     cmd: python -m textcnn.stages train
-    params: [tokenizer, embedding, vectors, model, optimizer, trainer, tracking.name, seed]
+    params: [dataset, tokenizer, embedding, vectors, model, optimizer, trainer, tracking.name, seed]
     deps:
+      - outputs/dvc/fingerprint/train.json
       - outputs/dvc/download/vectors.json
       - outputs/dvc/preprocess
       - outputs/dvc/augment
@@ -73,8 +80,9 @@ stages:
 
   evaluate:
     cmd: python -m textcnn.stages evaluate
+    params:
+      - params.yaml:
     deps:
-      - params.yaml
       - outputs/dvc/preprocess
       - outputs/dvc/train
       - src/textcnn/config
@@ -93,8 +101,10 @@ stages:
       - outputs/dvc/evaluate/predictions.csv
       - outputs/dvc/evaluate/curves.csv
       - outputs/dvc/evaluate/fits.json
-    metrics:
       - outputs/dvc/evaluate/metrics.json
+      - outputs/dvc/evaluate/provenance.json
+    metrics:
+      - scores.json: {cache: false}
 
 plots:
   - loss:

@@ -12,13 +12,12 @@ stages:
       none-all: augment=none protocol.train_rows=null trainer.epoch_steps=100
       thesaurus-all: augment=thesaurus protocol.train_rows=null trainer.epoch_steps=100
     do:
-      wdir: ../..
       cmd: >-
-        python -m textcnn train dataset=mr tfidf_baseline=false ${size} ${item}
+        cd ../.. && python -m textcnn train dataset=mr tfidf_baseline=false ${size} ${item}
         tracking.experiment=augmentation tracking.log_model=false output=outputs/augmentation/mr/${key}
-      deps: [conf, src/textcnn]
+      deps: [../../conf, ../../src/textcnn]
       outs:
-        - outputs/augmentation/mr/${key}
+        - ../../outputs/augmentation/mr/${key}: {cache: false}
 
   waimai:
     foreach:
@@ -29,18 +28,16 @@ stages:
       none-all: augment=none protocol.train_rows=null trainer.epoch_steps=100
       thesaurus-all: augment=thesaurus protocol.train_rows=null trainer.epoch_steps=100
     do:
-      wdir: ../..
       cmd: >-
-        python -m textcnn train dataset=waimai tfidf_baseline=false ${size} ${item}
+        cd ../.. && python -m textcnn train dataset=waimai tfidf_baseline=false ${size} ${item}
         tracking.experiment=augmentation tracking.log_model=false output=outputs/augmentation/waimai/${key}
-      deps: [conf, src/textcnn]
+      deps: [../../conf, ../../src/textcnn]
       outs:
-        - outputs/augmentation/waimai/${key}
+        - ../../outputs/augmentation/waimai/${key}: {cache: false}
 
   summary:
-    wdir: ../..
-    cmd: python pipelines/summarise.py augmentation none-500 thesaurus-500 none-2000 thesaurus-2000 none-all thesaurus-all
-    deps: [pipelines/summarise.py, outputs/augmentation]
+    cmd: cd ../.. && python pipelines/summarise.py augmentation none-500 thesaurus-500 none-2000 thesaurus-2000 none-all thesaurus-all
+    deps: [../summarise.py, ../../outputs/augmentation]
     outs:
-      - pipelines/augmentation/results.csv: {cache: false}
-      - pipelines/augmentation/accuracy.svg: {cache: false}
+      - results.csv: {cache: false}
+      - accuracy.svg: {cache: false}

@@ -17,43 +17,38 @@ stages:
   recommended:
     foreach: ${sets}
     do:
-      wdir: ../..
       cmd: >-
-        python -m textcnn train experiment=recommended dataset=${key} ${item} tfidf_baseline=false
+        cd ../.. && python -m textcnn train experiment=recommended dataset=${key} ${item} tfidf_baseline=false
         tracking.experiment=baselines tracking.log_model=false output=outputs/baselines/${key}/recommended
-      deps: [conf, src/textcnn]
+      deps: [../../conf, ../../src/textcnn]
       outs:
-        - outputs/baselines/${key}/recommended
+        - ../../outputs/baselines/${key}/recommended: {cache: false}
 
   tfidf:
     foreach: ${sets}
     do:
-      wdir: ../..
-      cmd: python pipelines/baselines/peers.py tfidf dataset=${key} ${item} output=outputs/baselines/${key}/tfidf
-      deps: [pipelines/baselines/peers.py, conf/dataset, conf/protocol, src/textcnn/data, src/textcnn/runtime/text]
+      cmd: cd ../.. && python pipelines/baselines/peers.py tfidf dataset=${key} ${item} output=outputs/baselines/${key}/tfidf
+      deps: [peers.py, ../../conf/dataset, ../../conf/protocol, ../../src/textcnn/data, ../../src/textcnn/runtime/text]
       outs:
-        - outputs/baselines/${key}/tfidf
+        - ../../outputs/baselines/${key}/tfidf: {cache: false}
 
   fasttext:
     foreach: ${sets}
     do:
-      wdir: ../..
-      cmd: python pipelines/baselines/peers.py fasttext dataset=${key} ${item} output=outputs/baselines/${key}/fasttext
-      deps: [pipelines/baselines/peers.py, conf/dataset, conf/protocol, src/textcnn/data, src/textcnn/runtime/text]
+      cmd: cd ../.. && python pipelines/baselines/peers.py fasttext dataset=${key} ${item} output=outputs/baselines/${key}/fasttext
+      deps: [peers.py, ../../conf/dataset, ../../conf/protocol, ../../src/textcnn/data, ../../src/textcnn/runtime/text]
       outs:
-        - outputs/baselines/${key}/fasttext
+        - ../../outputs/baselines/${key}/fasttext: {cache: false}
 
   costs:
-    wdir: ../..
-    cmd: python pipelines/baselines/costs.py
-    deps: [pipelines/baselines/costs.py, pipelines/baselines/peers.py, conf, src/textcnn]
+    cmd: cd ../.. && python pipelines/baselines/costs.py
+    deps: [costs.py, peers.py, ../../conf, ../../src/textcnn]
     outs:
-      - pipelines/baselines/costs.csv: {cache: false}
+      - costs.csv: {cache: false}
 
   summary:
-    wdir: ../..
-    cmd: python pipelines/summarise.py baselines tfidf fasttext recommended
-    deps: [pipelines/summarise.py, outputs/baselines]
+    cmd: cd ../.. && python pipelines/summarise.py baselines tfidf fasttext recommended
+    deps: [../summarise.py, ../../outputs/baselines]
     outs:
-      - pipelines/baselines/results.csv: {cache: false}
-      - pipelines/baselines/accuracy.svg: {cache: false}
+      - results.csv: {cache: false}
+      - accuracy.svg: {cache: false}

@@ -10,18 +10,16 @@ stages:
       char_cnn_small: model=char_cnn_small tfidf_baseline=false
       char_cnn_small+thesaurus: model=char_cnn_small augment=thesaurus tfidf_baseline=false
     do:
-      wdir: ../..
       cmd: >-
-        python -m textcnn train ${size} ${item}
+        cd ../.. && python -m textcnn train ${size} ${item}
         tracking.experiment=char_cnn2015 tracking.log_model=false output=outputs/char_cnn2015/ag/${key}
-      deps: [conf, src/textcnn]
+      deps: [../../conf, ../../src/textcnn]
       outs:
-        - outputs/char_cnn2015/ag/${key}
+        - ../../outputs/char_cnn2015/ag/${key}: {cache: false}
 
   summary:
-    wdir: ../..
-    cmd: python pipelines/summarise.py char_cnn2015 char_cnn_small char_cnn_small+thesaurus textcnn
-    deps: [pipelines/summarise.py, outputs/char_cnn2015]
+    cmd: cd ../.. && python pipelines/summarise.py char_cnn2015 char_cnn_small char_cnn_small+thesaurus textcnn
+    deps: [../summarise.py, ../../outputs/char_cnn2015]
     outs:
-      - pipelines/char_cnn2015/results.csv: {cache: false}
-      - pipelines/char_cnn2015/accuracy.svg: {cache: false}
+      - results.csv: {cache: false}
+      - accuracy.svg: {cache: false}

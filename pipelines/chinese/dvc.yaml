@@ -12,13 +12,12 @@ stages:
       pinyin-digits: tokenizer=pinyin tokenizer.tones=digits
       pinyin-none: tokenizer=pinyin tokenizer.tones=none
     do:
-      wdir: ../..
       cmd: >-
-        python -m textcnn train dataset=thucnews_small tfidf_baseline=false ${size} ${item}
+        cd ../.. && python -m textcnn train dataset=thucnews_small tfidf_baseline=false ${size} ${item}
         tracking.experiment=chinese tracking.log_model=false output=outputs/chinese/thucnews_small/${key}
-      deps: [conf, src/textcnn]
+      deps: [../../conf, ../../src/textcnn]
       outs:
-        - outputs/chinese/thucnews_small/${key}
+        - ../../outputs/chinese/thucnews_small/${key}: {cache: false}
 
   waimai:
     foreach:
@@ -28,18 +27,16 @@ stages:
       pinyin-digits: tokenizer=pinyin tokenizer.tones=digits
       pinyin-none: tokenizer=pinyin tokenizer.tones=none
     do:
-      wdir: ../..
       cmd: >-
-        python -m textcnn train dataset=waimai tfidf_baseline=false ${size} ${item}
+        cd ../.. && python -m textcnn train dataset=waimai tfidf_baseline=false ${size} ${item}
         tracking.experiment=chinese tracking.log_model=false output=outputs/chinese/waimai/${key}
-      deps: [conf, src/textcnn]
+      deps: [../../conf, ../../src/textcnn]
       outs:
-        - outputs/chinese/waimai/${key}
+        - ../../outputs/chinese/waimai/${key}: {cache: false}
 
   summary:
-    wdir: ../..
-    cmd: python pipelines/summarise.py chinese char word pinyin-marks pinyin-digits pinyin-none
-    deps: [pipelines/summarise.py, outputs/chinese]
+    cmd: cd ../.. && python pipelines/summarise.py chinese char word pinyin-marks pinyin-digits pinyin-none
+    deps: [../summarise.py, ../../outputs/chinese]
     outs:
-      - pipelines/chinese/results.csv: {cache: false}
-      - pipelines/chinese/accuracy.svg: {cache: false}
+      - results.csv: {cache: false}
+      - accuracy.svg: {cache: false}

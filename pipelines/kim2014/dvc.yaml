@@ -7,32 +7,29 @@ stages:
     matrix:
       dataset: [mr, subj, cr, mpqa]
       embedding: [rand, static, non_static, multichannel]
-    wdir: ../..
     cmd: >-
-      python -m textcnn train experiment=kim2014 dataset=${item.dataset} embedding=${item.embedding} tfidf_baseline=false
+      cd ../.. && python -m textcnn train experiment=kim2014 dataset=${item.dataset} embedding=${item.embedding} tfidf_baseline=false
       protocol.final_fit=false ${size}
       tracking.experiment=kim2014 tracking.log_model=false output=outputs/kim2014/${item.dataset}/${item.embedding}
-    deps: [conf, src/textcnn]
+    deps: [../../conf, ../../src/textcnn]
     outs:
-      - outputs/kim2014/${item.dataset}/${item.embedding}
+      - ../../outputs/kim2014/${item.dataset}/${item.embedding}: {cache: false}
 
   seeds:
     matrix:
       dataset: [trec, sst1, sst2]
       embedding: [rand, static, non_static, multichannel]
-    wdir: ../..
     cmd: >-
-      python -m textcnn train experiment=kim2014 dataset=${item.dataset} embedding=${item.embedding} tfidf_baseline=false
+      cd ../.. && python -m textcnn train experiment=kim2014 dataset=${item.dataset} embedding=${item.embedding} tfidf_baseline=false
       protocol.repeats=3 ${size}
       tracking.experiment=kim2014 tracking.log_model=false output=outputs/kim2014/${item.dataset}/${item.embedding}
-    deps: [conf, src/textcnn]
+    deps: [../../conf, ../../src/textcnn]
     outs:
-      - outputs/kim2014/${item.dataset}/${item.embedding}
+      - ../../outputs/kim2014/${item.dataset}/${item.embedding}: {cache: false}
 
   summary:
-    wdir: ../..
-    cmd: python pipelines/summarise.py kim2014 rand static non_static multichannel
-    deps: [pipelines/summarise.py, outputs/kim2014]
+    cmd: cd ../.. && python pipelines/summarise.py kim2014 rand static non_static multichannel
+    deps: [../summarise.py, ../../outputs/kim2014]
     outs:
-      - pipelines/kim2014/results.csv: {cache: false}
-      - pipelines/kim2014/accuracy.svg: {cache: false}
+      - results.csv: {cache: false}
+      - accuracy.svg: {cache: false}

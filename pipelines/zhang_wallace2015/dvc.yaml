@@ -35,18 +35,16 @@ stages:
       max_norm-10: model.max_norm=10
       max_norm-null: model.max_norm=null
     do:
-      wdir: ../..
       cmd: >-
-        python -m textcnn train experiment=zhang_wallace2015 dataset=trec tfidf_baseline=false ${size} ${item}
+        cd ../.. && python -m textcnn train experiment=zhang_wallace2015 dataset=trec tfidf_baseline=false ${size} ${item}
         tracking.experiment=zhang_wallace2015 tracking.log_model=false output=outputs/zhang_wallace2015/trec/${key}
-      deps: [conf, src/textcnn]
+      deps: [../../conf, ../../src/textcnn]
       outs:
-        - outputs/zhang_wallace2015/trec/${key}
+        - ../../outputs/zhang_wallace2015/trec/${key}: {cache: false}
 
   summary:
-    wdir: ../..
-    cmd: python pipelines/summarise.py zhang_wallace2015
-    deps: [pipelines/summarise.py, outputs/zhang_wallace2015]
+    cmd: cd ../.. && python pipelines/summarise.py zhang_wallace2015
+    deps: [../summarise.py, ../../outputs/zhang_wallace2015]
     outs:
-      - pipelines/zhang_wallace2015/results.csv: {cache: false}
-      - pipelines/zhang_wallace2015/accuracy.svg: {cache: false}
+      - results.csv: {cache: false}
+      - accuracy.svg: {cache: false}

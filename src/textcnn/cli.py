@@ -93,6 +93,10 @@ def _tune(parser: argparse.ArgumentParser) -> None:
     _config_options(parser)
 
 
+def _init(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", nargs="?", type=Path, default=Path(), metavar="DIR", help="by default, this folder")
+
+
 def _report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("experiment", metavar="EXPERIMENT", help="what the runs had as tracking.experiment")
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="by default, under outputs/")
@@ -143,6 +147,7 @@ _COMMANDS = {
     "evaluate": ("score a model on a labelled file", _evaluate),
     "inspect": ("show what training would make of a file", _inspect),
     "tune": ("search for better settings, and train with them", _tune),
+    "init": ("set up a DVC pipeline and its config in your own repository", _init),
     "report": ("compare the settings of an experiment", _report),
     "export": ("write a model for onnxruntime", _export),
     "ui": ("browse and compare runs", _ui),

@@ -1,31 +1,37 @@
-"""The real DVC, in a copy of the project."""
+"""The real DVC, in a repository that `textcnn init` set up and in a copy of this one."""
 
 import json
+import logging
+import os
 import re
+import runpy
+import shlex
 import shutil
 import sys
 from pathlib import Path
 
+import dvc.cli
 import pytest
 import yaml
+
+from textcnn.runs import params
 
 from helpers import QUICK, ROOT, keyword_rows, metrics, runs, shell, weights, write_table
 
 FIVE = ["download", "preprocess", "augment", "train", "evaluate"]
 RESULTS = Path("outputs/dvc/evaluate")
-AUTHOR = {f"GIT_{role}_{key}": "test" for role in ("AUTHOR", "COMMITTER") for key in ("NAME", "EMAIL")}
+QUIET_STATUS = ["fingerprint:", "always", "changed"]
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:dvc")
 
 
 def git(*arguments):
-    return shell(*arguments, program=["git"], env=AUTHOR).out
+    return shell(*arguments, program=["git"]).out
 
 
-def dvc(*arguments):
-    return shell(*arguments, program=["dvc"], env=AUTHOR | {"DVC_SITE_CACHE_DIR": str(Path("../site").resolve())}).out
-
-
-def reruns():
-    return [stage for stage in re.findall(r"Running stage '(\w+)'", dvc("repro")) if stage in FIVE]
+def commit():
+    git("add", ".")
+    git("commit", "--quiet", "--allow-empty", "--message", "work")
 
 
 def edit(path, old, new):
@@ -34,58 +40,196 @@ def edit(path, old, new):
     Path(path).write_text(text.replace(old, new), "utf-8")
 
 
+def stages_run(printed):
+    return [stage for stage in re.findall(r"Running stage '(\w+)'", printed) if stage in FIVE]
+
+
 @pytest.fixture
-def project(cli, tmp_path, monkeypatch):
+def repository(cli, tmp_path, monkeypatch):
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.org")
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "site"))
+    monkeypatch.setenv("DVC_NO_ANALYTICS", "1")
+    git("init", "--quiet", "project")
+    monkeypatch.chdir("project")
+
+
+@pytest.fixture
+def run_dvc(repository, monkeypatch, capsys):
+    """Runs `dvc ...` and its stages in this process: importing the libraries for each stage would take minutes."""
+
+    def run_stage(executable, command, env, **_):
+        _, _, module, *arguments = shlex.split(command)
+        with monkeypatch.context() as stage:
+            stage.setattr(sys, "argv", [module, *arguments])
+            for name in env.keys() - os.environ.keys():
+                stage.setenv(name, env[name])
+            runpy.run_module(module, run_name="__main__")
+
+    def run(*arguments):
+        capsys.readouterr()
+        dvc.logger.setup(log_colors=False)
+        try:
+            status = dvc.cli.main(list(arguments))
+        finally:  # The handlers keep the streams that they were made with.
+            for name in ("dvc", "dvc_data", "dvc_objects"):
+                logging.getLogger(name).handlers = []
+        printed = "".join(capsys.readouterr())
+        assert status == 0, printed
+        assert not re.search("WARNING|ERROR|failed to load", printed), printed
+        return printed
+
+    monkeypatch.setattr("dvc.stage.run._run", run_stage)
+    return run
+
+
+def test_from_init_to_an_applied_experiment_and_a_fresh_clone(cli, run_dvc, monkeypatch):
+    cli("init")
+    edit("conf/schedule/default.yaml", "max_epochs: 25", "max_epochs: 2")
+    edit("conf/tracking/mlflow.yaml", "log_model: true", "log_model: false")
+    assert stages_run(run_dvc("repro")) == FIVE
+    cli("train", "output=../direct", "tracking=none")
+    assert weights("../direct") == weights(RESULTS), "the command line reads the same conf/ and gives the same model"
+    run_dvc("remote", "add", "--default", "local", "../remote")
+    commit()
+    assert stages_run(run_dvc("repro", "--force")) == FIVE
+    assert git("status", "--porcelain") == "", "an identical rerun changes nothing"
+
+    assert stages_run(run_dvc("exp", "run", "--name", "fast", "-S", "optimizer.lr=0.004")) == ["train", "evaluate"]
+    assert runs()[1][-1].info.run_name == "optimizer.lr=0.004 sample"
+    assert runs()[1][-1].data.metrics["accuracy"] == (accuracy := metrics(RESULTS)["accuracy"])
+    table = run_dvc("exp", "show", "--only-changed")
+    assert all(column in table for column in ("accuracy", "optimizer.lr"))
+    assert max(map(len, table.splitlines())) <= 120
+    assert json.loads(run_dvc("metrics", "diff", "--json"))["scores.json"]["accuracy"]["new"] == round(accuracy, 4)
+    run_dvc("plots", "show")
+    assert all(word in Path("dvc_plots/index.html").read_text("utf-8") for word in ("validation_loss", "billing"))
+
+    git("reset", "--hard", "--quiet")
+    run_dvc("exp", "apply", "fast")
+    commit()
+    run_dvc("push")
+    git("clone", "--quiet", ".", "../clone")
+    monkeypatch.chdir("../clone")
+    assert run_dvc("metrics", "diff") == "", "it needs no cache"
+    run_dvc("pull")
+    run_dvc("checkout")
+    assert run_dvc("status").split() == QUIET_STATUS
+    assert weights(RESULTS) == weights("../project" / RESULTS)
+
+    edit("conf/model/textcnn.yaml", "dropout: 0.5", "dropout: 0.4")
+    assert stages_run(run_dvc("repro")) == ["train", "evaluate"]
+    config = yaml.safe_load((RESULTS / "config.yaml").read_bytes())
+    assert (config["optimizer"]["lr"], config["model"]["dropout"]) == (0.004, 0.4)
+
+
+def test_an_edit_of_a_named_file_reruns_the_stages_that_read_it(cli, run_dvc):
+    cli("init")
+    write_table("数据 (1).csv", keyword_rows({"a": 20, "b": 20}))
+    Path("first.txt").write_text("keya 1 -1\nkeyb -1 1\n", "utf-8")
+    Path("second.txt").write_text("keya 9\nkeyb -9\n", "utf-8")
+    for old, new in [("dataset: sample", "dataset: file"), ("mlflow", "none"), ("vectors: auto", "vectors: file")]:
+        edit("conf/config.yaml", old, new)
+    edit("conf/config.yaml", "vectors.second: null", "vectors.second: second")
+    Path("conf/vectors/second.yaml").write_text("defaults: [file, _self_]\npath: second.txt", "utf-8")
+    edit("conf/vectors/file.yaml", "\npath: null", "\npath: first.txt")
+    edit("conf/dataset/file.yaml", "\npath: null", "\npath: 数据 (1).csv")
+    edit("conf/schedule/default.yaml", "max_epochs: 25", "max_epochs: 1")
+    assert stages_run(run_dvc("repro")) == FIVE
+    assert stages_run(run_dvc("repro")) == []
+
+    edit("second.txt", "keya 9", "keya 8")
+    assert stages_run(run_dvc("repro")) == ["download", "train", "evaluate"]
+    write_table("数据 (1).csv", keyword_rows({"a": 30, "b": 20}))
+    assert stages_run(run_dvc("repro")) == FIVE
+    assert metrics(RESULTS)["rows"]["test"] == 10
+
+
+def test_a_users_own_stage_runs_twice(run_dvc):
+    run_dvc("init")
+    command = shlex.join(["python", "-m", "textcnn", "train", "rows.csv", "output=out", *QUICK])
+    stage = {"cmd": command, "deps": ["rows.csv"], "outs": ["out/model", "out/predictions.csv"]}
+    stage["metrics"] = [{"out/metrics.json": {"cache": False}}]
+    Path("dvc.yaml").write_text(yaml.safe_dump({"stages": {"train": stage}}), "utf-8")
+    for rows in (20, 30):
+        write_table("rows.csv", keyword_rows({"a": rows, "b": 20}))
+        run_dvc("repro")
+    assert metrics("out")["rows"]["test"] == 10
+    assert git("check-ignore", "out/model") == "out/model\n"
+
+
+def test_init_overwrites_nothing(cli, repository):
+    Path(".gitignore").write_text("secret", "utf-8")
+    Path("params.yaml").write_text("mine: 1", "utf-8")
+    assert "params.yaml" in cli("init", ok=False).err
+    assert sorted(path.name for path in Path().iterdir()) == [".git", ".gitignore", "params.yaml"]
+    assert "cd classifier && dvc repro" in cli("init", "classifier").err
+
+    Path("params.yaml").unlink()
+    cli("init")
+    assert Path(".gitignore").read_text("utf-8").startswith("secret\n/outputs/\n")
+    edit("conf/config.yaml", "seed: 0", "seed: 7")
+    edit("dvc.yaml", "One experiment", "My experiment")
+    commit()
+    Path("conf/optimizer/sgd.yaml").unlink()
+    cli("init")
+    assert git("status", "--porcelain") == ""
+
+
+ADAM, SGD = {"name": "adam", "lr": 1, "eps": 1}, {"name": "sgd", "lr": 2, "momentum": 1}
+
+
+@pytest.mark.parametrize(
+    ("experiment", "edited", "expected", "notice"),
+    [
+        (ADAM | {"lr": 5}, ADAM | {"eps": 7}, ADAM | {"lr": 5, "eps": 7}, "Keeping these values of an experiment"),
+        (
+            ADAM | {"lr": 5},
+            ADAM | {"lr": 7},
+            ADAM | {"lr": 7},
+            "replaces these values of an experiment: optimizer.lr=5",
+        ),
+        (ADAM | {"eps": 5}, SGD, SGD, "replaces these values of an experiment: optimizer.eps=5"),
+        (SGD, ADAM | {"lr": 7}, SGD, "optimizer=sgd"),
+        (SGD | {"lr": 5}, SGD, SGD | {"lr": 5}, "optimizer.lr=5"),
+    ],
+)
+def test_an_edit_of_conf_meets_an_applied_experiment(cli, caplog, experiment, edited, expected, notice):
+    Path("conf").mkdir()
+    for file, optimizer in [("params.base.yaml", ADAM), ("params.yaml", experiment), ("conf/config.yaml", edited)]:
+        Path(file).write_text(yaml.safe_dump({"optimizer": optimizer}), "utf-8")
+    caplog.set_level(logging.INFO, "textcnn")
+    params.update()
+    assert yaml.safe_load(Path("params.yaml").read_bytes()) == {"optimizer": expected}
+    assert notice in caplog.text
+
+
+@pytest.fixture
+def checkout(repository):
     for name in shell("ls-files", "-co", "--exclude-standard", program=["git"], cwd=ROOT).out.splitlines():
         if (ROOT / name).exists():
-            (tmp_path / "project" / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, tmp_path / "project" / name)
-    monkeypatch.chdir(tmp_path / "project")
-    git("init", "-q")
-    git("add", ".")
-    git("commit", "-qm", "start")
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, name)
+    commit()
+
+
+def test_the_studies_stay_out_of_this_repositorys_pipeline(checkout, run_dvc):
+    assert run_dvc("stage", "list", "--all", "--name-only").split() == ["configure", "fingerprint", *FIVE]
 
 
 @pytest.mark.slow
-def test_repro_then_an_experiment(project, cli):
-    assert reruns() == FIVE
-    assert git("status", "--porcelain").split()[1::2] in ([], ["dvc.lock"])
-    assert reruns() == []
-    cli("train", "output=../direct", "tracking=none")
-    assert weights("../direct") == weights(RESULTS)
+def test_this_repository_with_each_stage_in_a_process_of_its_own(checkout):
+    def run_dvc(*arguments):
+        return shell(*arguments, program=["dvc"]).out
 
-    git("add", ".")
-    git("commit", "-qm", "baseline", "--allow-empty")
-    dvc("exp", "run", "-S", "trainer=ddp", "-S", "trainer.max_epochs=2", "-S", "trainer.accelerator=cpu")
-    assert (metrics(RESULTS)["epochs"], metrics(RESULTS)["world_size"]) == (2, 2)
-    first, second = runs()[1]
-    assert (first.info.run_name, first.info.status, second.info.status) == ("sample", "FINISHED", "FINISHED")
-    assert "trainer.max_epochs=2" in second.info.run_name
-    assert (second.data.params["trainer.max_epochs"], second.data.metrics["epochs"]) == ("2", 2)
-    assert json.loads(dvc("metrics", "diff", "--json"))[str(RESULTS / "metrics.json")]["epochs"]["new"] == 2
-    dvc("plots", "show")
-    assert all(word in Path("dvc_plots/index.html").read_text("utf-8") for word in ("validation_loss", "billing"))
-
-
-def test_an_edit_reruns_exactly_the_stages_affected(project):
-    write_table("数据 (1).csv", keyword_rows({"a": 20, "b": 20}))
-    edit("conf/config.yaml", "dataset: sample", "dataset: file")
-    edit("conf/config.yaml", "tracking: mlflow", "tracking: none")
-    edit("conf/dataset/file.yaml", "\npath: null", "\npath: 数据 (1).csv")
-    assert reruns() == FIVE
-
-    edit("conf/schedule/default.yaml", "max_epochs: 25", "max_epochs: 2")
-    assert reruns() == ["train", "evaluate"]
-    assert (
-        yaml.safe_load((RESULTS / "config.yaml").read_bytes())["trainer"]["max_epochs"]
-        == metrics(RESULTS)["epochs"]
-        == 2
-    )
+    assert stages_run(run_dvc("repro")) == FIVE
+    assert run_dvc("status").split() == QUIET_STATUS
     edit("src/textcnn/evaluation/report.py", "import logging", "import logging  # edited")
-    assert reruns() == ["evaluate"]
-    write_table("数据 (1).csv", keyword_rows({"a": 30, "b": 20}))
-    assert reruns() == FIVE
-    assert metrics(RESULTS)["rows"]["test"] == 10
+    assert stages_run(run_dvc("repro")) == ["evaluate"]
+    commit()
+    run_dvc("exp", "run", "-S", "trainer=ddp", "-S", "trainer.max_epochs=2", "-S", "trainer.accelerator=cpu")
+    assert (metrics(RESULTS)["epochs"], metrics(RESULTS)["world_size"]) == (2, 2)
 
 
 def test_each_stage_depends_on_the_code_that_it_runs(cli):

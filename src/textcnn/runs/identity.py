@@ -3,11 +3,13 @@
 import ast
 import hashlib
 import os
+import re
 import site
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
+from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -27,8 +29,22 @@ def identity(settings: Settings, inputs: Iterable[Path] = ()) -> str:
     """A digest of the config, the files that it names, further `inputs`, and the code."""
     config = replace(settings, output=None, tracking=TrackingSettings(), tune=TuneSettings())
     files = [*inputs, *input_files(settings).values()]
-    parts = (config, digest(files), digest(plugin_sources(settings)), digest(package_sources()))
+    parts = (config, digest(files), digest(plugin_sources(_plugins(settings))), digest(package_sources()))
     return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def fingerprint(settings: Settings, groups: Iterable[str]) -> dict[str, str]:
+    """Digests of the files and the plug-ins that these groups name."""
+    config = to_dict(settings)
+    values = {group: config[group] for group in groups if group in config}
+    files = {key: checksum(path) for key, path in input_files(settings).items() if key.partition(".")[0] in values}
+    named = {text for _, text in _texts("", values)}
+    plugins = plugin_sources([path for path in _plugins(settings) if path in named])
+    return {"plugins": digest(plugins), **files}
+
+
+def _plugins(settings: Settings) -> list[str]:
+    return getattr(settings, "plugins", [])
 
 
 def keep_only_if_same(folder: Path, identity: str) -> None:
@@ -73,9 +89,9 @@ def package_sources() -> list[Path]:
     return sorted(Path(textcnn.__file__).parent.rglob("*.py"))
 
 
-def plugin_sources(settings: Settings) -> list[Path]:
-    """The source of each package that the config names, and of the user's modules that those import."""
-    pending = {path.partition(".")[0] for path in getattr(settings, "plugins", ())}
+def plugin_sources(import_paths: Iterable[str]) -> list[Path]:
+    """The source of the plug-ins' packages, and of the user's modules that those import."""
+    pending = {re.split(r"[.:]", path)[0] for path in import_paths}
     sources = {name: _sources(name) for name in pending}
     while pending:
         for name in _imports(sources[pending.pop()]) - sources.keys():
@@ -95,7 +111,13 @@ def _texts(key: str, value: Any) -> Iterator[tuple[str, str]]:
 
 def _sources(package: str) -> list[Path]:
     """The files of a top-level package or module, found without importing it."""
-    if package in _LIBRARIES or package == "__main__" or not (spec := find_spec(package)):
+    if package in _LIBRARIES:
+        return []
+    try:
+        spec = find_spec(package) or PathFinder.find_spec(package, [str(Path.cwd())])
+    except ValueError:  # A module without a file, as in a notebook.
+        return []
+    if spec is None:
         return []
     if spec.submodule_search_locations:
         return [file for folder in spec.submodule_search_locations for file in sorted(Path(folder).rglob("*.py"))]

@@ -33,7 +33,7 @@ def describe(settings: Settings, command: str) -> dict[str, Any]:
         "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
         "checksums": {
             "textcnn's source": digest(package_sources()),
-            "the plug-ins' source": digest(plugin_sources(settings)),
+            "the plug-ins' source": digest(plugin_sources(getattr(settings, "plugins", []))),
             **{key: checksum(path) for key, path in input_files(settings).items()},
         },
     }

@@ -2,55 +2,79 @@
 
 import logging
 import os
-import subprocess
+import shutil
 import sys
 from importlib import import_module
 from pathlib import Path
 
 import yaml
-from omegaconf import OmegaConf
 
 from textcnn import console
-from textcnn.config import compose as config
-from textcnn.config.convert import flatten, to_settings
-from textcnn.config.overrides import run_name
+from textcnn.config.convert import to_dict
+from textcnn.config.overrides import key_of, run_name
 from textcnn.config.schema import Settings
-from textcnn.files import read_json, write_json
+from textcnn.files import read_json, whole_folder, write_json
+from textcnn.runs import params, provenance
+from textcnn.runs.identity import checksum, digest, fingerprint, package_sources
 from textcnn.runtime.errors import UserError, require
 
 log = logging.getLogger("textcnn.stages")
 
-PARAMS = Path("params.yaml")
+FINGERPRINTED = {"download", "preprocess", "augment", "train"}
 WORK = Path("outputs/dvc")
+SCORES = Path("scores.json")  # Kept in git, so that `dvc metrics diff` needs no cache.
 
 
 def main(stage: str) -> None:
-    # Only `dvc exp run` composes conf/ by itself, and then its -S overrides must stand.
-    if stage == "configure" and "DVC_EXP_BASELINE_REV" not in os.environ:
-        PARAMS.write_bytes(OmegaConf.to_yaml(config.compose([]), resolve=True).encode())
-    settings = to_settings(yaml.safe_load(PARAMS.read_bytes()))
+    if stage == "configure":
+        params.update(in_experiment=_in_experiment())
+    settings = params.read_settings()
     require(settings.output is None, f"Under DVC, results go to {WORK / 'evaluate'}: leave `output` as null.")
     require(settings.protocol.final_fit, "DVC expects a model: leave protocol.final_fit as true.")
     WORK.mkdir(parents=True, exist_ok=True)
-    if own := {"fingerprint": _fingerprint, "train": _train, "evaluate": _evaluate}.get(stage):
-        own(settings)
+    if stage == "fingerprint":
+        _fingerprint(settings)
+    elif stage == "train":
+        _train(settings)
+    elif stage == "evaluate":
+        _evaluate(settings)
     elif stage != "configure":
         import_module(f"textcnn.stages.{stage}").run(settings, WORK)
 
 
-def _fingerprint(settings: Settings) -> None:
-    """DVC reads `deps` before `configure` has run, so it cannot watch the files that the config names."""
-    from textcnn.runs.identity import checksum, input_files
+def _in_experiment() -> bool:
+    return "DVC_EXP_BASELINE_REV" in os.environ
 
-    write_json(WORK / "fingerprint.json", list(map(checksum, input_files(settings).values())))
+
+def _fingerprint(settings: Settings) -> None:
+    """A file for each stage, which changes with whatever the groups in the stage's `params` refer to.
+
+    DVC reads `deps` before `configure` has run, so `dvc.yaml` cannot list the files that the config names.
+    """
+    stages = yaml.safe_load(Path("dvc.yaml").read_bytes())["stages"]
+    # In textcnn's own repository, each stage has its source among its `deps`.
+    installed = {} if Path("src/textcnn").is_dir() else {"textcnn": digest(package_sources())}
+    # A tokenizer's defaults depend on the model, whose other keys must not rerun `preprocess`.
+    further = {"preprocess": {"tokenizer": to_dict(settings)["tokenizer"]}}
+    with whole_folder(WORK / "fingerprint") as folder:
+        for name in stages.keys() & FINGERPRINTED:
+            groups = [group for group in stages[name]["params"] if isinstance(group, str)]
+            write_json(folder / f"{name}.json", fingerprint(settings, groups) | installed | further.get(name, {}))
 
 
 def _train(settings: Settings) -> None:
     from textcnn.runs.tracking import new_run
     from textcnn.stages import train
 
-    with new_run(settings, _name(settings), WORK) as tracked:
+    changes = params.changes_since_commit()
+    command = "dvc exp run" if _in_experiment() else "dvc repro"
+    with new_run(settings, _run_name(settings, changes), WORK) as tracked:
+        tracked.tag("textcnn.command", command)
+        if changes:
+            tracked.tag("textcnn.varied", ",".join(map(key_of, changes)))
         train.run(settings, WORK, tracked)
+    provenance.write(provenance.describe(settings, "dvc repro"), WORK / "train")
+    write_json(WORK / "run.json", {"id": tracked.id, "train": checksum(WORK / "train")})
 
 
 def _evaluate(settings: Settings) -> None:
@@ -58,29 +82,28 @@ def _evaluate(settings: Settings) -> None:
     from textcnn.stages import evaluate
 
     try:
-        # DVC's cache may hand over a model whose run is in another store.
-        run_id = read_json(WORK / "run.json")["id"] if (WORK / "run.json").exists() else None
-        tracked = find_run(settings, run_id) or start_run(settings, _name(settings))
+        tracked = find_run(settings, _run_of_model())
+        tracked = tracked or start_run(settings, _run_name(settings, params.changes_since_commit()))
     except UserError as error:
         log.warning("%s The model is scored all the same.", error)
         tracked = Run()
+    results = WORK / "evaluate"
     with tracked.active():
-        evaluate.track(evaluate.run(settings, WORK, _name(settings)), WORK / "evaluate", tracked)
+        # The report is hashed, so its title must not depend on what is committed.
+        report = evaluate.run(settings, WORK, run_name(settings, []), with_timings=False)
+        shutil.copyfile(WORK / "train" / provenance.FILE, results / provenance.FILE)
+        evaluate.track(report, results, tracked)
+    shutil.move(results / SCORES, SCORES)
 
 
-def _name(settings: Settings) -> str:
-    """Says how `params.yaml` differs from the committed one."""
-    committed = subprocess.run(["git", "show", f"HEAD:./{PARAMS}"], capture_output=True, check=False).stdout
-    now = flatten(yaml.safe_load(PARAMS.read_bytes()))
-    before = flatten(yaml.safe_load(committed)) if committed else now
-    changed = {key: value for key, value in now.items() if before.get(key, value) != value}
-    # A new option says it all, whatever keys it brings.
-    changed = {
-        key: value
-        for key, value in changed.items()
-        if key.endswith(".name") or f"{key.partition('.')[0]}.name" not in changed
-    }
-    return run_name(settings, [f"{key.removesuffix('.name')}={value}" for key, value in changed.items()])
+def _run_of_model() -> str | None:
+    """The id of the last training run, unless DVC has since put another model in place from its cache."""
+    last = read_json(WORK / "run.json") if (WORK / "run.json").exists() else {}
+    return last["id"] if last.get("train") == checksum(WORK / "train") else None
+
+
+def _run_name(settings: Settings, changes: list[str]) -> str:
+    return run_name(settings, changes, varied=set(map(key_of, changes)))
 
 
 if __name__ == "__main__":

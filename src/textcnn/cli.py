@@ -74,6 +74,7 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
         "--label", action="append", metavar="NAME", help="the label column; repeat for columns of 0 and 1"
     )
     parser.add_argument("--label-separator", metavar="S", help="the separator between labels")
+    parser.add_argument("--no-merge-labels", action="store_true", help="keep apart labels that differ only in case")
     _file_options(parser)
 
 
@@ -135,6 +136,7 @@ def _model(parser: argparse.ArgumentParser) -> None:
 def _file_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoding", metavar="NAME", help="the input's encoding")
     parser.add_argument("--separator", metavar="C", help="the character between cells")
+    parser.add_argument("--quoting", action=argparse.BooleanOptionalAction, help="whether quote marks enclose cells")
     parser.add_argument(
         "--header", action=argparse.BooleanOptionalAction, help="whether the first row names the columns"
     )

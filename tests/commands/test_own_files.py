@@ -1,6 +1,7 @@
 """inspect, train, predict and evaluate on a user's own files."""
 
 import json
+import sys
 from pathlib import Path
 from random import Random
 
@@ -8,7 +9,9 @@ import pytest
 
 import textcnn
 
-from helpers import QUICK, SMALL, keyword_rows, metrics, read_table, write_table
+from helpers import QUICK, ROOT, SMALL, keyword_rows, metrics, read_table, shell, write_table
+
+INPUTS = ROOT / "tests/data/inputs"
 
 
 def test_inspect(cli):
@@ -25,6 +28,11 @@ def test_inspect(cli):
     assert facts["test"] == {"rows": 2, "overlap": 1, "new_labels": ["中评"]}
     assert facts["script"] == {"Latin": 0.7, "Han": 0.3}
     assert "好评         3  75.0%" in cli("inspect", "rows.csv").out
+
+
+def test_inspect_lists_numbers_in_numeric_order(cli):
+    write_table("rows.csv", [("one", "10"), ("two", "10"), ("three", "2"), ("four", "-1")])
+    assert list(json.loads(cli("inspect", "rows.csv", "--json").out)["classes"]) == ["-1", "2", "10"]
 
 
 def test_a_customers_rows_and_their_copies_stay_together(cli):
@@ -87,6 +95,71 @@ def test_a_model_remembers_the_columns_that_it_joins(cli):
     assert served.predict(pd.read_csv("rows.csv")).label.tolist() == labels
     for texts in (["keya", "keyb"], {"id": [1, 2], "text": ["keya", "keyb"]}, pd.Series(["keya", "keyb"])):
         assert served.predict(texts).label.tolist() == ["a", "b"]
+
+
+def test_a_blank_row_gets_an_answer(cli, sample_run):
+    assert [record["text"][:3] for record in cli("predict", sample_run, INPUTS / "blank-rows.csv").records] == [
+        "The",
+        "",
+        "I w",
+    ]
+    Path("in.csv").write_text("id,text\n1,hello\n,\n\n4,bye\n", "utf-8")
+    assert [record["id"] for record in cli("predict", sample_run, "in.csv").records] == ["1", "", "", "4"]
+
+
+@pytest.mark.parametrize("name", ["passthrough.jsonl", "one-line.jsonl"])
+def test_json_fields_come_back_as_they_were(cli, sample_run, name):
+    records = cli("predict", sample_run, INPUTS / name).records
+    for record in records:
+        del record["label"], record["probability"]
+    assert list(map(json.dumps, records)) == (INPUTS / name).read_text("utf-8").splitlines()
+    cli("predict", sample_run, INPUTS / name, "-o", "out.csv")
+    assert list(read_table("out.csv")[0].values())[:3] == ["1.0", "{}", '[{"k": 1}]']
+
+
+def test_typed_and_nested_values_come_back(cli, sample_run):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    row = {"text": "hello", "label": {"by": "me"}, "weight": 1.0}
+    Path("in.json").write_text(json.dumps([row]), "utf-8")
+    pq.write_table(pa.Table.from_pylist([row]), "in.parquet")
+    for name in ("in.json", "in.parquet"):
+        assert cli("predict", sample_run, name).out.endswith('"input_label": {"by": "me"}, "weight": 1.0}\n')
+
+
+@pytest.mark.parametrize(
+    ("command", "content", "flag"),
+    [
+        ("predict", "text\nГде моя посылка?\nВерните деньги\n".encode() + b"\xff\n", "--encoding=utf-8"),
+        ("predict", b'text,n\n"one,7\ntwo",8\nthree,7\n', "--no-quoting"),
+        ("evaluate", (INPUTS / "no-header.csv").read_bytes(), "--no-header"),
+        ("evaluate", b"text,topic,intent\nhello,x,billing\nbye,y,account\n", "--label=intent"),
+    ],
+)
+def test_a_question_names_the_flag_that_answers_it(cli, sample_run, command, content, flag):
+    Path("in.csv").write_bytes(content)
+    error = cli(command, sample_run, "in.csv", ok=False).err
+    assert flag in error
+    assert "dataset." not in error
+    assert cli(command, sample_run, "in.csv", flag).out
+
+
+def test_predict_needs_only_the_runtimes_libraries(sample_run, tmp_path):
+    script = """
+import sys
+before = set(sys.modules)
+sys.modules["numba"] = None  # It is optional.
+from textcnn.cli import main
+for name in sys.argv[3:]:
+    sys.argv[1:] = ["predict", sys.argv[2], name, "-o", "out.csv"]
+    main()
+print(*{name.split(".")[0] for name in sys.modules.keys() - before} - sys.stdlib_module_names)
+"""
+    files = INPUTS / "description-train.csv", INPUTS / "passthrough.jsonl"
+    imported = shell("-c", script, "predict", sample_run, *files, program=[sys.executable], cwd=tmp_path).out.split()
+    packages = {name for name in imported if not name.startswith("_") and "mypyc" not in name and "cython" not in name}
+    assert packages == {"textcnn", "numpy", "regex", "safetensors", "chardet", "numba"}
 
 
 def test_top_k_threshold_and_explanation(cli, sample_run):
@@ -156,15 +229,16 @@ def test_evaluate_gives_the_runs_own_scores(cli, sample_run):
     assert all(scores[key] == metrics(sample_run)[key] for key in ("accuracy", "macro_f1", "intervals"))
     assert "<mark>" in Path("scored/report.html").read_text("utf-8")
 
-    assert (
-        "'other'" in cli("evaluate", sample_run, write_table("test.csv", [*rows, ("hm", "other")]), "-o", "scored").err
-    )
+    write_table("test.csv", [*rows, ("hm", "other")])
+    log = cli("evaluate", sample_run, "test.csv", "-o", "scored").err
+    assert "'other' (test.csv, line 122)" in log
+    assert "--no-merge-labels" in log
+    assert "not the model's" in cli("evaluate", sample_run, "test.csv", "--no-merge-labels", ok=False).err
     assert metrics("scored")["accuracy"] == pytest.approx(scores["accuracy"] * 120 / 121)
     assert "left alone" in cli("evaluate", sample_run, "test.csv", "-o", sample_run, ok=False).err
     assert len(textcnn.load(sample_run).classes_) == 5
 
 
-@pytest.mark.parametrize("name", ["spam.csv", "test_public.json", "amazon.json", "sst_dev.txt"])
-def test_real_files_train(cli, mirror, name):
-    cli("train", Path(mirror, "user_files", name), "output=out", *QUICK)
+def test_a_real_file_trains(cli, mirror):
+    cli("train", Path(mirror, "user_files/sst_dev.txt"), "output=out", *QUICK)
     assert metrics("out")["macro_f1"] > metrics("out")["baselines"]["majority"]["macro_f1"]

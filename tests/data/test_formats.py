@@ -118,6 +118,7 @@ def test_big5(tmp_path):
         ),
         ("a.csv", "text,a,b,c\none,1,1,0\ntwo,0,1,1\nx,0,0,0\n", {"label": ("a", "b", "c")}),
         ("a.csv", "text,label\none,['a' 'b']\ntwo,['b' 'c']\nx,['a']\n", {}),
+        ("a.csv", 'text,label\none,"[a, b]"\ntwo,"[b, c]"\nx,[a]\n', {}),
         ("a.csv", "text,label\none,a/b\ntwo,b / c\n", {"label_separator": "/"}),
         ("a.csv", "text,label\none,a|b\ntwo,b|c\nx,a\ny,b\nz,c\n", {}),
         ("a.csv", "text,label\none,\"['a', 'b']\"\ntwo,\"['b', 'c']\"\nx,[]\n", {}),

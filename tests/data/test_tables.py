@@ -21,28 +21,39 @@ def typed(tmp_path, content, name="rows.csv"):
     return tmp_path / name
 
 
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("header", [("text", "label"), ("TEXT ", " Label"), ("v2", "v1"), None])
+@pytest.mark.parametrize("rows", [ENGLISH, CHINESE])
+def test_separators_and_headers(tmp_path, rows, separator, header):
+    assert read(write_table(tmp_path / "rows.csv", rows, header, delimiter=separator)) == rows
+
+
 @pytest.mark.parametrize(
     ("rows", "encoding"),
     [
-        *((ENGLISH, name) for name in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
+        *((ENGLISH, name) for name in ("utf-8-sig", "utf-16", "utf-32", "cp1252")),
         (CHINESE, "gb18030"),
         (CHINESE, "utf-16"),
+        ([("荷物がまだ届いていません", "a"), ("料金が二回請求されました", "b")], "cp932"),
+        ([("Paczka wciąż nie dotarła", "a"), ("Zostałem obciążony dwa razy", "b")], "cp1250"),
+        ([("Kargom hâlâ gelmedi, çok kızgınım", "a"), ("Kartımdan iki kez ödeme alındı", "b")], "cp1254"),
     ],
 )
-@pytest.mark.parametrize("separator", ",;\t|")
-@pytest.mark.parametrize("header", [("text", "label"), ("TEXT ", " Label"), ("v2", "v1"), None])
-def test_encodings_separators_and_headers(tmp_path, rows, encoding, separator, header):
-    assert read(write_table(tmp_path / "rows.csv", rows, header, encoding, delimiter=separator)) == rows
+def test_encodings(tmp_path, rows, encoding):
+    assert read(write_table(tmp_path / "rows.csv", rows, encoding=encoding)) == rows
 
 
-def test_an_encoding_that_shows_only_late(tmp_path):
-    rows = [(f"plain row number {n} " * 5 + "end", "ab"[n % 2]) for n in range(4000)] + ENGLISH
-    assert read(write_table(tmp_path / "rows.csv", rows, encoding="cp1252")) == rows
+@pytest.mark.parametrize(("late", "encoding"), [(ENGLISH, "cp1252"), (CHINESE, "utf-8")])
+def test_a_first_non_ascii_byte_that_comes_late(tmp_path, late, encoding):
+    rows = [
+        (f"The parcel has not arrived, and this is the day {n} of waiting", "ab"[n % 2]) for n in range(5000)
+    ] + late
+    assert read(write_table(tmp_path / "rows.csv", rows, encoding=encoding)) == rows
 
 
 @given(
     st.lists(
-        st.lists(st.sampled_from([*'ab "\n好', ", ", "; "])).map("".join).map(lambda text: f"x{text}x"), min_size=2
+        st.lists(st.sampled_from([*'yz "\n\t,;好', ", ", "; "])).map("".join).map(lambda text: f"x{text}x"), min_size=2
     ),
     st.sampled_from(",;\t"),
 )
@@ -66,6 +77,14 @@ def test_cells_stay_text(tmp_path):
 def test_a_stray_quote_merges_no_rows(tmp_path, later):
     path = typed(tmp_path, f'text\tlabel\n"first\ta\nsecond\tb\n{later}\ta\n', "rows.tsv")
     assert read(path) == [('"first', "a"), ("second", "b"), (later, "a")]
+
+
+def test_two_lines_between_quote_marks_are_a_question(tmp_path):
+    path = typed(tmp_path, 'text\tlabel\n"first\ta\nsize 12"\tb\nthird\ta\n', "rows.tsv")
+    with pytest.raises(UserError, match=r"Lines 2 to 3.*quoting=true.*quoting=false"):
+        read(path)
+    assert read(path, quoting=False) == [('"first', "a"), ('size 12"', "b"), ("third", "a")]
+    assert read(path, quoting=True) == [("first\ta\nsize 12", "b"), ("third", "a")]
 
 
 @pytest.mark.parametrize(
@@ -110,11 +129,13 @@ def test_a_named_separator_and_header(tmp_path):
     assert read(path, separator="@", header=False, text="1") == [("text, or so", "label"), ("up, he said", "b")]
 
 
-def test_one_bad_byte_spoils_one_character(tmp_path, caplog):
+def test_a_damaged_byte_stops_until_the_encoding_is_named(tmp_path, caplog):
     path = write_table(tmp_path / "rows.csv", [*ENGLISH, ("cut X", "bad")])
     path.write_bytes(path.read_bytes().replace(b"X", b"\xe9"))
-    assert read(path) == [*ENGLISH, ("cut \ufffd", "bad")]
-    assert caplog.text.count("not utf-8: 14.") == 1
+    with pytest.raises(UserError, match=r"rows\.csv.*dataset\.encoding"):
+        read(path)
+    assert read(path, encoding="utf-8") == [*ENGLISH, ("cut \ufffd", "bad")]
+    assert caplog.text.count("not utf-8: lines 14.") == 1
     with pytest.raises(UserError, match="lines 2, 3, 4, 5"):
         read(write_table(path, CHINESE, encoding="gb18030"), encoding="utf-8")
 
@@ -130,6 +151,21 @@ def test_skipped_rows_and_rare_classes_are_named(tmp_path, caplog):
     assert "without a text: lines 3." in caplog.text
     assert "without a label: lines 4." in caplog.text
     assert "'rare' (1)" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "first", ["Refund please,refund", "Thanks,thanks", "What did you think of the service that you had today?,Mood"]
+)
+def test_a_first_row_with_a_label_of_its_own_is_a_question(tmp_path, first):
+    body = "".join(f"it was order {n},{'ab'[n % 2]}\n" for n in range(8))
+    with pytest.raises(UserError, match=r"dataset\.header=false"):
+        read(typed(tmp_path, f"{first}\n{body}"))
+
+
+def test_a_test_file_is_read_by_the_training_columns(tmp_path):
+    train = typed(tmp_path, "story,mood\nall is fine,a\nit broke,b\n")
+    test = typed(tmp_path, "comment,story,mood,label\nour own note,it works,a,x\n", "test.csv")
+    assert read(train, header=True, test_path=str(test))[2] == ("it works", "a")
 
 
 def test_columns_by_name_or_number(tmp_path):
@@ -153,6 +189,16 @@ def test_columns_by_name_or_number(tmp_path):
             "text=Feedback",
         ),
         ("text,toxic,rude\none,0,1\ntwo,1,1\nthree,0,0\nfour,0,0\n", {}, r"label=\[toxic,rude\]"),
+        ("text,a,b\none,0,1\ntwo,1,high\n", {"label": ("a", "b")}, r"rows\.csv: On line 3.*'b' is 'high'.*0 or 1"),
+        ("text,label,day\none,a,2024-01-01\n\ntwo,b,soon\n", {"time": "day"}, r"rows\.csv, line 4.*'soon'"),
+        ("text,label,day\none,a,1\ntwo,b,\n", {"time": "day"}, r"rows\.csv, line 3.*time"),
+        ("text,label\none,a|b\ntwo,b|c\n", {}, r"rows\.csv, line 2.*label_separator"),
+        ("text,source,intent_code\n" + "".join(f"text {n},web,c{n}\n" for n in range(4)), {}, "source.*intent_code"),
+        (
+            "note,body,label\nthe parcel came late and wet,,a\n,all of it was just right,b\nno,nobody called,a\n",
+            {},
+            r"\[note,body\]",
+        ),
         ("text,topic,sentiment\none,a,x\ntwo,b,y\n", {}, "dataset.label=topic, dataset.label=sentiment"),
     ],
 )
@@ -162,6 +208,6 @@ def test_a_faulty_file_is_explained(tmp_path, content, options, message):
 
 
 def test_a_label_found_only_in_the_test_file(tmp_path):
-    test = write_table(tmp_path / "test.csv", [("some text", "novel")])
-    with pytest.raises(UserError, match="'novel'"):
+    test = write_table(tmp_path / "test.csv", [("some text", "good"), ("more text", "10"), ("and more", "9")])
+    with pytest.raises(UserError, match=r"'9' \(test\.csv, line 4\), '10' \(test\.csv, line 3\)"):
         read(write_table(tmp_path / "rows.csv", ENGLISH), test_path=str(test))

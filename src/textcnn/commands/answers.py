@@ -1,4 +1,4 @@
-"""What `textcnn predict` says of each text, as JSON, as a table or to a person."""
+"""What `textcnn predict` says about each text: as JSON, as a table or to a person."""
 
 import json
 import os
@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from textcnn.console import printable
+from textcnn.data.files.table import Record, to_cell
 from textcnn.runtime.predictor import Predictor
 
-Input = tuple[str, Sequence[str]]  # a text, and its row's other cells
-Result = tuple[dict[str, Any], Sequence[str]]
+Answer = dict[str, Any]
+Result = tuple[Answer, Record]  # with the row that it answers
 
 
 @dataclass(frozen=True)
-class Question:
+class Answerer:
     model: Predictor
     top_k: int | None
     threshold: float
@@ -27,83 +28,118 @@ class Question:
         asked = ["top"] * bool(self.top_k) + ["explanation"] * self.explain
         return ["text", "labels" if self.model.multilabel else "label", "probability", *asked]
 
-    def rename(self, columns: list[str]) -> list[str]:
-        """The input's columns, under names that nothing else has."""
-        taken = self.fields
-        for name in columns:
-            while name in taken:
-                name = f"input_{name}"
-            taken.append(name)
-        return taken[len(self.fields) :]
-
-    def __call__(self, inputs: list[Input]) -> Iterator[Result]:
-        texts = [text for text, _ in inputs]
+    def __call__(self, texts: list[str]) -> list[Answer]:
         probabilities = self.model.predict_proba(texts)
-        answers, chances = self.model.decide(probabilities)
-        answers[chances < self.threshold] = None
-        columns = [texts, answers, chances.round(6).tolist()]
+        labels, confidence = self.model.decide(probabilities)
+        labels[confidence < self.threshold] = None
+        columns = [texts, labels, confidence.round(6).tolist()]
         if self.top_k:
             columns.append(map(self._top, probabilities))
         if self.explain:
-            columns.append(map(self._explanation, texts, answers))
+            columns.append(map(self._explanation, texts, labels))
         fields = self.fields
-        records = (dict(zip(fields, values, strict=True)) for values in zip(*columns, strict=True))
-        return zip(records, (cells for _, cells in inputs), strict=True)
+        return [dict(zip(fields, values, strict=True)) for values in zip(*columns, strict=True)]
 
-    def _top(self, row: np.ndarray) -> list[dict[str, Any]]:
-        best = np.argsort(-row, kind="stable")[: self.top_k]
-        return [{"label": self.model.classes_[n], "probability": round(float(row[n]), 6)} for n in best]
+    def _top(self, probabilities: np.ndarray) -> list[dict[str, Any]]:
+        best = np.argsort(-probabilities, kind="stable")[: self.top_k]
+        pairs = zip(self.model.classes_[best].tolist(), probabilities[best].tolist(), strict=True)
+        return [{"label": label, "probability": round(probability, 6)} for label, probability in pairs]
 
-    def _explanation(self, text: str, answer: str | list[str] | None) -> list[dict[str, Any]]:
-        labels: Sequence[str | None] = answer if isinstance(answer, list) else [answer]
+    def _explanation(self, text: str, answer: Any) -> list[dict[str, Any]]:
+        labels = answer if isinstance(answer, list) else [answer]
+        explanations = [self.model.explain(text, label) for label in labels]
         return [
             asdict(phrase) | {"weight": round(phrase.weight, 4), "label": explanation.label}
-            for explanation in (self.model.explain(text, label) for label in labels)
+            for explanation in explanations
             for phrase in explanation.strongest()
         ]
 
 
-_encode = json.JSONEncoder(ensure_ascii=False).encode
+class OtherColumns:
+    """The input's columns that go back beside each answer, under names that the answer does not use."""
+
+    def __init__(self, columns: list[str], texts: list[int], fields: list[str]) -> None:
+        self.numbers = [n for n in range(len(columns)) if [n] != texts]
+        self.names = _unique([columns[n] for n in self.numbers], fields)
+        self._text = columns[texts[0]] if len(texts) == 1 else None
+        # A JSON object goes back whole, not under dotted names.
+        keys = list(dict.fromkeys(columns[n].partition(".")[0] for n in self.numbers))
+        self._keys = dict(zip(keys, _unique(keys, fields), strict=True))
+
+    def values(self, record: Record) -> dict[str, Any]:
+        if record.source is not None:
+            return {self._keys.get(key, key): value for key, value in record.source.items() if key != self._text}
+        cells = [record.cells[n] for n in self.numbers]
+        return {name: getattr(cell, "value", cell) for name, cell in zip(self.names, cells, strict=True)}
+
+    def cells(self, record: Record) -> list[object]:
+        values = [getattr(record.cells[n], "value", record.cells[n]) for n in self.numbers]
+        return [_to_json(value) if isinstance(value, list | dict | bool) else value for value in values]
+
+
+def _unique(names: list[str], fields: list[str]) -> list[str]:
+    """A name that is taken gets the prefix `input_`."""
+    taken, unique = {*fields, *names}, []
+    for name in names:
+        if name in fields or name in unique:
+            while name in taken:
+                name = f"input_{name}"
+            taken.add(name)
+        unique.append(name)
+    return unique
+
+
+_to_json = json.JSONEncoder(ensure_ascii=False, default=lambda value: str(to_cell(value))).encode
 # Valid within JSON strings, but many readers end a line at them.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
-def json_lines(results: Iterable[Result], others: list[str]) -> Iterator[str]:
-    for record, cells in results:
-        if others:
-            record |= {name: getattr(cell, "value", cell) for name, cell in zip(others, cells, strict=True)}
-        line = _encode(record) + "\n"
+def json_lines(results: Iterable[Result], others: OtherColumns) -> Iterator[str]:
+    for answer, record in results:
+        if others.numbers:
+            answer |= others.values(record)
+        line = _to_json(answer) + "\n"
         yield line if line.isascii() else line.translate(_LINE_BREAKS)
 
 
-def table(results: Iterable[Result], others: list[str], fields: list[str]) -> Iterator[list[object]]:
-    yield [*others, *fields]
-    for record, cells in results:
-        yield [*cells, *(_cell(value) if isinstance(value, list) else value for value in record.values())]
+def table_rows(results: Iterable[Result], others: OtherColumns, fields: list[str]) -> Iterator[Sequence[object]]:
+    yield others.names + fields
+    for answer, record in results:
+        cells = [_join(value) if isinstance(value, list) else value for value in answer.values()]
+        yield others.cells(record) + cells
 
 
-def for_people(results: Iterable[Result]) -> Iterator[str]:
+def terminal_lines(results: Iterable[Result]) -> Iterator[str]:
+    for answer, _ in results:
+        label = answer.get("labels", answer.get("label"))
+        if label is None:
+            label = "(unsure)"
+        elif isinstance(label, list):
+            label = _join(label) or "(none)"
+        text = _highlight(printable(answer["text"]), answer.get("explanation", []))
+        yield f"{answer['probability']:6.1%}  {printable(str(label))}  {text}\n"
+        if "top" in answer:
+            yield f"        {printable(_join(answer['top']))}\n"
+
+
+def _highlight(text: str, phrases: list[dict[str, Any]]) -> str:
     on, off = ("[", "]") if os.environ.get("NO_COLOR") else ("\x1b[1;4m", "\x1b[0m")
-    for record, _ in results:
-        answer = record.get("labels", record.get("label"))
-        label = "(unsure)" if answer is None else (_cell(answer) or "(none)") if isinstance(answer, list) else answer
-        marked = {n for phrase in record.get("explanation", ()) for n in range(phrase["start"], phrase["end"])}
-        text = "".join(
-            on * (n in marked and n - 1 not in marked) + character + off * (n in marked and n + 1 not in marked)
-            for n, character in enumerate(printable(record["text"]))
-        )
-        yield f"{record['probability']:6.1%}  {printable(label)}  {text}\n"
-        if "top" in record:
-            yield f"        {printable(_cell(record['top']))}\n"
+    marked = {n for phrase in phrases for n in range(phrase["start"], phrase["end"])}
+    characters = list(text)
+    for n in marked:
+        if n - 1 not in marked:
+            characters[n] = on + characters[n]
+        if n + 1 not in marked:
+            characters[n] += off
+    return "".join(characters)
 
 
-def _cell(items: list[Any]) -> str:
+def _join(items: list[Any]) -> str:
     """Labels, top labels or phrases in one string."""
-    return " | ".join(
-        item
-        if isinstance(item, str)
-        else item["text"]
-        if "text" in item
-        else f"{item['label']} {item['probability']:.1%}"
-        for item in items
-    )
+    return " | ".join(map(_describe, items))
+
+
+def _describe(item: Any) -> str:
+    if not isinstance(item, dict):
+        return str(item)
+    return item["text"] if "text" in item else f"{item['label']} {item['probability']:.1%}"

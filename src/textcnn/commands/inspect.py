@@ -13,10 +13,10 @@ from textcnn.config.compose import Loader
 from textcnn.config.schema import Settings
 from textcnn.console import printable
 from textcnn.data.copies import group_copies
-from textcnn.data.files.labelled import read_file, split_labels
-from textcnn.data.rows import Row, is_multilabel, unify_labels
-from textcnn.data.sources import local_files
-from textcnn.runtime.errors import listing
+from textcnn.data.labels import is_number, sort_labels
+from textcnn.data.rows import Row, is_multilabel
+from textcnn.data.sources import name_classes, read_tables
+from textcnn.runtime.errors import listing, require
 from textcnn.runtime.text.tokenizers import build_tokenizer
 
 _SCRIPTS = (
@@ -44,44 +44,55 @@ def run(arguments: Namespace) -> None:
 
 
 def describe(settings: Settings) -> dict[str, Any]:
-    dataset = settings.dataset
-    readings = {part: read_file(path, part, dataset) for part, path in local_files(dataset).items()}
-    everything = unify_labels(split_labels([row for r in readings.values() for row in r.rows], dataset.label_separator))
-    rows, reading = [row for row in everything if row.part == "train"], readings["train"]
+    readings = read_tables(settings.dataset)
+    everything = name_classes(readings, settings.dataset)
+    everything.sort(key=lambda row: row.part != "train")
+    rows = [row for row in everything if row.part == "train"]
+    require(rows, "There are no labelled training rows.")
 
     tokenizer = build_tokenizer(settings.tokenizer)
     tokens = [tokenizer(row.text) for row in everything]
     groups = group_copies([row.text for row in everything], tokens).tolist()
     copies: defaultdict[int, list[Row]] = defaultdict(list)
-    for row, group in zip(rows, groups, strict=False):  # The training rows come first.
+    for row, group in zip(rows, groups, strict=False):
         copies[group].append(row)
     conflicts = [group for group in copies.values() if len({frozenset(row.labels) for row in group}) > 1]
+    reading = readings[0]
     facts: dict[str, Any] = {
         "format": reading.format,
-        "columns": reading.columns,
+        "columns": {role: " + ".join(names) for role, names in reading.columns.items()},
         "rows": len(rows),
         "skipped": dict(reading.skipped),
-        "mended": dict(reading.mended),
+        "mended": dict(reading.repaired),
         "multilabel": is_multilabel(everything),
-        "classes": dict(Counter(label for row in rows for label in row.labels).most_common()),
+        "classes": _count_classes(rows),
         "characters": _spread([len(row.text) for row in rows]),
         "tokens": _spread(list(map(len, tokens[: len(rows)]))),
         "script": _scripts(rows),
         "duplicates": len(rows) - len(copies),
         "conflicts": len(conflicts),
         "conflict_examples": [
-            {"text": group[0].text[:200], "labels": sorted({", ".join(row.labels) for row in group})}
+            {"text": group[0].text[:200], "labels": sort_labels({", ".join(row.labels) for row in group})}
             for group in conflicts[:LISTED]
         ],
     }
-    for part in readings.keys() - {"train"}:
-        others = [row for row in everything if row.part == part]
-        facts[part] = {
-            "rows": len(others),
-            "overlap": sum(row.part == part and group in copies for row, group in zip(everything, groups, strict=True)),
-            "new_labels": sorted({label for row in others for label in row.labels} - set(facts["classes"])),
-        }
+    for part in ("validation", "test"):
+        if others := [n for n, row in enumerate(everything) if row.part == part]:
+            labels = {label for n in others for label in everything[n].labels}
+            facts[part] = {
+                "rows": len(others),
+                "overlap": sum(groups[n] in copies for n in others),
+                "new_labels": sort_labels(labels - facts["classes"].keys()),
+            }
     return facts
+
+
+def _count_classes(rows: list[Row]) -> dict[str, int]:
+    """Numbers in numeric order, and names with the commonest first."""
+    counts = Counter(label for row in rows for label in row.labels)
+    if all(map(is_number, counts)):
+        return {label: counts[label] for label in sort_labels(counts)}
+    return dict(counts.most_common())
 
 
 def _spread(values: list[int]) -> dict[str, int]:
@@ -103,9 +114,9 @@ def _lines(facts: dict[str, Any]) -> list[str]:
         *((f"{role.capitalize()} column", column) for role, column in facts["columns"].items()),
         ("Usable rows", f"{facts['rows']:,}"),
         *(
-            (verb.capitalize(), f"{len(lines):,} rows {reason}: lines {listing(lines)}")
-            for verb in ("skipped", "mended")
-            for reason, lines in facts[verb].items()
+            (title, f"{len(lines):,} rows {reason}: lines {listing(lines)}")
+            for title, key in (("Skipped", "skipped"), ("Repaired", "mended"))
+            for reason, lines in facts[key].items()
         ),
         ("Characters", spread(facts["characters"])),
         ("Tokens", spread(facts["tokens"])),
@@ -118,7 +129,7 @@ def _lines(facts: dict[str, Any]) -> list[str]:
         if other := facts.get(part):
             new = f"; new labels: {listing(other['new_labels'])}" if other["new_labels"] else ""
             entries.append(
-                (f"{part.capitalize()} file", f"{other['rows']:,} rows, {other['overlap']:,} also in training{new}")
+                (f"{part.capitalize()} set", f"{other['rows']:,} rows, {other['overlap']:,} also in training{new}")
             )
     entries.append(("Classes", f"{len(facts['classes']):,}{', several a row' * facts['multilabel']}"))
     # A Chinese character takes two columns of a terminal.

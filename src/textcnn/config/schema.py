@@ -39,10 +39,12 @@ class DatasetSettings(Layout):
     text: str | tuple[str, ...] | None = None
     label: str | tuple[str, ...] | None = None
     label_separator: str | None = None
+    merge_labels: bool = True
     group: str | None = None
     time: str | None = None
     encoding: str | None = None
     separator: str | None = None
+    quoting: bool | None = None
     header: bool | None = None
     sheet: str | None = None
     subset: str | None = None

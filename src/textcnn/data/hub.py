@@ -1,22 +1,16 @@
 """Any Hugging Face dataset, by name or from a local folder."""
 
 import hashlib
-from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from textcnn.config.schema import DatasetSettings, Part
 from textcnn.data.download import TIMEOUT_SECONDS
-from textcnn.data.files.labelled import read_table
 from textcnn.data.files.table import Table, to_records
-from textcnn.data.rows import Row
 from textcnn.runtime.errors import UserError, require, root_cause
 
 if TYPE_CHECKING:
     import datasets
-
-_PARTS: dict[str, Part] = {"train": "train", "validation": "validation", "test": "test"}
 
 
 def hub_checksums(dataset: DatasetSettings) -> dict[str, str]:
@@ -29,31 +23,27 @@ def hub_checksums(dataset: DatasetSettings) -> dict[str, str]:
     return {name: digest.hexdigest() for name, digest in digests.items()}
 
 
-def read_hub(dataset: DatasetSettings) -> list[Row]:
-    splits, rows = _load(dataset), []
+def hub_tables(dataset: DatasetSettings) -> dict[Part, Table]:
+    splits = _load(dataset)
     require("train" in splits, f"{dataset.path} has no split named train, only {', '.join(map(str, splits))}.")
-    for name, part in _PARTS.items():
-        if name in splits:
-            reading = read_table(_table(splits[name]), part, dataset)
-            reading.log(f"{dataset.path}, {name}")
-            rows += reading.rows
-            dataset = replace(dataset, label=dataset.label or reading.columns["label"])
-    return rows
+    return {part: _table(splits[part]) for part in get_args(Part) if part in splits}
 
 
 def _table(split: "datasets.Dataset") -> Table:
-    def decode(column: str) -> Iterable[Any]:
-        feature = split.features[column]
-        names = getattr(getattr(feature, "feature", feature), "names", [])
+    columns = [_decode(split[name][:], split.features[name]) for name in split.column_names]
+    return Table(split.column_names, to_records(zip(*columns, strict=True)), "Hugging Face", unit="row")
 
-        def name(value: Any) -> Any:  # A ClassLabel marks an unlabelled row with -1.
-            return (
-                list(map(name, value)) if isinstance(value, list) else names[value] if value not in (None, -1) else None
-            )
 
-        return map(name, split[column][:]) if names else split[column][:]
+def _decode(values: list[Any], feature: Any) -> list[Any]:
+    """A ClassLabel's numbers as their names. It marks an unlabelled row with -1."""
+    names = getattr(getattr(feature, "feature", feature), "names", [])
 
-    return Table(split.column_names, to_records(zip(*map(decode, split.column_names), strict=True)), "Hugging Face")
+    def name(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(name, value))
+        return None if value in (None, -1) else names[value]
+
+    return list(map(name, values)) if names else values
 
 
 def _load(dataset: DatasetSettings) -> "datasets.DatasetDict":
@@ -81,5 +71,5 @@ def _load(dataset: DatasetSettings) -> "datasets.DatasetDict":
         return datasets.load_dataset(**options)
     except Exception as error:  # Errors of many libraries come through.
         where = "" if is_local else f" from {constants.ENDPOINT}/datasets/{path}"
-        mend = "" if is_local else " Check the name, set HF_ENDPOINT to a mirror of the hub, or name a local folder."
-        raise UserError(f"Could not load {path}{where} ({root_cause(error)}).{mend}") from error
+        advice = "" if is_local else " Check the name, set HF_ENDPOINT to a mirror of the hub, or name a local folder."
+        raise UserError(f"Could not load {path}{where} ({root_cause(error)}).{advice}") from error

@@ -1,16 +1,29 @@
 """The rows of whichever dataset the settings name."""
 
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from textcnn.config.schema import DatasetSettings, Part
 from textcnn.data.corpora import read_corpus
-from textcnn.data.files.labelled import read_file, split_labels
-from textcnn.data.hub import read_hub
-from textcnn.data.rows import Row, check_classes, unify_labels
-from textcnn.runtime.errors import require
+from textcnn.data.files.formats import open_table
+from textcnn.data.files.table import ReadOptions, errors_in
+from textcnn.data.hub import hub_tables
+from textcnn.data.labelled import Reading, read_table
+from textcnn.data.labels import first_rows, merge_spellings, sort_labels, split_labels
+from textcnn.data.rows import Row
+from textcnn.data.times import rank_times
+from textcnn.runtime.errors import listing, require
+from textcnn.runtime.limits import MAX_CLASSES
+
+log = logging.getLogger(__name__)
 
 SAMPLE = Path(__file__).with_name("sample.csv")
+RARE_BELOW = 5
 
 
 class Dataset(NamedTuple):
@@ -36,11 +49,86 @@ def local_files(dataset: DatasetSettings) -> dict[Part, Path]:
 
 
 def read_dataset(dataset: DatasetSettings) -> Dataset:
-    rows = read_hub(dataset) if dataset.name == "hub" else read_corpus(dataset)
+    readings = read_tables(dataset)
+    for reading in readings:
+        reading.log()
+    rows = name_classes(readings, dataset, published=read_corpus(dataset))
+    with errors_in(readings[0].name if readings else dataset.name):
+        classes = _check_classes(rows)
+    first = first_rows(rows)
+    unseen = [f"{label!r} ({_where(readings, first[label])})" for label in sort_labels(first.keys() - classes)]
+    require(
+        not unseen, f"No training row has the label {listing(unseen)}. Add training rows for it, or remove those rows."
+    )
+    return Dataset(rows, tuple(_columns_to_reuse(readings, dataset).get("text", ())))
+
+
+def read_tables(dataset: DatasetSettings) -> list[Reading]:
+    """The user's files, or the splits of a Hugging Face dataset. That of the training rows comes first."""
+    options = ReadOptions(
+        encoding=dataset.encoding,
+        separator=dataset.separator,
+        quoting=dataset.quoting,
+        header=dataset.header,
+        sheet=dataset.sheet,
+        text=dataset.text_columns,
+        label=dataset.label_columns,
+    )
+    readings: list[Reading] = []
+    if dataset.name == "hub":
+        for part, table in hub_tables(dataset).items():
+            name = f"{dataset.path}, {part}"
+            with errors_in(name):
+                readings.append(read_table(name, table, options, part, _columns_to_reuse(readings, dataset)))
     for part, path in local_files(dataset).items():
-        reading = read_file(path, part, dataset)
-        reading.log(path.name)
-        rows += reading.rows
-    rows = unify_labels(rows if dataset.files else split_labels(rows, dataset.label_separator))
-    check_classes(rows)
-    return Dataset(rows, dataset.text_columns)
+        has_part = any(row.part == part for reading in readings for row in reading.rows)
+        require(not has_part, f"{dataset.path} has {part} rows of its own. Leave out dataset.{part}_path.")
+        roles = _columns_to_reuse(readings, dataset)
+        if part == "train":  # A given test or validation file is not split, so it needs no group or time.
+            roles = {role: [name] for role, name in (("group", dataset.group), ("time", dataset.time)) if name}
+        expected = [name for names in roles.values() for name in names]
+        with open_table(path, replace(options, expected=expected)) as table:
+            readings.append(reading := read_table(path.name, table, options, part, roles))
+            require(reading.rows, "No row has both a text and a label.")
+        if "time" in roles:
+            rank_times([row.time for row in reading.rows], reading.where)  # To fail here, where lines are known.
+    return readings
+
+
+def name_classes(readings: list[Reading], dataset: DatasetSettings, published: Sequence[Row] = ()) -> list[Row]:
+    """The rows of all the readings and then the published ones, with their labels as the names of classes."""
+    rows = [row for reading in readings for row in reading.rows]
+    rows = split_labels(rows, dataset.label_separator, partial(_where, readings)) + list(published)
+    return merge_spellings(rows) if dataset.merge_labels else rows
+
+
+def _where(readings: list[Reading], row: int) -> str:
+    for reading in readings:
+        if row < len(reading.rows):
+            return reading.where(row)
+        row -= len(reading.rows)
+    return "in the published files"
+
+
+def _columns_to_reuse(readings: list[Reading], dataset: DatasetSettings) -> dict[str, list[str]]:
+    """The text and label columns of the training rows. An inferred place says nothing about another file."""
+    if not readings:
+        return {}
+    taken = readings[0].columns
+    is_named = {"text": bool(dataset.text), "label": bool(dataset.label)}
+    return {role: taken[role] for role in is_named if is_named[role] or not taken[role][0].isdecimal()}
+
+
+def _check_classes(rows: list[Row]) -> set[str]:
+    counts = Counter(label for row in rows if row.part == "train" for label in row.labels)
+    require(counts, "There are no labelled training rows.")
+    require(len(counts) > 1, f"Every training row has the label {next(iter(counts))!r}: two classes are needed.")
+    question = "Is dataset.label the right column?"
+    require(
+        len(counts) <= MAX_CLASSES,
+        f"There are {len(counts):,} different labels, past the limit of {MAX_CLASSES:,}. {question}",
+    )
+    require(len(counts) < 50 or max(counts.values()) > 1, f"No two rows have the same label. {question}")
+    if rare := [f"{label!r} ({counts[label]})" for label in sort_labels(counts) if counts[label] < RARE_BELOW]:
+        log.warning("Too few rows to learn or score well: %s.", listing(rare))
+    return set(counts)

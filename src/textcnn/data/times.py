@@ -1,15 +1,18 @@
 """Putting a column of times in order."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from textcnn.runtime.errors import UserError, require
 
 
-def rank_times(times: Sequence[str]) -> np.ndarray:
-    """Each time's place in order. They are all numbers, or all dates written in one way."""
+def rank_times(times: Sequence[str], where: Callable[[int], str] = "Time {}".format) -> np.ndarray:
+    """Each time's place in order. They are all numbers, or all dates written in one way.
+
+    `where` says, for an error, where the time at an index came from.
+    """
     import pandas as pd
     from pandas.tseries.api import guess_datetime_format
 
@@ -24,10 +27,13 @@ def rank_times(times: Sequence[str]) -> np.ndarray:
         readings = [numbers]
     whole = [reading.rank(method="dense").to_numpy(np.int64) for reading in readings if reading.notna().all()]
     if not whole:
-        odd = column[min((reading.isna() for reading in readings), key=sum)].iloc[0]
-        raise UserError(f"dataset.time: cannot read {odd!r}. Write every time in one way, as in 2024-03-31 14:05.")
+        unread = min((reading.isna() for reading in [*readings, numbers]), key=sum)
+        first = int(unread.argmax())
+        raise UserError(
+            f"{where(first)}: cannot read the time {times[first]!r}. Write all in one way, as in 2024-03-31 14:05."
+        )
     require(
         all(np.array_equal(whole[0], other) for other in whole),
-        f"dataset.time: in dates such as {column[0]!r}, the day or the month may come first. Write them as 2024-03-31.",
+        f"{where(0)}: in dates such as {column[0]!r}, the day or the month may come first. Write them as 2024-03-31.",
     )
     return whole[0]

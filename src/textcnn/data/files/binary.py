@@ -1,66 +1,62 @@
-"""Excel and Parquet."""
+"""Excel and Parquet. Their libraries are imported only when such a file is read."""
 
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import IO, Any
 
-from textcnn.data.files.columns import TEXT_NAMES, plain_name
-from textcnn.data.files.header import grid_table
-from textcnn.data.files.table import Hints, Table, to_records
+from textcnn.data.files.columns import TEXT_NAMES, normalise
+from textcnn.data.files.header import MAX_TITLE_ROWS, grid_table
+from textcnn.data.files.table import ReadOptions, Table, to_records
 from textcnn.runtime.errors import UserError, listing, require
 from textcnn.runtime.limits import check_unpacked
 
 
-def excel_table(path: Path, hints: Hints) -> Table:
+def excel_table(file: IO[bytes], options: ReadOptions) -> Table:
     import python_calamine as calamine
 
-    sheet = hints.sheet
     try:
-        with path.open("rb") as file:
-            book = calamine.CalamineWorkbook.from_filelike(file)
-            names = [name for name in book.sheet_names if sheet is None or plain_name(name) == plain_name(sheet)]
-            require(names, f"There is no sheet {sheet!r}. The sheets are {listing(book.sheet_names)}.")
-            grids = {name: book.get_sheet_by_name(name) for name in names}
+        book = calamine.CalamineWorkbook.from_filelike(file)
+        names = [name for name in book.sheet_names if normalise(name) == normalise(options.sheet or name)]
+        require(names, f"There is no sheet {options.sheet!r}. The sheets are {listing(book.sheet_names)}.")
+        sheets: dict[str, Any] = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).start}
     except calamine.CalamineError as error:
         raise UserError(f"It cannot be read as a workbook ({error}). Save it again, without a password.") from error
+    require(sheets, "It is empty.")
 
-    tables = {}
-    for name, grid in grids.items():
-        if grid.start:
-            numbered = (
-                record._replace(line=record.line + grid.start[0]) for record in list(to_records(grid.to_python()))
-            )
-            tables[name] = grid_table(
-                iter([r for r in numbered if any(map(str.strip, r.cells))]), hints, f"Excel, sheet {name}"
-            )
-    wanted = {*TEXT_NAMES, *map(plain_name, hints.columns)}
-    likely = [name for name, table in tables.items() if wanted & set(map(plain_name, table.columns))] or list(tables)
-    require(likely, "It is empty.")
-    likely += [name for name in tables if name not in likely and grids[name].height > grids[likely[0]].height]
-    require(
-        len(likely) == 1, f"Several sheets hold rows: {listing(likely)}. Name one: dataset.sheet=NAME, or --sheet NAME."
-    )
-    return tables[likely[0]]
+    # Beside a sheet with a text column, a shorter one without is taken for notes.
+    wanted = {*TEXT_NAMES, *map(normalise, (*options.text, *options.label, *options.expected))}
+    tops = {name: sheet.to_python(nrows=MAX_TITLE_ROWS) for name, sheet in sheets.items()}
+    named = [name for name, rows in tops.items() if any(normalise(str(cell)) in wanted for row in rows for cell in row)]
+    likely = [name for name in sheets if not named or name in named or sheets[name].height > sheets[named[0]].height]
+    choices = listing(options.override("sheet", name) for name in likely)
+    require(len(likely) == 1, f"Several sheets hold rows. Add one of: {choices}")
+    sheet = sheets[likely[0]]
+    rows = (map(_whole_number, row) for row in sheet.to_python())
+    return replace(grid_table(to_records(rows, sheet.start[0] + 1), options, f"Excel, sheet {likely[0]}"), unit="row")
 
 
-def parquet_table(path: Path) -> Table:
+def _whole_number(value: Any) -> Any:
+    """Excel stores every number as a float."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def parquet_table(file: IO[bytes]) -> Table:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     def rows() -> Iterator[Any]:
+        """The header, and then each row."""
         try:
-            with path.open("rb") as file:
-                parquet = pq.ParquetFile(file)
-                groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-                check_unpacked(sum(group.total_byte_size for group in groups), "It")
-                yield parquet.schema_arrow.names
-                size = 0
-                for batch in parquet.iter_batches(256):
-                    size += batch.nbytes  # A value that repeats is stored once, so the metadata may tell too little.
-                    check_unpacked(size, "It")
-                    yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+            parquet, size = pq.ParquetFile(file), 0
+            groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+            check_unpacked(sum(group.total_byte_size for group in groups), "It")
+            yield parquet.schema_arrow.names
+            for batch in parquet.iter_batches(256):
+                size += batch.nbytes  # A value that repeats is stored once, so the metadata may say too little.
+                check_unpacked(size, "It")
+                yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
         except pa.ArrowException as error:
             raise UserError(f"It cannot be read as Parquet ({error}).") from error
 
     stream = rows()
-    return Table(next(stream), to_records(stream), "Parquet")
+    return Table(next(stream), to_records(stream), "Parquet", unit="row")

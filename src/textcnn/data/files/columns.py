@@ -1,10 +1,12 @@
 """Finding the text column and the label column, by name or else by content."""
 
 import logging
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Sequence
 from statistics import fmean
 
-from textcnn.runtime.errors import UserError, listing, require
+from textcnn.data.files.table import SPLITS, ReadOptions, Table
+from textcnn.runtime.errors import listing, require
 
 log = logging.getLogger(__name__)
 
@@ -15,119 +17,116 @@ TEXT_NAMES = (
 LABEL_NAMES = (
     "label", "labels", "class", "category", "target", "sentiment", "intent", "topic", "标签", "类别", "分类",
 )  # fmt: skip
-
-FLAGS = {
-    "1": True,
-    "1.0": True,
-    "true": True,
-    "yes": True,
-    "0": False,
-    "0.0": False,
-    "false": False,
-    "no": False,
-    "": False,
-}
-
-Sample = Sequence[Sequence[str]]
+FLAGS = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(("0", "0.0", "false", "no", ""), False)
+_TITLE_NAMES = ("title", "subject", "headline", "summary", "标题")
+_PROSE_LETTERS = 15
 
 
-def plain_name(name: str) -> str:
+def normalise(name: str) -> str:
     return " ".join(name.casefold().split())
 
 
-def find_texts(
-    columns: Sequence[str],
-    sample: Sample,
-    names: Sequence[str],
-    option: str,
-    labels: Sequence[str] = (),
-    taken: Iterable[int] = (),
-) -> list[int]:
-    """One column, unless the user names several to join."""
-    if names:
-        return [find_column(columns, name, option) for name in names]
-    taken = {*taken, *(n for n, name in enumerate(columns) if plain_name(name) in map(plain_name, labels))}
-    free = [n for n in range(len(columns)) if n not in taken and str(n + 1) not in labels]
-    require(free, "There is no column left for the text.")
-    lengths = {column: fmean([_wordiness(row[column]) for row in sample] or [0]) for column in free}
-    varied = [column for column in free if not _repeats(sample, column)] or free
-    wordy = [column for column in varied if lengths[column] >= max(map(lengths.__getitem__, varied)) / 2]
-    candidates = [column for column in _named(columns, TEXT_NAMES) if column in free] or wordy
-    # A column named "review" may hold stars, and one named "comment" a few stock notes.
-    if all(not lengths[column] or column not in varied for column in candidates):
-        candidates += [column for column in wordy if lengths[column] > max(15, *map(lengths.__getitem__, candidates))]
-    return [_only(candidates, columns, "text", option)]
+def repeats(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return len(set(filled)) <= len(filled) / 2
 
 
-def find_labels(
-    columns: Sequence[str], sample: Sample, names: Sequence[str], option: str, texts: list[int], taken: Iterable[int]
-) -> list[int]:
-    """One column, unless the user names one for each label."""
-    if names:
-        labels = [find_column(columns, name, option) for name in names]
-        require(set(labels).isdisjoint(texts), "One column cannot be both the text and the label.")
-        return labels
-    free = set(range(len(columns))) - {*texts, *taken}
-    others = [column for column in sorted(free) if any(row[column] for row in sample)]
-    named = [column for column in _named(columns, LABEL_NAMES) if column in free]
-    require(
-        named or others,
-        f"It lacks a text or a label column: the columns are {listing(map(repr, columns))}. "
-        "If cells are separated by something other than , ; | or a tab, set dataset.separator.",
-    )
-    # The sample of a sorted file may show one label only, so a constant column is a candidate too.
-    candidates = named or [column for column in others if _repeats(sample, column)] or others
-    flags = [columns[n] for n in candidates if {row[n].strip().lower() for row in sample} <= FLAGS.keys()]
-    both = f"; or, for one label a column, dataset.label=[{','.join(flags)}]" if len(flags) > 1 else ""
-    return [_only(candidates, columns, "label", option, both)]
+class Columns:
+    """A table's columns, each with a sample of its cells."""
 
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        sample = table.sample()
+        self.names = table.columns
+        self.cells = [[row[n] for row in sample] for n in range(len(self.names))]
+        self.letters = [fmean(map(_count_letters, cells or [""])) for cells in self.cells]
+        self.options = options
 
-def find_column(columns: Sequence[str], name: str, option: str) -> int:
-    matches = [n for n, column in enumerate(columns) if column == name] or _named(columns, [plain_name(name)])
-    if not matches and name.isdecimal() and 1 <= int(name) <= len(columns):
-        return int(name) - 1
-    require(
-        matches,
-        f"{option}{name}: there is no such column. The columns are {listing(map(repr, columns), 30)}.",
-    )
-    require(
-        len(matches) == 1,
-        f"Several columns are named {name!r}. Give a number, as in {option}{matches[0] + 1}",
-    )
-    return matches[0]
+    def has(self, names: Sequence[str]) -> bool:
+        return bool(names) and all(self._named([normalise(name)]) for name in names)
 
+    def find(self, name: str, key: str) -> int:
+        """By its name, or its number from 1."""
+        matches = [n for n, column in enumerate(self.names) if column == name] or self._named([normalise(name)])
+        if not matches and name.isdecimal() and 1 <= int(name) <= len(self.names):
+            return int(name) - 1
+        known = listing(map(repr, self.names), 30)
+        require(matches, f"{self.options.override(key, name)}: there is no such column. The columns are {known}.")
+        return self._only(matches, key)
 
-def _named(columns: Sequence[str], names: Sequence[str]) -> list[int]:
-    """The columns with the first of the names, else those with any."""
-    plain = list(map(plain_name, columns))
-    return [n for n, name in enumerate(plain) if name == names[0]] or [
-        n for n, name in enumerate(plain) if name in names
-    ]
+    def texts(self, remembered: Sequence[str] = (), taken: Collection[int] = ()) -> list[int]:
+        """The columns that the user names, else those that a model was trained on, else the likeliest one."""
+        if self.options.text or self.has(remembered):
+            return [self.find(name, "text") for name in self.options.text or remembered]
+        taken = {*taken, *(self.find(name, "label") for name in self.options.label)}
+        free = [n for n in range(len(self.names)) if n not in taken]
+        require(free, "There is no column left for the text.")
+        varied = [n for n in free if not repeats(self.cells[n])] or free
+        wordy = [n for n in varied if self.letters[n] >= max(self.letters[other] for other in varied) / 2]
+        candidates = [n for n in self._named(TEXT_NAMES) if n in free] or wordy
+        prose = [n for n in wordy if self.letters[n] > _PROSE_LETTERS and n not in candidates]
+        # A column named "review" may hold stars, and one named "comment" a few stock notes.
+        if remembered or all(n not in varied or not self.letters[n] for n in candidates):
+            candidates += prose
+        text = self._only(candidates, "text")
+        if remembered and len(self.names) > 1:
+            log.warning("The training texts were in %s, which this file lacks.", listing(map(repr, remembered)))
+        return [text]
 
+    def check_other_texts(self, text: int, taken: Collection[int]) -> None:
+        """Stop at a column that belongs with the inferred text: a title, or prose where the text is empty."""
+        for n in sorted(set(range(len(self.names))) - {text, *taken}):
+            is_title = normalise(self.names[n]) in _TITLE_NAMES and self.letters[n] > _PROSE_LETTERS
+            in_gaps = [own for own, cell in zip(self.cells[n], self.cells[text], strict=True) if not cell]
+            fills_gaps = max(map(_count_letters, in_gaps), default=0) > _PROSE_LETTERS and not repeats(self.cells[n])
+            both = self.options.override("text", [self._spell(column) for column in sorted((n, text))])
+            require(
+                not is_title and not fills_gaps,
+                f"The columns {self.names[n]!r} and {self.names[text]!r} both hold text. "
+                f"Add {both} to join them, or {self.options.override('text', self._spell(text))}",
+            )
 
-def _only(candidates: list[int], columns: Sequence[str], role: str, option: str, more: str = "") -> int:
-    if len(candidates) == 1:
+    def labels(self, remembered: Sequence[str], taken: Collection[int]) -> list[int]:
+        """One column, unless the user names one for each label."""
+        if self.options.label or self.has(remembered):
+            labels = [self.find(name, "label") for name in self.options.label or remembered]
+            require(set(labels).isdisjoint(taken), "The label's column cannot also be the text, group or time.")
+            return labels
+        free = [n for n in range(len(self.names)) if n not in taken]
+        filled = [n for n in free if any(self.cells[n])]
+        others = [n for n in filled if not set(map(normalise, self.cells[n])) <= {*SPLITS, ""}] or filled
+        # The sample of a sorted file may show one label only, so a constant column is a candidate too.
+        likely = [n for n in others if repeats(self.cells[n]) or _has_label_word(self.names[n])]
+        candidates = [n for n in self._named(LABEL_NAMES) if n in free] or likely or others
+        require(
+            candidates,
+            f"It lacks a text or a label column: the columns are {listing(map(repr, self.names))}. If cells are "
+            f"separated by something other than , ; | or a tab, add {self.options.override('separator', 'CHARACTER')}",
+        )
+        flags = [self._spell(n) for n in candidates if set(map(normalise, self.cells[n])) <= FLAGS.keys()]
+        several = f"; or, for one label a column, {self.options.override('label', flags)}" if len(flags) > 1 else ""
+        return [self._only(candidates, "label", several)]
+
+    def _named(self, names: Sequence[str]) -> list[int]:
+        """The columns with the first of the names, else those with any."""
+        matches = [n for n, column in enumerate(self.names) if normalise(column) in names]
+        return [n for n in matches if normalise(self.names[n]) == names[0]] or matches
+
+    def _only(self, candidates: list[int], key: str, alternative: str = "") -> int:
+        choices = listing(self.options.override(key, self._spell(n)) for n in candidates)
+        require(len(candidates) == 1, f"Several columns could be the {key}. Add one of: {choices}{alternative}")
         return candidates[0]
-    names = [columns[n] if columns.count(columns[n]) == 1 else str(n + 1) for n in candidates]
-    choices = [f'{option}"{name}"' if " " in name else option + name for name in names]
-    raise UserError(f"Several columns could be the {role}. Add one of: {listing(choices)}{more}")
+
+    def _spell(self, column: int) -> str:
+        name = self.names[column]
+        return name if self.names.count(name) == 1 else str(column + 1)
 
 
-def _wordiness(cell: str) -> int:
-    """Letters, with Chinese characters counted thrice. An id or a web address has few words for its length."""
-    letters = sum(len(character.encode()) for character in cell[:1000] if character.isalpha())
-    return min(letters, 8) if cell.isascii() and " " not in cell.strip() else letters
+def _has_label_word(name: str) -> bool:
+    return any(word in LABEL_NAMES for word in re.split(r"[\W_]", name.lower()))
 
 
-def _repeats(sample: Sample, column: int) -> bool:
-    cells = [row[column] for row in sample if row[column]]
-    return len(set(cells)) <= len(cells) / 2
-
-
-def remembered(columns: Sequence[str], names: Sequence[str]) -> Sequence[str]:
-    """The text columns that a model was trained on, if this table has them."""
-    if set(map(plain_name, names)) <= set(map(plain_name, columns)):
-        return names
-    if len(names) > 1 and len(columns) > 1:
-        log.warning("The model was trained on the columns %s joined, which this file lacks.", listing(map(repr, names)))
-    return ()
+def _count_letters(cell: str) -> int:
+    """In UTF-8 bytes, so that a Chinese character counts as three. An id or a web address counts as one word."""
+    letters = len("".join(filter(str.isalpha, cell[:1000])).encode())
+    is_one_word = cell.isascii() and " " not in cell.strip()
+    return min(letters, 8) if is_one_word else letters

@@ -1,22 +1,24 @@
-"""Splitting the lines of a CSV or TSV file into cells, without ever merging rows."""
+"""Splitting the lines of a CSV or TSV file into cells. A record is repaired only if it does not parse."""
 
 import csv
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from statistics import mode
 
-from textcnn.data.files.table import Record, Table
+from textcnn.data.files.table import ReadOptions, Record
 from textcnn.runtime.errors import require
 from textcnn.runtime.limits import MAX_LINE_CHARACTERS
 
 SEPARATORS = "\t;|,"  # Rarest in prose first, to settle ties.
 
 
-def find_separator(lines: Sequence[str]) -> str:
-    """The separator that splits the most lines into the same number of cells."""
+def find_separator(head: Sequence[str]) -> str:
+    """The separator that splits the most records into the same number of cells."""
 
     def agreement(separator: str) -> float:
-        records, votes = list(split_records(lines, separator)), Counter[int]()
+        records = list(split_records(head, separator, ReadOptions(quoting=True)))
+        votes = Counter[int]()
         for record in records:
             if len(record.cells) > 1:
                 votes[len(record.cells)] += 1 if record.has_stray_quote else 2
@@ -25,65 +27,74 @@ def find_separator(lines: Sequence[str]) -> str:
     return max(SEPARATORS, key=agreement)
 
 
-def split_records(lines: Iterable[str], separator: str) -> Iterator[Record]:
-    """Every record that is not blank. A quote mark that does not pair up is text."""
+def split_records(
+    lines: Iterable[str], separator: str, options: ReadOptions, head: Sequence[str] = ()
+) -> Iterator[Record]:
+    """`head` is the file's first lines, which show what its rows are like."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    sample = [row for row in csv.reader(head, delimiter=separator) if row]
+    width = mode([len(row) for row in sample] or [0])
+    values = {item for row in sample for item in enumerate(row) if item[1]}
     source = enumerate(lines, 1)
-    put_back: deque[tuple[int, str]] = deque()
+    unread: list[tuple[int, str]] = []
 
     def next_line() -> tuple[int, str] | None:
-        return put_back.popleft() if put_back else next(source, None)
+        return unread.pop() if unread else next(source, None)
 
-    def parse_quoted(line: str) -> list[str] | None:
-        borrowed = []
-
-        def continuation() -> Iterator[str]:
-            yield line
-            for numbered in iter(next_line, None):
-                borrowed.append(numbered)
-                yield numbered[1]
-
-        try:
-            cells = next(csv.reader(continuation(), delimiter=separator, strict=True, skipinitialspace=True))
-            if not (borrowed and _are_rows([line, *(other for _, other in borrowed)], cells, separator)):
-                return cells
-        except csv.Error:
-            pass
-        put_back.extendleft(reversed(borrowed))
-        return None
+    def hides_rows(number: int, lines: list[str], cells: list[str]) -> bool:
+        """Whether a record of several lines is really several rows, between two stray quote marks."""
+        rows = [line.rstrip("\n").split(separator) for line in lines if line.strip()]
+        if width == 1 or sum(len(row) == width for row in rows) <= 0.75 * len(rows):
+            return False
+        if len(cells) != width:
+            return True
+        text = next(n for n, cell in enumerate(cells) if "\n" in cell)
+        quoted = [*enumerate(rows[0])][text + 1 :] + [*enumerate(rows[-1])][:text]
+        holds_label = not values.isdisjoint(quoted) or any(item in enumerate(cells) for item in quoted)
+        is_unclear = len(rows) == 2 if holds_label else len(rows) > 5 and separator != ","
+        require(
+            not is_unclear,
+            f"Lines {number} to {number + len(lines) - 1} could be one row with a quoted text, or several with stray "
+            f"quote marks. Add {options.override('quoting', True)} for one, or {options.override('quoting', False)}",
+        )
+        return holds_label
 
     for number, line in iter(next_line, None):
-        quoted = parse_quoted(line) if '"' in line else []
-        cells = quoted or _split_plainly(line.removesuffix("\n"), separator)
-        if any(map(str.strip, cells)) or quoted == [""]:  # The last is an empty text in a file of one column.
-            yield Record(number, cells, quoted is None)
+        if '"' not in line or options.quoting is False:
+            yield Record(number, line.removesuffix("\n").split(separator))
+            continue
+        cells, rest = _parse_strictly(line, iter(next_line, None), separator)
+        may_hide_rows = rest and not options.quoting
+        if not cells or (may_hide_rows and hides_rows(number, [line, *dict(rest).values()], cells)):
+            unread.extend(reversed(rest))
+            yield Record(number, _split_leniently(line.removesuffix("\n"), separator), has_stray_quote=True)
+        else:
+            yield Record(number, cells)
 
 
-def _are_rows(lines: list[str], cells: list[str], separator: str) -> bool:
-    """Whether what parsed as one record is really several, between two stray quote marks."""
-    if separator == "\t":  # Most TSV writers never quote.
-        return any("\t" in cell for cell in cells)
-    # In prose, a space follows the separator. The comma is too common in it to judge by two lines.
-    are_full = all(line.count(separator) == len(cells) - 1 > 0 and f"{separator} " not in line for line in lines)
-    return are_full and len(lines) > (2 if separator == "," else 1)
+def _parse_strictly(
+    line: str, following: Iterator[tuple[int, str]], separator: str
+) -> tuple[list[str], list[tuple[int, str]]]:
+    """The cells of the record that starts on this line, if it parses, and the further lines that were read."""
+    rest = []
+
+    def lines() -> Iterator[str]:
+        yield line
+        for numbered in following:
+            rest.append(numbered)
+            yield numbered[1]
+
+    is_spaced = f'{separator} "' in line
+    try:
+        return next(csv.reader(lines(), delimiter=separator, strict=True, skipinitialspace=is_spaced)), rest
+    except csv.Error:
+        return [], rest
 
 
-def _split_plainly(line: str, separator: str) -> list[str]:
-    """For a line without quotes, or whose writer escaped inner ones with a backslash or not at all."""
-    if '"' not in line or separator == "\t":
+def _split_leniently(line: str, separator: str) -> list[str]:
+    """For writers that escape inner quote marks with a backslash, or not at all. Those of TSV never quote."""
+    if separator == "\t":
         return line.split(separator)
     mark = re.escape(separator)
     cells = re.findall(rf'(?:^|{mark})(?:"(.*?)(?<!\\)"(?={mark}|$)|([^{mark}]*))', line)
     return [quoted.replace('\\"', '"') or bare for quoted, bare in cells]
-
-
-def rejoin(record: Record, table: Table, text: int, is_sure: bool = False) -> list[str]:
-    """A record with too many cells, on the view that its text held the separator without quotes."""
-    cells, width = record.cells, len(table.columns)
-    require(
-        is_sure or text == width - 1,
-        f"Line {record.line} has {len(cells)} cells, but the table has {width} columns. "
-        'Put a text that holds the separator between quote marks (").',
-    )
-    end = text + 1 + len(cells) - width
-    return [*cells[:text], (table.separator or " ").join(cells[text:end]), *cells[end:]]

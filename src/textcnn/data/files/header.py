@@ -1,97 +1,110 @@
-"""Finding the header of a grid of cells, under any title, or that there is none."""
+"""Finding the header of a grid of cells, below any title, or that there is none."""
 
 import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
+from statistics import mode
 
-from textcnn.data.files.columns import LABEL_NAMES, TEXT_NAMES, plain_name
-from textcnn.data.files.table import SAMPLE_ROWS, Hints, Record, Table
+from textcnn.data.files.columns import LABEL_NAMES, TEXT_NAMES, normalise, repeats
+from textcnn.data.files.table import SAMPLE_ROWS, ReadOptions, Record, Table
+from textcnn.runtime.errors import require
 
 log = logging.getLogger(__name__)
 
 MAX_TITLE_ROWS = 20
-_HEADING = re.compile(
+_USUAL_NAME = re.compile(
     r"(\w{1,20}[_ ])?(id|text|title|subject|description|feedback|date|score|rating)|(review|label)_\w+"
 )
-_NUMBER = re.compile(r"[+-]?\d[\d.,:/ -]*")
+_NOT_TEXT = re.compile(r"[+-]?\d[\d.,:/ -]*|true|false", re.IGNORECASE)
 
 
-def grid_table(records: Iterator[Record], hints: Hints, format: str, separator: str | None = None) -> Table:
+def grid_table(records: Iterator[Record], options: ReadOptions, format: str, separator: str | None = None) -> Table:
     head = list(islice(records, SAMPLE_ROWS))
-    if not head:
-        return Table([], iter(()), format)
-    names = {*TEXT_NAMES, *LABEL_NAMES, *(plain_name(name) for name in hints.columns if not name.isdigit())}
-    rows = [record.cells for record in head]
-    start, has_header = _find_start(rows, names) if hints.header is not False else (0, False)
-    has_header = has_header or bool(hints.header)
+    filled = [record for record in head if not record.is_blank]
+    if not filled:
+        return Table(["1"], chain(head, records), format, separator)
+    rows = [record.cells for record in filled]
+    start, has_header = _find_start(rows, options)
     if start:
-        log.warning("The table starts on line %d; the lines above it are taken for a title.", head[start].line)
-    header = [cell.strip() for cell in rows[start]] if has_header else [""] * _usual([len(row) for row in rows])
+        log.warning("The table starts on line %d; the lines above it are taken for a title.", filled[start].line)
+    if start or has_header:
+        head = head[head.index(filled[start]) + has_header :]
     body = rows[start + has_header :]
-    while len(header) > 1 and not header[-1] and _is_spill(body, len(header) - 1):
+    header = [cell.strip() for cell in rows[start]] if has_header else [""] * mode(map(len, body))
+    while separator and len(header) > 1 and not header[-1] and _is_overflow(body, len(header) - 1):
         header.pop()
 
     def fit(record: Record) -> Record:
-        cells = record.cells + [""] * (len(header) - len(record.cells))
-        while len(cells) > len(header) and not cells[-1].strip():
-            cells.pop()
-        return record._replace(cells=cells)
+        record.cells.extend([""] * (len(header) - len(record.cells)))
+        while len(record.cells) > len(header) and not record.cells[-1].strip():
+            record.cells.pop()
+        return record
 
     columns = [name or str(number) for number, name in enumerate(header, 1)]
-    return Table(columns, map(fit, chain(head[start + has_header :], records)), format, separator)
+    return Table(columns, map(fit, chain(head, records)), format, separator)
 
 
-def _is_spill(rows: list[list[str]], column: int) -> bool:
-    """Whether a nameless last column only holds what spilled out of a text: all but empty, or after its commas."""
+def _is_overflow(rows: list[list[str]], column: int) -> bool:
+    """Whether an unnamed last column only holds what followed a comma in a text: it is rare, or ragged prose."""
     cells = [row[column] for row in rows if any(row[column:])]
     is_ragged = sum(len(row) <= column for row in rows) > len(rows) / 20
-    return len(cells) <= len(rows) / 20 or (is_ragged and sum(cell.startswith(" ") for cell in cells) > len(cells) / 2)
+    is_prose = sum(cell.startswith(" ") for cell in cells) > len(cells) / 2
+    return len(cells) <= len(rows) / 20 or (is_ragged and is_prose)
 
 
-def _find_start(rows: list[list[str]], names: set[str]) -> tuple[int, bool]:
+def _find_start(rows: list[list[str]], options: ReadOptions) -> tuple[int, bool]:
     """The first row below any title, and whether it is a header."""
-    plain = [[plain_name(cell[:100]) for cell in row] for row in rows]
-    least = min(_usual([sum(map(bool, row)) for row in plain]), 2)
-    starts = [start for start, row in enumerate(plain[:MAX_TITLE_ROWS]) if sum(map(bool, row)) >= least] or [0]
+    if options.header is False:
+        return 0, False
+    given = {normalise(name) for name in (*options.text, *options.label, *options.expected) if not name.isdigit()}
+    names = {*TEXT_NAMES, *LABEL_NAMES, *given}
+    top = [[normalise(cell[:200]) for cell in row] for row in rows[:MAX_TITLE_ROWS]]
+    name_counts = [sum(cell in names or bool(_USUAL_NAME.fullmatch(cell)) for cell in row) for row in top]
+    if max(name_counts) > 1:
+        return next(n for n, count in enumerate(name_counts) if count > 1), True
+    if len(top[0]) == 1 and name_counts[0] and _is_overflow(rows[1:], 1):
+        return 0, True  # One column of texts, some of which hold commas.
 
-    def columns(start: int) -> list[tuple[str, list[str]]]:
-        """Each cell of the row, with the cells below it. Joined files repeat their header."""
-        below = [row for row in plain[start + 1 :] if row != plain[start]]
-        return [
-            (cell, [row[n] for row in below if n < len(row) and row[n]]) for n, cell in enumerate(plain[start]) if cell
-        ]
-
-    def known_names(start: int) -> int:
-        known = sum(cell in names or bool(_HEADING.fullmatch(cell)) for cell in plain[start])
-        # A row of data may hold "review" too, but then its label recurs below it.
-        return known if known > 1 or (known and not any(cell in below for cell, below in columns(start))) else 0
-
-    named = max(starts, key=known_names)
-    if known_names(named) >= (1 if named == starts[0] else least):
-        return named, True
-    if len(plain[0]) == 1 and known_names(0) and plain[0][0] not in LABEL_NAMES:
-        return 0, True  # One column of texts, most of which hold commas.
-
-    # Under unknown names, a header is short, and unlike each column of numbers or of repeating values.
-    for start in starts[:3]:
-        is_short = all(len(cell.split()) <= 5 and len(cell.encode()) <= 40 for cell, _ in columns(start))
-        signs = [_stands_out(cell, below) for cell, below in columns(start)]
-        if is_short and True in signs and False not in signs and len(rows[start]) >= _usual(list(map(len, rows))):
-            return start, True
-        if False in signs:
-            break
-    # With no header, a row that merely has empty cells is data.
-    width = _usual(list(map(len, rows)))
-    return next(start for start, row in enumerate(rows) if len(row) >= min(width, 2) or _is_spill(rows, 1)), False
+    usual = mode(sum(map(bool, row)) for row in rows)
+    start = next((n for n, row in enumerate(top) if sum(map(bool, row)) > usual / 2 or not row[0]), 0)
+    if (
+        options.header
+        or not given.isdisjoint(top[start])
+        or _is_header(rows[start:], bool(name_counts[start]), options)
+    ):
+        return start, True
+    if len(rows[0]) == len(rows[start]) or _is_overflow(rows, 1):
+        return 0, False  # A row that merely has empty cells is data.
+    return start, False
 
 
-def _stands_out(cell: str, below: list[str]) -> bool | None:
-    if below and all(map(_NUMBER.fullmatch, below)) and not _NUMBER.fullmatch(cell):
+def _is_header(rows: list[list[str]], has_usual_name: bool, options: ReadOptions) -> bool:
+    """Whether the first row is unlike the columns below it."""
+    below = [row for row in rows[1:] if row != rows[0]]  # Joined files repeat their header.
+    columns = [
+        (cell.strip(), [row[n].strip() for row in below if n < len(row) and row[n].strip()])
+        for n, cell in enumerate(rows[0])
+        if cell.strip()
+    ]
+    if any(cells and all(map(_NOT_TEXT.fullmatch, cells)) and not _NOT_TEXT.fullmatch(name) for name, cells in columns):
         return True
-    return cell not in below if below and len(set(below)) <= len(below) / 2 else None
+    if any(normalise(name) in map(normalise, cells) or _NOT_TEXT.fullmatch(name) for name, cells in columns):
+        return False
+    categories = [Counter(cells) for _, cells in columns if cells and repeats(cells)]
+    if has_usual_name or not categories:
+        return has_usual_name
 
-
-def _usual(numbers: list[int]) -> int:
-    return Counter(numbers).most_common(1)[0][0]
+    # The row has a value that no other row has: it names a column, or it is the one row of a class.
+    names = [name for name, _ in columns]
+    are_names = all(len(name.encode()) <= 30 and (" " not in name or name.istitle()) for name in names)
+    if are_names and len({name[0].isupper() for name in names}) == 1:
+        return True
+    is_long = any(len(name.encode()) > 40 and not name.endswith("?") for name in names)
+    require(
+        is_long and all(1 in counts.values() for counts in categories),
+        f"The first row, {names!r:.100}, could be a header or data. "
+        f"Add {options.override('header', True)} if it names the columns, or else {options.override('header', False)}",
+    )
+    return False

@@ -1,76 +1,124 @@
-"""What every reader gives: named columns, and a stream of records."""
+"""What every reader takes and returns: the user's options, and named columns with a stream of records."""
 
-import datetime
 import json
 import math
-from collections.abc import Collection, Iterable, Iterator
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
+
+from textcnn.runtime.errors import UserError, require
 
 SAMPLE_ROWS = 2000
+SPLITS = {"train": "train", "test": "test"} | dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
+
+Override = Callable[[str, str | bool | list[str]], str]
 
 
-class Record(NamedTuple):
-    line: int  # or the row's number, in a format without lines
-    cells: list[str]
-    has_stray_quote: bool = False
+def config_override(key: str, value: str | bool | list[str]) -> str:
+    """A key of `dataset` as it is typed in a shell."""
+    if isinstance(value, list):
+        value = f"[{','.join(value)}]"
+    elif isinstance(value, bool):
+        value = str(value).lower()
+    return shlex.quote(f"dataset.{key}={value}")
+
+
+@contextmanager
+def errors_in(name: object) -> Iterator[None]:
+    """Start each error's message with the name of the file."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{name}: {error}") from error
 
 
 @dataclass(frozen=True)
-class Hints:
-    """What the user says of a file. The rest is found."""
+class ReadOptions:
+    """What the user says about a file. The rest is inferred."""
 
     encoding: str | None = None
     separator: str | None = None
+    quoting: bool | None = None
     header: bool | None = None
     sheet: str | None = None
-    columns: Collection[str] = ()  # names that its header may have
-    plain_lines: bool = False  # whether it may be just a text a line
+    text: Sequence[str] = ()
+    label: Sequence[str] = ()
+    expected: Sequence[str] = ()  # other names that the header may have
+    plain_lines: bool = False  # whether the file may be one text a line
+    override: Override = config_override  # how a message spells these options
+
+
+class Record(NamedTuple):
+    line: int
+    cells: list[str]  # A delimited record may have more cells than there are columns.
+    has_stray_quote: bool = False
+    source: dict[str, Any] | None = None  # the JSON object that the cells came from
+    split: str | None = None  # in a file that holds its own splits
+
+    @property
+    def is_blank(self) -> bool:
+        return not any(map(str.strip, self.cells))
 
 
 @dataclass
 class Table:
     columns: list[str]  # numbers from 1, where there is no header
-    records: Iterator[Record]  # A delimited record may have more cells than there are columns.
+    records: Iterator[Record]  # blank ones too
     format: str
     separator: str | None = None
+    unit: str = "line"  # what `Record.line` counts
 
     def sample(self) -> list[list[str]]:
-        """The first regular rows, to tell the columns by. They stay in `records`."""
+        """The first complete rows, to infer the columns from. They stay in `records`."""
         head = list(islice(self.records, SAMPLE_ROWS))
         self.records = chain(head, self.records)
-        regular = [record.cells for record in head if len(record.cells) == len(self.columns)]
-        return regular or [record.cells[: len(self.columns)] for record in head]
+        rows = [record.cells for record in head if not record.is_blank]
+        complete = [row for row in rows if len(row) == len(self.columns)]
+        return complete or rows
+
+    def rejoin_text(self, record: Record, text: int, is_safe: bool) -> list[str]:
+        """The cells of a record that has too many, because its text holds the separator without quotes."""
+        cells, width = record.cells, len(self.columns)
+        require(
+            is_safe or text == width - 1,
+            f"Line {record.line} has {len(cells)} cells, but the table has {width} columns. "
+            'Put a text that holds the separator between quote marks (").',
+        )
+        end = text + 1 + len(cells) - width
+        return [*cells[:text], (self.separator or " ").join(cells[text:end]), *cells[end:]]
 
 
-class Typed(str):
-    """A cell that was a number, a list or the like. It reads as text, and remembers what it was."""
+class TypedCell(str):
+    """The text of a cell that held a number, a list or the like."""
 
     value: Any
-
-    def __new__(cls, text: str, value: Any) -> Self:
-        cell = super().__new__(cls, text)
-        cell.value = value
-        return cell
 
 
 def to_cell(value: Any) -> str:
     if isinstance(value, str):
         return value
-    if value is None or (isinstance(value, float) and not math.isfinite(value)):
-        return Typed("", None)
+    if isinstance(value, float) and not math.isfinite(value):
+        value = None
+    cell = TypedCell(_to_text(value))
+    cell.value = value
+    return cell
+
+
+def _to_text(value: Any) -> str:
     if isinstance(value, list | tuple):
-        items = list(map(to_cell, value))
-        return Typed(", ".join(items), [getattr(item, "value", item) for item in items])
-    if isinstance(value, bool | int | float):
-        # Excel and pandas store the label 1 as 1.0.
-        value = int(value) if isinstance(value, float) and value.is_integer() else value
-        return Typed(json.dumps(value), value)
-    if isinstance(value, datetime.date | datetime.time):
+        return ", ".join(map(to_cell, value))
+    if isinstance(value, float) and value.is_integer():  # pandas stores the label 1 as 1.0.
+        return str(int(value))
+    if isinstance(value, bool | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    if hasattr(value, "isoformat"):
         return value.isoformat()
-    return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, dict) else str(value)
+    return "" if value is None else str(value)
 
 
-def to_records(rows: Iterable[Iterable[Any]]) -> Iterator[Record]:
-    return (Record(number, list(map(to_cell, row))) for number, row in enumerate(rows, 1))
+def to_records(rows: Iterable[Iterable[Any]], first: int = 1) -> Iterator[Record]:
+    for number, row in enumerate(rows, first):
+        yield Record(number, list(map(to_cell, row)))

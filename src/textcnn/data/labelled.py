@@ -1,0 +1,124 @@
+"""From a table to labelled rows. Whatever is skipped or repaired is counted, with its line."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any
+
+from textcnn.config.schema import Part
+from textcnn.data.files.columns import FLAGS, Columns
+from textcnn.data.files.table import ReadOptions, Table, to_cell
+from textcnn.data.files.textfile import SURROGATE
+from textcnn.data.rows import Row
+from textcnn.runtime.errors import UserError, listing, require
+from textcnn.runtime.limits import MAX_TEXT_CHARACTERS, check_length
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Reading:
+    name: str
+    format: str
+    unit: str  # what `lines` count
+    columns: dict[str, list[str]]  # by role
+    rows: list[Row] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)  # of each row
+    skipped: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # lines, by reason
+    repaired: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+
+    def where(self, row: int) -> str:
+        return f"{self.name}, {self.unit} {self.lines[row]}"
+
+    def log(self) -> None:
+        taken = ", ".join(f"{role} in column {' + '.join(names)!r}" for role, names in self.columns.items())
+        log.info("%s: %s rows (%s); %s.", self.name, f"{len(self.rows):,}", self.format, taken)
+        for verb, groups in (("Skipped", self.skipped), ("Repaired", self.repaired)):
+            for reason, lines in groups.items():
+                log.warning("%s %d rows %s: %ss %s.", verb, len(lines), reason, self.unit, listing(lines, 20))
+
+
+def read_table(name: str, table: Table, options: ReadOptions, part: Part, roles: dict[str, list[str]]) -> Reading:
+    """`roles` names any group and time columns, and the text and label columns that the training rows had."""
+    columns = Columns(table, options)
+    require(columns.cells and columns.cells[0], "It is empty, or has a header and no rows.")
+    extras = {role: columns.find(roles[role][0], role) for role in ("group", "time") if role in roles}
+    texts = columns.texts(roles.get("text", ()), extras.values())
+    labels = columns.labels(roles.get("label", ()), [*texts, *extras.values()])
+    if part == "train" and not options.text:
+        columns.check_other_texts(texts[0], [*labels, *extras.values()])
+    taken = {"text": texts, "label": labels} | {role: [n] for role, n in extras.items()}
+    names = {role: [table.columns[n] for n in numbers] for role, numbers in taken.items()}
+    reading = Reading(name, table.format, table.unit, names)
+
+    read_labels = _label_reader(columns, labels)
+    known_labels = set(map(str.strip, columns.cells[labels[0]]))
+    # Of a file with its own splits, training takes all, and a test or validation takes the split of that name.
+    wanted = (record for record in table.records if part == "train" or record.split in (None, part))
+    for place, record in enumerate(record for record in wanted if not record.is_blank):
+        line, cells = record.line, record.cells
+        if surplus := len(cells) - len(table.columns):
+            label_fits = labels[0] > texts[-1] and cells[labels[0] + surplus].strip() in known_labels
+            cells = table.rejoin_text(record, texts[-1], is_safe=label_fits)
+            reading.repaired["whose text held the separator"].append(line)
+        if record.has_stray_quote and table.separator != "\t":
+            reading.repaired["with quote marks that do not pair up"].append(line)
+        if cells == table.columns:
+            reading.skipped["that repeat the header"].append(line)
+            continue
+        text = " ".join(cells[n].strip() for n in texts).strip()
+        others = {role: str(cells[n]).strip() for role, n in extras.items()}
+        try:
+            row_labels = read_labels(cells)
+            if len(text) > MAX_TEXT_CHARACTERS:
+                check_length(text, "the text")
+        except UserError as error:
+            raise UserError(f"On {table.unit} {line}, {error}") from error
+        if not text or row_labels is None:
+            reading.skipped["without a label" if text else "without a text"].append(line)
+            continue
+        if not text.isascii() and SURROGATE.search(text):
+            text = SURROGATE.sub("\ufffd", text)
+            reading.repaired["with half of an emoji"].append(line)
+        row_part: Any = record.split or part
+        reading.rows.append(Row(place, text, row_labels, row_part, **others))
+        reading.lines.append(line)
+    return reading
+
+
+def _label_reader(columns: Columns, labels: list[int]) -> Callable[[list[str]], tuple[str, ...] | None]:
+    """Labels come as names, as columns of 0 and 1, or as one list of 0 and 1."""
+    if len(labels) > 1:
+        names = [columns.names[n] for n in labels]
+        return lambda cells: _flagged(names, [cells[n] for n in labels])
+    [label] = labels
+    lists = [_list_items(cell) for cell in columns.cells[label] if cell]
+    if len(set(map(len, lists))) == 1 and len(lists[0]) > 1 and all(set(items) <= FLAGS.keys() for items in lists):
+        return lambda cells: _flagged(map(str, count()), _list_items(cells[label])) if cells[label] else None
+    return lambda cells: _label_names(cells[label])
+
+
+def _flagged(names: Iterable[str], cells: list[str]) -> tuple[str, ...]:
+    chosen = []
+    for name, cell in zip(names, cells, strict=False):
+        flag = FLAGS.get(cell.strip().lower())
+        if flag is None:
+            raise UserError(f"the label {name!r} is {cell!r:.40}. Each of several label columns must hold 0 or 1.")
+        if flag:
+            chosen.append(name)
+    return tuple(chosen)
+
+
+def _list_items(cell: str) -> list[str]:
+    is_list = isinstance(getattr(cell, "value", None), list) or cell.startswith("[")
+    return re.findall(r"[^\s,\[\]]+", cell.lower()) if is_list else []
+
+
+def _label_names(cell: str) -> tuple[str, ...] | None:
+    """An empty list says that no label applies. An empty cell says nothing."""
+    if isinstance(items := getattr(cell, "value", None), list):
+        return tuple(dict.fromkeys(name for item in items if (name := to_cell(item).strip())))
+    return (cell.strip(),) if cell.strip() else None

@@ -1,0 +1,85 @@
+"""The files of inputs/, whose texts are model-written. Those for `predict` are tested with that command."""
+
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from textcnn import UserError
+from textcnn.config.schema import DatasetSettings
+from textcnn.data.sources import read_dataset
+
+INPUTS = Path(__file__).with_name("inputs")
+
+
+def read(name, **options):
+    return read_dataset(DatasetSettings("file", str(INPUTS / name), **options))
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "count", "classes", "text"),
+    [
+        ("quoted-lines.csv", {}, 12, "billing delivery", "Hello,\nmy kettle is late,\nthanks"),
+        ("quoted-lines.tsv", {}, 12, "billing delivery", "Order\t123\nnever came"),
+        ("quoted-fasttext.tsv", {}, 20, "billing delivery", "Hi\nmy kettle is late"),
+        ("russian-cp1251.csv", {}, 4, "a b", "Верните, пожалуйста, лишний платёж"),
+        ("korean-cp949.csv", {}, 4, "a b", "요금이 두 번 청구되었습니다"),
+        ("survey-header.csv", {}, 24, "1 2", "I was billed twice for the parcel in March"),
+        ("header-is-a-label.tsv", {"label": "urgent"}, 24, "none urgent", "I was billed twice for the parcel in March"),
+        ("no-header.csv", {"header": False}, 25, "billing cancel delivery", "Cancel my order"),
+        ("split-column.csv", {}, 24, " ".join(f"c{n}" for n in range(16)), "I was billed twice for the parcel in July"),
+        ("subject-and-body.csv", {"text": ("subject", "body")}, 24, "billing delivery", "The parcel has not arrived"),
+        ("few-multilabel.csv", {"label_separator": ","}, 24, "angry billed late", None),
+        ("few-multilabel.csv", {"label_separator": "none"}, 24, "billed late late,angry late,billed", None),
+        ("case-labels.csv", {"merge_labels": False}, 24, "A a B b", None),
+    ],
+)
+def test_rows_and_classes(caplog, name, options, count, classes, text):
+    rows = read(name, **options).rows
+    assert len(rows) == count
+    assert {label for row in rows for label in row.labels} == set(classes.split())
+    assert text is None or text in [row.text for row in rows]
+    assert "Skipped" not in caplog.text
+    assert "Repaired" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "overrides"),
+    [
+        ("no-header.csv", ["dataset.header=true", "dataset.header=false"]),
+        ("subject-and-body.csv", ["'dataset.text=[subject,body]'", "dataset.text=body"]),
+        ("few-multilabel.csv", ["dataset.label_separator=,", "dataset.label_separator=none"]),
+    ],
+)
+def test_two_likely_readings_are_a_question(name, overrides):
+    with pytest.raises(UserError, match=name) as error:
+        read(name)
+    assert all(override in str(error.value) for override in overrides)
+
+
+def test_a_name_in_brackets_is_no_list():
+    assert {row.labels for row in read("bracket-labels.csv").rows} == {("[Late parcel]",), ("[Billing issue]",)}
+
+
+def test_the_notice_of_merged_labels_names_the_key(caplog):
+    assert len({row.labels for row in read("case-labels.csv").rows}) == 2
+    assert "dataset.merge_labels=false" in caplog.text
+
+
+def test_a_file_with_its_own_splits():
+    assert Counter(row.part for row in read("pairs.json").rows) == {"train": 16, "test": 8}
+    with pytest.raises(UserError, match="test rows of its own"):
+        read("pairs.json", test_path=str(INPUTS / "description-train.csv"))
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "columns"),
+    [
+        ("description-train.csv", {}, ("description",)),
+        ("subject-and-body.csv", {"text": ("1", "BODY")}, ("subject", "body")),
+        ("no-header.csv", {"header": False}, ()),
+        ("no-header.csv", {"header": False, "text": "1"}, ("1",)),
+    ],
+)
+def test_the_text_columns_to_remember(name, options, columns):
+    assert read(name, **options).text_columns == columns

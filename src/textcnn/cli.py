@@ -100,6 +100,9 @@ def _init(parser: argparse.ArgumentParser) -> None:
 
 def _report(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("experiment", metavar="EXPERIMENT", help="what the runs had as tracking.experiment")
+    parser.add_argument(
+        "--metric", default="accuracy", metavar="NAME", help="a key of metrics.json: macro_f1, validation_accuracy, ..."
+    )
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="by default, under outputs/")
 
 

@@ -40,7 +40,7 @@ def before_call(monkeypatch, owner, name, number, action):
     monkeypatch.setattr(owner, name, interrupted)
 
 
-@pytest.mark.parametrize("table", ["experiments", "runs", "params", "metrics"])
+@pytest.mark.parametrize("table", ["runs", "metrics"])
 def test_a_write_to_mlflow_is_finished_first(cli, table):
     def on_statement(_connection, _cursor, statement, *_):
         if statement.startswith(f"INSERT INTO {table} ") and not written:

@@ -64,7 +64,7 @@ def test_one_machine(cli, tmp_path, monkeypatch, accelerator):
     assert_like_one_process(cli, "out")
     client, [run] = runs()
     assert run.info.status == "FINISHED"
-    assert [point.step for point in client.get_metric_history(run.info.run_id, "train_loss")] == [1, 2, 3]
+    assert [point.step for point in client.get_metric_history(run.info.run_id, "curves/train_loss")] == [1, 2, 3]
 
 
 @pytest.mark.parametrize("launcher", ["torchrun", "slurm"])

@@ -1,7 +1,7 @@
-"""`python pipelines/summarise.py STUDY [VARIANT...]`: a study's cells as `results.csv` and a plot.
+"""`python pipelines/summarise.py STUDY [VARIANT...]`: a study's runs as `results.csv` and a plot.
 
-A cell is `outputs/STUDY/DATASET/VARIANT`. Of the variants given, the first is the baseline. With
-none given, cells are named after how they differ from the one in the centre.
+A run's folder is `outputs/STUDY/DATASET/VARIANT`. Of the variants given, the first is the baseline. With
+none given, runs are named after how they differ from the baseline, as in `textcnn report`.
 """
 
 import re
@@ -11,10 +11,11 @@ from pathlib import Path
 
 import yaml
 
-from textcnn.commands.report import COLUMNS, result_row, to_trial
 from textcnn.data.files.spreadsheet import write_csv
 from textcnn.evaluation import plots
-from textcnn.evaluation.comparison import compare
+from textcnn.evaluation.comparison import Metric, compare
+from textcnn.evaluation.results import Result, read_result
+from textcnn.evaluation.tables import STUDY_COLUMNS, records
 from textcnn.files import read_json
 
 
@@ -22,29 +23,32 @@ def git(*arguments: str) -> str:
     return subprocess.run(["git", *arguments], capture_output=True, text=True, check=True).stdout.strip()
 
 
+def natural_order(folder: Path) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(4), str(folder))
+
+
+def read_run(folder: Path, label: str | None) -> Result:
+    config = yaml.safe_load((folder / "config.yaml").read_bytes())
+    metrics = read_json(folder / "metrics.json") if (folder / "metrics.json").exists() else {}  # A peer has none.
+    return read_result(config, read_json(folder / "fits.json"), metrics, label=label)
+
+
+def tfidf_record(run: Result) -> dict[str, object]:
+    """The run's own TF-IDF baseline, as a row."""
+    scores = dict.fromkeys(("mean", "min", "max"), round(run.metrics["baselines.tfidf.accuracy"], 5))
+    return {"dataset": run.dataset, "variant": "tfidf", "fits": 1, "splits": run.splits[:8], **scores}
+
+
 def main(study: str, *variants: str) -> None:
-    cells = sorted(
-        Path("outputs", study).glob("*/[!.]*"), key=lambda cell: re.sub(r"\d+", lambda n: n[0].zfill(4), str(cell))
-    )
+    folders = sorted(Path("outputs", study).glob("*/[!.]*"), key=natural_order)
     if variants:
-        cells.sort(key=lambda cell: (cell.parent.name, variants.index(cell.name)))
-    trials = [
-        to_trial(
-            yaml.safe_load((cell / "config.yaml").read_bytes()),
-            read_json(cell / "fits.json"),
-            cell.name if variants else None,
-        )
-        for cell in cells
-    ]
-    tables = compare(trials)
-    rows = [dict(zip(COLUMNS, result_row(entry), strict=True)) for table in tables for entry in table]
-    for cell, trial in zip(cells, trials, strict=True):
-        if (cell / "metrics.json").exists() and (linear := read_json(cell / "metrics.json")["baselines"].get("tfidf")):
-            scores = dict.fromkeys(("mean", "min", "max"), round(linear["accuracy"], 5))
-            rows.append({"dataset": trial.dataset, "variant": "tfidf", "fits": 1, "splits": trial.splits[:8], **scores})
+        folders.sort(key=lambda folder: (folder.parent.name, variants.index(folder.name)))
+    runs = [read_run(folder, folder.name if variants else None) for folder in folders]
+    tables = compare(runs, Metric("accuracy"))
+    rows = records(tables) + [tfidf_record(run) for run in runs if run.has("baselines.tfidf.accuracy")]
 
     commit = git("rev-parse", "--short", "HEAD") + ("-edited" if git("status", "--porcelain", "conf", "src") else "")
-    lines = [(*COLUMNS, "commit"), *((*map(row.get, COLUMNS), commit) for row in rows)]
+    lines = [(*STUDY_COLUMNS, "commit"), *((*map(row.get, STUDY_COLUMNS), commit) for row in rows)]
     write_csv(Path("pipelines", study, "results.csv"), lines, "utf-8", "\n")
     Path("pipelines", study, "accuracy.svg").write_bytes(plots.comparison(tables).encode())
 

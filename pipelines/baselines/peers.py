@@ -18,12 +18,12 @@ from textcnn import console
 from textcnn.config.compose import compose_settings
 from textcnn.config.convert import to_yaml
 from textcnn.data.splits import Split
+from textcnn.evaluation.fits import describe_accuracy
 from textcnn.files import whole_folder, write_json
 from textcnn.runs.store import read_columns, read_splits
 from textcnn.runtime.settings import TokenizerSettings
 from textcnn.runtime.text.tokenizers import build_tokenizer
 from textcnn.stages import preprocess
-from textcnn.stages.evaluate import for_pairing
 
 COSTS = (0.1, 0.3, 1, 3)
 EPOCHS_AND_RATES = ((5, 0.25), (25, 0.5), (50, 1.0))
@@ -111,7 +111,7 @@ def main(peer: str, *overrides: str) -> None:
                     answers.append(model.fit(texts[rows], labels[rows], seed).predict(texts[split.test]))
             is_right.append([answer == labels[split.test] for answer in answers])
         by_seed = list(chain.from_iterable(zip(*is_right, strict=True)))
-        write_json(output / "fits.json", for_pairing(read_columns(work / "preprocess/rows"), splits, by_seed))
+        write_json(output / "fits.json", describe_accuracy(read_columns(work / "preprocess/rows"), splits, by_seed))
         (output / "config.yaml").write_bytes(to_yaml(settings).encode())
 
 

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import re
+import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -87,29 +89,56 @@ def test_launchers(tmp_path, launcher):
     assert [metrics(run)["epochs"] for run in (tmp_path / "out").iterdir()] == [3, 3]
 
 
-def test_report(cli):
-    job = (
-        "train",
-        "-m",
-        "protocol=cv",
-        "protocol.folds=4",
-        "protocol.final_fit=false",
-        "tracking.log_model=false",
-        *SMALL,
-    )
-    cli(*job, "optimizer.lr=0.01,0.0101,1e-7")
-    cli(*job, "protocol.seed=5")
-    assert "within noise" in cli("report", "textcnn", "-o", "report").out
-    rows = read_table("report/results.csv")
-    assert [(row["variant"], row["verdict"], row["fits"]) for row in rows] == [
-        ("optimizer.lr=0.01", "", "4"),
-        ("optimizer.lr=0.0101", "within noise", "4"),
-        ("optimizer.lr=1e-07", "worse", "4"),
-        ("baseline", "", "4"),
-    ]
-    assert float(rows[0]["mean"]) == pytest.approx(runs()[1][0].data.metrics["accuracy"], abs=1e-5)
-    assert rows[3]["splits"].endswith(" protocol.seed=5")
+def test_the_report_reads_a_store_of_the_first_release_in_a_moved_folder(cli):
+    """Two rates under seeds 1 and 2, and then on two folds. results.csv is that release's own report."""
+    shutil.unpack_archive(ROOT / "tests/commands/stored/v0.1-mlflow.zip")
+    cli("report", "textcnn", "-o", "report")
+    then, now = read_table("results.csv"), read_table("report/results.csv")
+    pooled = [np.mean([float(row["mean"]) for row in then[first:4:2]]) for first in (0, 1)]
+    assert [float(row["mean"]) for row in now[:2]] == pytest.approx(pooled, abs=1e-5)
+    assert float(now[1]["low"]) < float(now[1]["difference"]) == pytest.approx(pooled[1] - pooled[0], abs=1e-4)
+    for old, new in zip(then[4:], now[2:], strict=True):
+        assert {key: new[key] for key in old} == old | {"splits": f"{old['splits'][:8]} protocol=cv"}
+
+    cli("report", "textcnn", "--metric", "macro_f1", "-o", "report")
+    _, slower, *_ = read_table("report/results.csv")
+    assert (slower["metric"], float(slower["difference"]) < 0, slower["verdict"]) == ("macro_f1", True, "")
+    assert "macro_f1" in cli("report", "textcnn", "--metric", "f1", ok=False).err
     assert "textcnn" in cli("report", "typo", ok=False).err
+
+
+FAKE_FASTTEXT = """#!/bin/sh
+if [ "$1" = predict ]; then
+  sed -e 's/.*keya.*/__label__0/' -e 's/.*keyb.*/__label__1/'
+else
+  grep -q '__label__1 keyb' train
+fi
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs sh")
+def test_a_study_with_its_peers(cli, tmp_path, monkeypatch):
+    (program := tmp_path / "fasttext").write_text(FAKE_FASTTEXT, "ascii")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    shell("init", "-q", program=["git"])
+    shell("-c", "user.name=a", "-c", "user.email=a@example.org", "commit", "--allow-empty", "-m.", program=["git"])
+    Path("pipelines/study").mkdir(parents=True)
+    write_table("rows.csv", keyword_rows({"a": 100, "b": 100}))
+    data = "dataset=file", "dataset.path=rows.csv", "protocol.repeats=2"
+
+    for peer in ("tfidf", "fasttext"):
+        runpy.run_path(ROOT / "pipelines/baselines/peers.py")["main"](peer, *data, f"output=outputs/study/rows/{peer}")
+    cli("train", *data, *QUICK, "tfidf_baseline=false", "output=outputs/study/rows/ours")
+    runpy.run_path(ROOT / "pipelines/summarise.py")["main"]("study", "tfidf", "fasttext", "ours")
+
+    rows = read_table("pipelines/study/results.csv")
+    assert list(rows[0]) == list(read_table(ROOT / "pipelines/baselines/results.csv")[0])
+    assert [(row["variant"], row["fits"]) for row in rows] == [("tfidf", "1"), ("fasttext", "2"), ("ours", "2")]
+    ours = metrics("outputs/study/rows/ours")["accuracy"]
+    assert [float(row["mean"]) for row in rows] == pytest.approx([1, 1, ours], abs=1e-5)
+    assert float(rows[2]["difference"]) == pytest.approx(ours - 1, abs=1e-5)
+    assert "fasttext" in Path("pipelines/study/accuracy.svg").read_text("utf-8")
 
 
 def test_the_page_on_extending(tmp_path):

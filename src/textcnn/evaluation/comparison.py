@@ -1,144 +1,231 @@
-"""Comparing settings: each against a baseline on the same data and folds."""
+"""From an experiment's runs to tables: a row for each setting, compared with a baseline on the same splits."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+import hashlib
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
-from scipy import stats
+
+from textcnn.data.splits import join_groups, number_groups
+from textcnn.evaluation.fits import Fits
+from textcnn.evaluation.paired import Difference, paired_difference
+from textcnn.evaluation.results import Result
+from textcnn.evaluation.scores import SCORE_NAMES
+
+Settings = dict[str, str]
+
+_GROUPS_WITH_OWN_KEYS = ("model.", "optimizer.", "scheduler.", "vectors.", "augment.", "embedding.")
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One setting's fits."""
+class Metric:
+    """A key of `metrics.json`, and how to show it."""
 
-    dataset: str
-    splits: str  # a digest of the rows in each part of each split
-    settings: dict[str, Any]  # under dotted keys
-    accuracies: np.ndarray  # [replications, folds]
-    test_to_train: float  # the ratio of their rows
-    is_right: np.ndarray | None = None  # on a fixed split: each test row's share of right answers over the seeds
-    label: str | None = None  # Labelled trials keep their names and their order, and the first is the baseline.
-    splitting: dict[str, Any] = field(default_factory=dict)  # the settings that decide the rows and splits
-
-
-@dataclass(frozen=True)
-class Difference:
-    mean: float
-    low: float
-    high: float
+    key: str = "accuracy"
 
     @property
-    def verdict(self) -> str:
-        return "better" if self.low > 0 else "worse" if self.high < 0 else "within noise"
+    def name(self) -> str:
+        return SCORE_NAMES.get(self.key, self.key.replace("_", " "))
+
+    @property
+    def is_percentage(self) -> bool:
+        return self.key.endswith(("accuracy", "_f1", "_error", "_share"))
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.key.endswith(("_loss", "_error"))
+
+    @property
+    def scale(self) -> int:
+        return 100 if self.is_percentage else 1
+
+    @property
+    def title(self) -> str:
+        return self.name[0].upper() + self.name[1:] + (" (%)" if self.is_percentage else "")
+
+    def format(self, value: float, sign: str = "") -> str:
+        return f"{self.scale * value:{sign}.{2 if self.is_percentage else 3}f}"
 
 
 @dataclass(frozen=True)
-class Entry:
-    trial: Trial
-    changes: dict[str, Any]  # from the baseline
-    difference: Difference | None
-    title: str = ""  # of its table
+class Row:
+    """One setting, over all its seeds."""
+
+    runs: Sequence[Result]
+    metric: Metric
+    changes: Settings  # From the baseline.
+    difference: Difference | None = None
+
+    @property
+    def settings(self) -> Settings:
+        return self.runs[0].settings
 
     @property
     def variant(self) -> str:
-        return self.trial.label or " ".join(f"{key}={value}" for key, value in self.changes.items()) or "baseline"
+        return self.runs[0].label or _as_overrides(self.changes) or "baseline"
 
     @property
     def factor(self) -> str:
-        return "" if self.trial.label else next(iter(self.changes), "baseline")
+        """Rows that change the same key are listed together."""
+        return "" if self.runs[0].label else next(iter(self.changes), "baseline")
 
     @property
-    def runs(self) -> np.ndarray:
-        """Each replication's accuracy or, where there is only one, each fold's."""
-        accuracies = self.trial.accuracies
-        return accuracies.mean(1) if len(accuracies) > 1 else accuracies[0]
+    def seeds(self) -> int:
+        return sum(len(run.values("accuracy")) for run in self.runs)
+
+    @property
+    def fit_count(self) -> int:
+        return sum(run.values("accuracy").size for run in self.runs)
+
+    @property
+    def values(self) -> np.ndarray:
+        """The metric under each seed or, where there is only one seed, on each fold."""
+        by_seed = np.concatenate([run.values(self.metric.key).mean(1) for run in self.runs])
+        return by_seed if len(by_seed) > 1 else self.runs[0].values(self.metric.key)[0]
+
+    @property
+    def std(self) -> float | None:
+        return float(self.values.std(ddof=1)) if len(self.values) > 1 else None
+
+    @property
+    def verdict(self) -> str:
+        if self.difference is None or self.difference.low is None or self.difference.high is None:
+            return ""
+        if self.difference.low <= 0 <= self.difference.high:
+            return "within noise"
+        return "better" if (self.difference.mean < 0) == self.metric.lower_is_better else "worse"
+
+    def mean_of(self, key: str) -> float | None:
+        """Of another metric, if every run has it."""
+        if not all(run.has(key) for run in self.runs):
+            return None
+        return fmean(value for run in self.runs for value in run.values(key).mean(1))
 
 
-def paired_difference(trial: Trial, baseline: Trial) -> Difference:
-    """With its 95% interval."""
-    shared = min(len(trial.accuracies), len(baseline.accuracies))
-    differences = trial.accuracies[:shared] - baseline.accuracies[:shared]
-    if trial.is_right is None or baseline.is_right is None:
-        # Folds share most of their training rows, so the plain t-test is far too sure (Nadeau and Bengio, 2003).
-        # The degrees of freedom are those of the folds: more seeds on the same folds bring no new rows.
-        variance = (1 / differences.size + trial.test_to_train) * differences.var(ddof=1)
-        freedom = differences.shape[1] - 1.0
-    else:
-        # A fixed split has two sources of luck: the test rows, and the seeds.
-        by_row = trial.is_right - baseline.is_right
-        differences = by_row
-        of_rows = by_row.var(ddof=1) / len(by_row) if len(by_row) > 1 else 1
-        of_seeds = [
-            (t.accuracies.var(ddof=1) / t.accuracies.size, t.accuracies.size - 1)
-            for t in (trial, baseline)
-            if t.accuracies.size > 1
-        ]
-        parts = [(of_rows, max(len(by_row) - 1, 1)), *of_seeds]
-        variance = sum(part for part, _ in parts)
-        freedom = variance**2 / sum(part**2 / n for part, n in parts) if variance else 1  # Welch and Satterthwaite
-    mean, margin = float(differences.mean()), float(stats.t.ppf(0.975, freedom) * variance**0.5)
-    return Difference(mean, mean - margin, mean + margin)
+@dataclass(frozen=True)
+class Table:
+    dataset: str
+    condition: str  # The overrides that set its splits apart from the dataset's other tables.
+    rows: Sequence[Row]  # The baseline comes first.
+
+    @property
+    def title(self) -> str:
+        return f"{self.dataset} {self.condition}".strip()
+
+    @property
+    def metric(self) -> Metric:
+        return self.rows[0].metric
+
+    @property
+    def split_seeds(self) -> list[int]:
+        return sorted({run.split_seed for row in self.rows for run in row.runs})
+
+    @property
+    def splits(self) -> str:
+        """A short digest of all its splits."""
+        digests = sorted({run.splits for row in self.rows for run in row.runs})
+        return digests[0][:8] if len(digests) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()[:8]
 
 
-def compare(trials: Sequence[Trial]) -> list[list[Entry]]:
-    """A list for each dataset and set of splits, with its baseline first."""
-    groups: defaultdict[tuple[str, str], list[Trial]] = defaultdict(list)
-    for trial in trials:
-        groups[trial.dataset, trial.splits].append(trial)
-    return [_named(_against_baseline(group), trials) for group in groups.values()]
+def compare(results: Sequence[Result], metric: Metric) -> list[Table]:
+    """`results` come oldest first, and a rerun replaces the run before it."""
+    results = list({(run.dataset, run.splits, run.seed, _setting(run)): run for run in results}.values())
+    # A table holds the runs that share splits, and those that repeat one of its settings under another seed.
+    by_splits = number_groups((run.dataset, run.splits) for run in results)
+    by_setting = number_groups((run.checksum, *sorted(run.splitting.items()), _setting(run)) for run in results)
+    groups = _group(results, join_groups(by_splits, by_setting))
+    firsts = [group[0] for group in groups]
+    return [Table(group[0].dataset, _condition(group[0], firsts), _rows(group, metric)) for group in groups]
 
 
-def _against_baseline(group: Sequence[Trial]) -> list[Entry]:
-    # The baseline is the setting that is one change away from the most others; of equals, the first run.
-    baseline = max(group, key=lambda trial: sum(len(_changes(other, trial)) == 1 for other in group))
-    baseline = group[0] if baseline.label else baseline
-    others = [Entry(t, _changes(t, baseline), paired_difference(t, baseline)) for t in group if t is not baseline]
-    factors = list(Counter(entry.factor for entry in others))
-    # Where only one key varies, the baseline's value of it says more than the word "baseline".
-    own = _changes(baseline, others[0].trial) if len(factors) == 1 else {}
-    return [
-        Entry(baseline, {key: own[key] for key in factors if key in own}, None),
-        *sorted(others, key=lambda entry: factors.index(entry.factor)),
+def _rows(results: Sequence[Result], metric: Metric) -> list[Row]:
+    by_setting = _group(results, map(_setting, results))
+    rows = [Row(sorted(runs, key=lambda run: run.seed), metric, {}) for runs in by_setting]
+    baseline = _choose_baseline(rows)
+    others = [
+        replace(row, changes=_changes(row.settings, baseline.settings), difference=_difference(row, baseline))
+        for row in rows
+        if row is not baseline
     ]
+    factors = list(dict.fromkeys(row.factor for row in others))
+    others.sort(key=lambda row: factors.index(row.factor))
+    if len(factors) == 1:  # Where only one key varies, the baseline's value of it says more than "baseline".
+        own = _changes(baseline.settings, others[0].settings)
+        baseline = replace(baseline, changes={key: own[key] for key in factors if key in own})
+    rows = [baseline, *others]
+    return [_with_unique_name(row, rows) for row in rows]
 
 
-def _named(entries: Sequence[Entry], trials: Sequence[Trial]) -> list[Entry]:
-    """With the table's title, and no two of one name."""
-    title = _title(entries[0].trial, trials)
-    return [replace(entry, title=title, changes=entry.changes | _telling_apart(entry, entries)) for entry in entries]
+def _choose_baseline(rows: Sequence[Row]) -> Row:
+    """The setting that is one change away from the most others, and of equals the first."""
+    if rows[0].runs[0].label:
+        return rows[0]
+    return max(rows, key=lambda row: sum(len(_changes(other.settings, row.settings)) == 1 for other in rows))
 
 
-def _telling_apart(entry: Entry, entries: Sequence[Entry]) -> dict[str, Any]:
-    """The settings in which it differs from others of the same name."""
-    namesakes = [other.trial.settings for other in entries if other.variant == entry.variant]
-    return _differing(entry.trial.settings, namesakes)
+def _difference(row: Row, baseline: Row) -> Difference | None:
+    """On the splits that both were run on."""
+    shared = sorted({run.splits for run in row.runs} & {run.splits for run in baseline.runs})
+    key = row.metric.key
+    pairs = [[[run for run in side.runs if run.splits == splits] for side in (row, baseline)] for splits in shared]
+    if not pairs:
+        return None
+    if all(key in run.fits for run in (*row.runs, *baseline.runs)):
+        return paired_difference([(_pool(ours, key), _pool(theirs, key)) for ours, theirs in pairs])
+    means = np.array([[fmean(run.values(key).mean() for run in side) for side in pair] for pair in pairs])
+    return Difference(float(np.mean(means[:, 0] - means[:, 1])))
 
 
-def _title(trial: Trial, trials: Sequence[Trial]) -> str:
-    """The dataset, and what sets these splits apart from its others."""
-    others = [other.splitting for other in trials if other.dataset == trial.dataset and other.splits != trial.splits]
-    return " ".join([trial.dataset, *(f"{key}={value}" for key, value in _differing(trial.splitting, others).items())])
+def _pool(runs: Sequence[Result], key: str) -> Fits:
+    return Fits.pool([run.fits[key] for run in runs])
 
 
-def _differing(own: dict[str, Any], others: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    return {key: value for key, value in own.items() if any(other.get(key) != value for other in others)}
+def _with_unique_name(row: Row, rows: Sequence[Row]) -> Row:
+    namesakes = [other.settings for other in rows if other.variant == row.variant]
+    return replace(row, changes=row.changes | _differing(row.settings, namesakes))
 
 
-def _changes(trial: Trial, baseline: Trial) -> dict[str, Any]:
-    changes = {key: value for key, value in trial.settings.items() if baseline.settings.get(key) != value}
-    changes |= {key: None for key in baseline.settings if key not in trial.settings and key.endswith(".name")}
-    # What follows from a choice of option is no change of its own.
+def _condition(run: Result, firsts: Sequence[Result]) -> str:
+    others = [other.splitting for other in firsts if other.dataset == run.dataset]
+    protocol = run.splitting.get("protocol.name", "")
+    alike = [other for other in others if other.get("protocol.name", "") == protocol]
+    differing = _differing(run.splitting, alike)
+    return _as_overrides(differing if len(alike) == len(others) else {"protocol": protocol} | differing)
+
+
+def _changes(settings: Settings, baseline: Settings) -> Settings:
+    """The overrides that a user would type to get from the baseline to these settings."""
+    changes = _differing(settings, [baseline])
+    changes |= {key: "null" for key in baseline if key not in settings and key.endswith(".name")}
+    # What follows from choosing another option of a group is no change of its own.
     groups = [key.removesuffix("name") for key in changes if key.endswith(".name")]
-    if "embedding." in groups and ("vectors.name" in trial.settings) != ("vectors.name" in baseline.settings):
+    if "embedding." in groups and ("vectors.name" in settings) != ("vectors.name" in baseline):
         changes = {key: value for key, value in changes.items() if not key.startswith("vectors")}
     if "model." in groups:
         changes = {key: value for key, value in changes.items() if not key.startswith(("tokenizer.", "embedding."))}
-    own = ("model.", "optimizer.", "vectors.", "augment.", "embedding.")
-    implied = tuple(group for group in groups if group.startswith(own))
+    implied = tuple(group for group in groups if group.startswith(_GROUPS_WITH_OWN_KEYS))
     return {
         key.removesuffix(".name"): value
         for key, value in changes.items()
         if key.endswith(".name") or not key.startswith(implied)
     }
+
+
+def _differing(settings: Settings, others: Sequence[Settings]) -> Settings:
+    return {key: value for key, value in settings.items() if any(other.get(key) != value for other in others)}
+
+
+def _as_overrides(settings: Settings) -> str:
+    return " ".join(f"{key}={value}" for key, value in settings.items())
+
+
+def _setting(run: Result) -> Hashable:
+    return run.dataset, run.label, *sorted(run.settings.items())
+
+
+def _group(results: Sequence[Result], keys: Iterable[Hashable]) -> list[list[Result]]:
+    groups: dict[Hashable, list[Result]] = {}
+    for run, key in zip(results, keys, strict=True):
+        groups.setdefault(key, []).append(run)
+    return list(groups.values())

@@ -6,22 +6,25 @@ from collections.abc import Sequence
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from textcnn.evaluation.comparison import Entry
+from textcnn.evaluation.comparison import Table
+from textcnn.evaluation.pages import clip
 from textcnn.evaluation.scores import reliability
 from textcnn.training.progress import Epoch
 
 BLUE, ORANGE, GREY = "#2563a8", "#d1701c", "#98a1ad"
+VERDICT_COLOURS = {"better": BLUE, "worse": ORANGE}
 
 
-def learning_curves(histories: Sequence[Sequence[Epoch]], kept: Sequence[int]) -> str:
+def learning_curves(histories: Sequence[Sequence[Epoch]], best_epochs: Sequence[int]) -> str:
     """A line for each fit, and a dot on the epoch that was kept."""
     figure = Figure(figsize=(9, 3), layout="constrained")
     loss, accuracy = figure.subplots(1, 2)
     style = {"alpha": 1 if len(histories) == 1 else 0.5, "marker": ".", "markersize": 3}
-    for history, best_epoch in zip(histories, kept, strict=True):
+    for history, best_epoch in zip(histories, best_epochs, strict=True):
         epochs = [epoch.epoch for epoch in history]
         loss.plot(epochs, [epoch.train_loss for epoch in history], color=BLUE, **style)
         if history[0].validation_loss is not None:
@@ -54,7 +57,7 @@ def confidence(probabilities: np.ndarray, is_right: np.ndarray) -> str:
     accuracy = np.cumsum(is_right[np.argsort(-probabilities, kind="stable")]) / np.arange(1, len(is_right) + 1)
     points = np.unique(np.linspace(len(accuracy) // 50, len(accuracy) - 1, 200).astype(int))
     coverage.plot((points + 1) / len(accuracy), accuracy[points], color=BLUE)
-    coverage.set(title="Accuracy against coverage", xlabel="texts answered, surest first")
+    coverage.set(title="Accuracy against coverage", xlabel="texts answered, most confident first")
     for axes in (calibration, coverage):
         axes.set_xlim(0, 1)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -62,31 +65,36 @@ def confidence(probabilities: np.ndarray, is_right: np.ndarray) -> str:
     return _svg(figure)
 
 
-def comparison(tables: Sequence[Sequence[Entry]]) -> str:
-    """For each table: accuracy with its range, and the difference from the baseline."""
-    heights = [len(table) + 3 for table in tables]
+def comparison(tables: Sequence[Table]) -> str:
+    """For each table: the metric with its range, and the difference from the baseline."""
+    heights = [len(table.rows) + 4 for table in tables]
     figure = Figure(figsize=(10, 0.24 * sum(heights) + 0.4), layout="constrained")
-    for table, (accuracy, difference) in zip(
-        tables, figure.subplots(len(tables), 2, squeeze=False, sharey="row", height_ratios=heights), strict=True
-    ):
-        for row, entry in enumerate(table):
-            runs = 100 * entry.runs
-            accuracy.plot([runs.min(), runs.max()], [row, row], color=BLUE)
-            accuracy.plot(runs.mean(), row, "o", color=BLUE, markersize=4)
-            if change := entry.difference:
-                colour = {"better": BLUE, "worse": ORANGE, "within noise": GREY}[change.verdict]
-                difference.plot([100 * change.low, 100 * change.high], [row, row], color=colour)
-                difference.plot(100 * change.mean, row, "o", color=colour, markersize=4)
-            if row and entry.factor != table[row - 1].factor:
-                for axes in (accuracy, difference):
-                    axes.axhline(row - 0.5, color="#e2e6ec", linewidth=0.8)
-        accuracy.axvline(100 * table[0].runs.mean(), color=GREY, linewidth=0.8)
-        difference.axvline(0, color=GREY, linewidth=0.8)
-        accuracy.set_yticks(range(len(table)), [entry.variant[:60] for entry in table], fontsize=9, parse_math=False)
-        accuracy.set_ylim(len(table) - 0.4, -0.6)
-        accuracy.set_title(f"{table[0].title}: accuracy in %, with its range", parse_math=False)
-        difference.set_title("Difference, 95% interval (grey: noise)")
+    grid = figure.subplots(len(tables), 2, squeeze=False, sharey="row", height_ratios=heights)
+    for table, (scores, differences) in zip(tables, grid, strict=True):
+        _plot_table(table, scores, differences)
     return _svg(figure)
+
+
+def _plot_table(table: Table, scores: Axes, differences: Axes) -> None:
+    rows, scale = table.rows, table.metric.scale
+    for y, row in enumerate(rows):
+        values = scale * row.values
+        scores.plot([values.min(), values.max()], [y, y], color=BLUE)
+        scores.plot(values.mean(), y, "o", color=BLUE, markersize=4)
+        if row.difference:
+            mean, *interval = (scale * value for value in row.difference if value is not None)
+            colour = VERDICT_COLOURS.get(row.verdict, GREY)
+            differences.plot(interval, [y] * len(interval), color=colour)
+            differences.plot(mean, y, "o", color=colour, markersize=4)
+        if y and row.factor != rows[y - 1].factor:
+            for axes in (scores, differences):
+                axes.axhline(y - 0.5, color="#e2e6ec", linewidth=0.8)
+    scores.axvline(scale * rows[0].values.mean(), color=GREY, linewidth=0.8)
+    scores.set_yticks(range(len(rows)), [clip(row.variant, 60) for row in rows], fontsize=9, parse_math=False)
+    scores.set_ylim(len(rows) - 0.4, -0.6)
+    scores.set_title(f"{clip(table.title, 50)}\n{table.metric.title}, with its range", parse_math=False)
+    differences.axvline(0, color=GREY, linewidth=0.8)
+    differences.set_title("Difference, 95% interval (grey: noise)")
 
 
 def _svg(figure: Figure) -> str:

@@ -2,8 +2,9 @@
 
 import logging
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,15 @@ class Report:
     def per_class(self) -> list[ClassScores]:
         """The lowest F1 first, and of equals the largest class."""
         return sorted(Confusion(self.predictions).per_class(), key=lambda scores: (scores.f1, -scores.support))
+
+    @property
+    def mean_history(self) -> list[Epoch]:
+        """Each epoch's mean over the fits, as far as all of them ran."""
+        means = []
+        for epochs in zip(*self.histories.values(), strict=False):
+            number, *values = zip(*map(astuple, epochs), strict=True)
+            means.append(Epoch(number[0], *(None if None in column else fmean(column) for column in values)))
+        return means
 
     def log(self) -> None:
         header = "".join(f"{name + ' (95% interval)':27}" for name in self.score_names.values())

@@ -1,6 +1,5 @@
 """Stage 5: score the saved models from raw text, as users will run them, and write the run's folder."""
 
-import hashlib
 import logging
 import shutil
 from dataclasses import astuple, fields
@@ -18,10 +17,12 @@ from textcnn.data.files.spreadsheet import write_csv
 from textcnn.data.splits import Split
 from textcnn.data.targets import encode_labels, list_classes
 from textcnn.evaluation import baselines
+from textcnn.evaluation.fits import describe_fits
 from textcnn.evaluation.predictions import Predictions, predict_rows
 from textcnn.evaluation.report import Pieces, Report, explain_examples
-from textcnn.evaluation.scores import score, summarise
+from textcnn.evaluation.scores import ClassScores, score, summarise
 from textcnn.files import read_json, whole_folder, write_json
+from textcnn.runs.mlflow_metadata import group_metrics
 from textcnn.runs.store import read_columns, read_labels, read_splits, stream
 from textcnn.runs.tracking import Run
 from textcnn.runtime.folder import read_model
@@ -36,48 +37,35 @@ def run(settings: Settings, work: Path, name: str, with_timings: bool = True) ->
     rows = read_columns(work / "preprocess/rows")
     splits = [split for split in read_splits(work / "preprocess/splits") if len(split.test)]
     fits = {split.name: read_json(work / "train" / split.name / "fit.json") for split in splits}
+    predictions = {split.name: _predict(_load_model(work, split), rows, split) for split in splits}
 
-    def model(fit: str) -> Predictor:
-        return Predictor(read_model(work / "train" / fit))
-
-    predictions = {
-        split.name: predict_rows(
-            model(split.name),
-            split.test,
-            *(rows[key].take(split.test).to_pylist() for key in ("row", "text", "labels")),
-        )
-        for split in splits
-    }
-    repeats, distinct = settings.protocol.repeats, [split for split in splits if not split.repeat]
-    first = {split.name: predictions[split.name] for split in distinct}
-    merged = Predictions.merge(list(first.values()))
+    # Examples and baselines are of the first replication.
+    folds = [split for split in splits if not split.repeat]
+    merged = Predictions.merge([predictions[split.name] for split in folds])
     examples: dict[int, Pieces] = {}
-    for fit, own in first.items():
-        examples |= explain_examples(model(fit), own, merged)
-    metrics = summarise(list(predictions.values()), repeats) | _effort(list(fits.values()))
-    metrics |= read_json(work / "preprocess/summary.json") | {"baselines": _baselines(settings, rows, distinct, first)}
+    for split in folds:
+        examples |= explain_examples(_load_model(work, split), predictions[split.name], merged)
+
+    validation = {fit: _validation_scores(summary) for fit, summary in fits.items()}
+    scores = {fit: score(predictions[fit]) | validation[fit] for fit in fits}
+    metrics = summarise(list(predictions.values()), settings.protocol.repeats)
+    metrics |= _mean_scores(list(validation.values()))
+    metrics |= _training_summary(list(fits.values()))
+    metrics |= read_json(work / "preprocess/summary.json")
+    metrics["baselines"] = _score_baselines(settings, rows, folds, predictions)
     if with_timings:
         timings = read_json(work / "timings.json")
         metrics["train_seconds"] = fmean(timings[fit] for fit in fits)
-    histories = {fit: [Epoch(**epoch) for epoch in summary["history"]] for fit, summary in fits.items()}
-    scores = {fit: score(own) for fit, own in predictions.items()}
-    report = Report(
-        name,
-        metrics,
-        merged,
-        examples,
-        scores,
-        histories,
-        to_yaml(settings),
-        [fit["best_epoch"] for fit in fits.values()],
-    )
 
+    histories = {fit: [Epoch(**epoch) for epoch in summary["history"]] for fit, summary in fits.items()}
+    best_epochs = [summary["best_epoch"] for summary in fits.values()]
+    report = Report(name, metrics, merged, examples, scores, histories, to_yaml(settings), best_epochs)
     with whole_folder(work / "evaluate") as folder:
         if (final := work / "train/final/model").exists():
             shutil.copytree(final, folder / "model")
         report.write(folder)
-        is_right = [fit.is_right for fit in predictions.values()]
-        write_json(folder / "fits.json", for_pairing(rows, distinct, is_right), indent=None)
+        for_comparisons = describe_fits(rows, folds, list(predictions.values()), list(scores.values()))
+        write_json(folder / "fits.json", for_comparisons, indent=None)
         curves = [(fit, *astuple(epoch)) for fit, history in histories.items() for epoch in history]
         write_csv(folder / "curves.csv", [("fit", *(field.name for field in fields(Epoch))), *curves], "ascii")
         (folder / "config.yaml").write_bytes(report.config.encode())
@@ -88,55 +76,63 @@ def run(settings: Settings, work: Path, name: str, with_timings: bool = True) ->
 
 
 def track(report: Report, folder: Path, tracked: Run) -> None:
-    """Apart from `run`, so that the folder is safe before a server is asked for anything."""
+    """Separate from `run`, so that the folder is safe before a server is asked for anything."""
+    if not tracked.id:
+        return
+    tracked.log_params(yaml.safe_load(report.config))
     for fit, scores in report.scores.items():
         with tracked.of_fit(fit) as fit_run:
             if fit_run is not tracked:
                 fit_run.log_metrics(scores)
-    tracked.log_params(yaml.safe_load(report.config))
-    tracked.log_metrics(report.metrics)
+    if not (folder / "model").exists():  # With no final fit, only the child runs have curves so far.
+        for epoch in report.mean_history:
+            tracked.log_epoch(epoch)
+    per_class = report.per_class
+    tracked.log_metrics(group_metrics(report.metrics, {scores.label: scores.f1 for scores in per_class}))
+    tracked.log_table("per_class.csv", [ClassScores._fields, *per_class])
     tracked.log_results(folder, lambda: report.html(with_texts=False))
 
 
-def for_pairing(rows: pa.Table, splits: list[Split], is_right: list[np.ndarray]) -> dict[str, Any]:
-    """What it takes to compare this run with another on the same splits. It holds no text."""
-    digest = hashlib.sha256()
-    for text, labels in zip(stream(rows["text"]), stream(rows["labels"]), strict=True):
-        digest.update(repr((text, labels)).encode())
-    digest.update(
-        repr([[part.tolist() for part in (split.train, split.validation, split.test)] for split in splits]).encode()
-    )
-    return {
-        "splits": digest.hexdigest(),
-        "accuracy": np.reshape([fit.mean() for fit in is_right], (-1, len(splits))).tolist(),
-        "test_to_train": fmean(len(split.test) / len(split.train) for split in splits),
-        "is_right": np.mean(is_right, 0).round(6).tolist() if len(splits) == 1 else None,
-    }
+def _load_model(work: Path, split: Split) -> Predictor:
+    return Predictor(read_model(work / "train" / split.name))
 
 
-def _baselines(
+def _predict(model: Predictor, rows: pa.Table, split: Split) -> Predictions:
+    places, texts, labels = (rows[column].take(split.test).to_pylist() for column in ("row", "text", "labels"))
+    return predict_rows(model, split.test, places, texts, labels)
+
+
+def _validation_scores(fit: dict[str, Any]) -> dict[str, float]:
+    """Of the epoch that was kept. The saved model cannot give them, since a refit trains on the validation rows."""
+    epoch = fit["history"][fit["best_epoch"] - 1]
+    return {key: epoch[key] for key in ("validation_accuracy", "validation_loss") if epoch[key] is not None}
+
+
+def _mean_scores(fits: list[dict[str, float]]) -> dict[str, float]:
+    return {key: fmean(fit[key] for fit in fits) for key in fits[0] if all(key in fit for fit in fits)}
+
+
+def _score_baselines(
     settings: Settings, rows: pa.Table, splits: list[Split], predictions: dict[str, Predictions]
 ) -> dict[str, Any]:
     labels, multilabel = read_labels(rows)
     answers = {"majority": [baselines.majority([labels[n] for n in split.train], len(split.test)) for split in splits]}
     if settings.tfidf_baseline:
         classes = np.array(list_classes(labels), object)
-        counts, targets = (
-            baselines.count_ngrams(stream(rows["text"])),
-            encode_labels(labels, classes.tolist(), multilabel),
-        )
+        counts = baselines.count_ngrams(stream(rows["text"]))
+        targets = encode_labels(labels, classes.tolist(), multilabel)
         linear = [baselines.tfidf(counts, targets, split, settings.trainer) for split in splits]
         if len(fitted := [fit for fit in linear if fit is not None]) == len(splits):
             answers["tfidf"] = [[classes[row if multilabel else [row]].tolist() for row in fit] for fit in fitted]
         else:
             log.warning("The TF-IDF baseline is left out: it does not suit this many classes and rows.")
     return {
-        name: summarise([own.by(answer) for own, answer in zip(predictions.values(), fits, strict=True)])
+        name: summarise([predictions[split.name].by(answer) for split, answer in zip(splits, fits, strict=True)])
         for name, fits in answers.items()
     }
 
 
-def _effort(fits: list[dict[str, Any]]) -> dict[str, Any]:
+def _training_summary(fits: list[dict[str, Any]]) -> dict[str, Any]:
     def mean(values: list[int]) -> float:
         return values[0] if len(values) == 1 else fmean(values)
 

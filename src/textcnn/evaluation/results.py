@@ -1,0 +1,64 @@
+"""A finished run, as a comparison sees it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from textcnn.config.convert import flatten
+from textcnn.evaluation.fits import Fits
+
+_SPLITTING = ("dataset.", "protocol.")
+_NOT_SPLITTING = ("dataset.files", "protocol.repeats", "protocol.final_fit", "protocol.seed")
+_NOT_SETTINGS = (*_SPLITTING, "seed", "output", "tracking.", "tune.", "tfidf_baseline", "trainer.checkpoint_seconds")
+_OPTIONAL_GROUPS = ("vectors", "vectors.second", "vectors.for_chinese")  # They are keys only where they are null.
+
+
+@dataclass(frozen=True)
+class Result:
+    dataset: str
+    splits: str  # A digest of the rows in each part of each split.
+    settings: dict[str, str]  # Under dotted keys. The seed is not one of them.
+    fits: dict[str, Fits]  # By metric.
+    metrics: dict[str, float] = field(default_factory=dict)  # Of the whole run.
+    splitting: dict[str, str] = field(default_factory=dict)  # The settings that decide the rows and the splits.
+    seed: int = 0
+    split_seed: int = 0
+    checksum: str = ""  # Of the dataset's files.
+    label: str | None = None  # Labelled results keep their names and their order, and the first is the baseline.
+
+    def has(self, metric: str) -> bool:
+        return metric in self.fits or metric in self.metrics
+
+    def values(self, metric: str) -> np.ndarray:
+        """[replications, folds], or [1, 1] for a metric of the whole run."""
+        return self.fits[metric].values if metric in self.fits else np.array([[self.metrics[metric]]], float)
+
+
+def read_result(
+    config: dict[str, Any], fits: dict[str, Any], metrics: dict[str, Any], checksum: str = "", label: str | None = None
+) -> Result:
+    """From a run's `config.yaml`, `fits.json` and `metrics.json`."""
+    values = {key: "null" if value is None else str(value).replace(" ", "") for key, value in flatten(config).items()}
+    settings = {
+        key: value for key, value in values.items() if not key.startswith(_NOT_SETTINGS) and key not in _OPTIONAL_GROUPS
+    }
+    splitting = {
+        key: value for key, value in values.items() if key.startswith(_SPLITTING) and key not in _NOT_SPLITTING
+    }
+    numbers = {key: value for key, value in flatten(metrics).items() if type(value) in (int, float)}
+    by_metric = {metric: Fits.read(fits, metric) for metric in ("accuracy", *numbers) if metric in fits}
+    dataset = config["dataset"]
+    return Result(
+        dataset=Path(dataset["path"]).name if dataset["path"] else dataset["name"],
+        splits=fits["splits"],
+        settings=settings,
+        fits=by_metric,
+        metrics=numbers,
+        splitting=splitting,
+        seed=config["seed"],
+        split_seed=config["protocol"]["seed"],
+        checksum=checksum,
+        label=label,
+    )

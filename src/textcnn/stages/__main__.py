@@ -92,6 +92,7 @@ def _evaluate(settings: Settings) -> None:
         # The report is hashed, so its title must not depend on what is committed.
         report = evaluate.run(settings, WORK, run_name(settings, []), with_timings=False)
         shutil.copyfile(WORK / "train" / provenance.FILE, results / provenance.FILE)
+        tracked.log_inputs(WORK / "download")  # The run is new if the model came from DVC's cache.
         evaluate.track(report, results, tracked)
     shutil.move(results / SCORES, SCORES)
 

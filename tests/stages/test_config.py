@@ -9,6 +9,8 @@ from textcnn.config.schema import Settings
 from helpers import ROOT
 
 OPTIONS = [f"{path.parent.name}={path.stem}" for path in sorted(ROOT.glob("conf/*/*.yaml"))]
+NAMED_GROUPS = {"dataset", "tokenizer", "embedding", "vectors", "model", "augment", "protocol", "optimizer", "tracking"}
+PRESETS = {"auto", "paper", "replicated", "zhang", "huang", "recommended"}
 NEEDS = {
     "dataset=file": ["dataset.path=rows.csv"],
     "dataset=hub": ["dataset.path=a/b"],
@@ -22,14 +24,7 @@ NEEDS = {
 def test_each_option_alone_composes(option):
     group, name = option.split("=")
     settings = compose_settings([option, *NEEDS.get(option, [])])
-    if group not in ("experiment", "trainer", "schedule") and name not in (
-        "auto",
-        "paper",
-        "replicated",
-        "zhang",
-        "huang",
-        "recommended",
-    ):
+    if group in NAMED_GROUPS and name not in PRESETS:
         assert getattr(settings, group).name == name
     assert (settings.vectors is None) == (settings.embedding.name in ("rand", "one_hot"))
 

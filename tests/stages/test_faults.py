@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -25,23 +26,28 @@ def test_output_never_wipes_what_no_run_wrote(cli, own_file):
     assert contents(".") == before
 
 
-def test_a_run_with_a_users_file_in_it_is_kept(cli):
-    cli("train", "output=out", *QUICK)
+def test_only_what_a_run_wrote_is_replaced(cli, sample_run):
+    shutil.copytree(sample_run, "out")
+    assert "did not write" in cli("evaluate", "out", write_table("rows.csv", []), "-o", "out", ok=False).err
     Path("out/model/notes.txt").touch()
     assert "notes.txt" in cli("train", "output=out", *QUICK, ok=False).err
 
+    for name in ("model/notes.txt", ".textcnn-files.json", "provenance.json"):  # As the first release left it.
+        Path("out", name).unlink()
+    cli("train", "output=out", *QUICK)
+
 
 @needs_unix
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_marks_the_run_killed_and_spares_the_earlier_one(cli, number):
-    cli("train", "output=out", *SMALL)
+@pytest.mark.parametrize("number", [pytest.param(signal.SIGINT, marks=pytest.mark.slow), signal.SIGTERM])
+def test_a_signal_marks_the_run_killed_and_spares_the_earlier_one(cli, sample_run, number):
+    shutil.copytree(sample_run, "out")
     before = contents("out")
     process = start("train", "output=out", *SMALL, *LONG, "trainer.max_epochs=9999")
     wait_for(lambda: any(Path().rglob("*.ckpt")), process)
     process.send_signal(number)
     assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode == 128 + number
-    assert [run.info.status for run in runs()[1]] == ["FINISHED", "KILLED"]
+    assert [run.info.status for run in runs()[1]] == ["KILLED"]
     assert contents("out") == before
 
 
@@ -86,8 +92,8 @@ def test_a_run_on_edited_data_starts_anew(cli):
 
 
 @needs_unix
-def test_a_full_disk_spares_the_earlier_run(cli):
-    cli("train", "output=out", *QUICK)
+def test_a_full_disk_spares_the_earlier_run(cli, sample_run):
+    shutil.copytree(sample_run, "out")
     before = contents("out")
     code = "import resource, textcnn.cli; resource.setrlimit(resource.RLIMIT_FSIZE, (10**6, 10**6)); textcnn.cli.main()"
     error = shell(

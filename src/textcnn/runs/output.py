@@ -1,4 +1,4 @@
-"""Where a run works, and how its folder comes to be `output`."""
+"""A run's temporary work folder, and moving its results to `output` in one step."""
 
 import hashlib
 import os
@@ -7,7 +7,7 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -23,8 +23,8 @@ EVALUATION_FILES = frozenset({"metrics.json", "predictions.csv", "report.html"})
 RUN_FILES = EVALUATION_FILES | {"curves.csv", "fits.json", "config.yaml"}
 MANIFEST = ".textcnn-files.json"  # Shows whose folder it is, even after DVC has removed some of the files.
 _MODEL = {"model", *(f"model/{name}" for name in MODEL_FILES)}
-_DVCS_IGNORE_FILE = ".gitignore"
-_WRITTEN_BY_TOOLS = (".DS_Store", "Thumbs.db", _DVCS_IGNORE_FILE, MANIFEST)
+_IGNORE_FILE = ".gitignore"
+_WRITTEN_BY_TOOLS = (".DS_Store", "Thumbs.db", _IGNORE_FILE, MANIFEST)
 
 
 def check_output(output: Path, files: frozenset[str] = RUN_FILES) -> None:
@@ -41,26 +41,29 @@ def check_output(output: Path, files: frozenset[str] = RUN_FILES) -> None:
         f"The output {output} holds the working folder. Name a new one.",
     )
     require(not os.path.ismount(output), f"The output {output} is a mount point. Name a folder within it.")
-    found = _contents(output)
-    foreign = found - _written_earlier(output, found, files)
+    written = _written_earlier(output, files)
+    foreign = list(islice((name for name in _contents(output) if name not in written), 3))
     require(
         not foreign,
-        f"The output {output} holds what this command did not write ({listing(sorted(foreign), 3)}), "
+        f"The output {output} holds what this command did not write ({listing(sorted(foreign))}), "
         "so it is left alone. Name a new folder.",
     )
 
 
-def _contents(folder: Path) -> set[str]:
-    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.name not in _WRITTEN_BY_TOOLS}
+def _contents(folder: Path) -> Iterator[str]:
+    for path in folder.rglob("*"):
+        # A fresh clone has a subfolder just for the ignore file that DVC wrote in it.
+        if path.name not in _WRITTEN_BY_TOOLS and not (path / _IGNORE_FILE).exists():
+            yield path.relative_to(folder).as_posix()
 
 
-def _written_earlier(output: Path, found: set[str], files: frozenset[str]) -> set[str]:
+def _written_earlier(output: Path, files: frozenset[str]) -> set[str]:
     with suppress(OSError, ValueError, KeyError):
         manifest = read_json(output / MANIFEST)
         if set(manifest["always"]) == files:
             return set(manifest["written"])
     # A copy, or an older version's folder, has no manifest. Then it must have every file.
-    if not found >= files:
+    if not all((output / name).exists() for name in files):
         return set()
     return {*files, *_MODEL, "provenance.json"} if files == RUN_FILES else set(files)
 
@@ -70,41 +73,42 @@ def work_folder(output: str | None, identity: str) -> Iterator[Path]:
     """A folder for this run alone, on the output's disk. The same identity finds it again, to resume."""
     parent = Path(output).expanduser().resolve().parent if output else OUTPUTS
     digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
-    for twin in count():
-        claim = parent / f".textcnn-{digest}-{twin}"
+    for number in count():  # Identical runs at the same time take a folder each.
+        folder = parent / f".textcnn-{digest}-{number}"
+        lock = FileLock(folder / "lock")
         with suppress(Timeout):
-            (lock := FileLock(claim / "lock")).acquire(blocking=False)
+            lock.acquire(blocking=False)
             break
-    work, can_resume = claim / "work", False
+    work, can_resume = folder / "work", False
     try:
         work.mkdir(exist_ok=True)
         yield work
     except BaseException as error:
         is_mistake = isinstance(error, UserError) and not stopping.is_asked()
-        has_begun = any([*work.glob("checkpoints/f*"), *work.glob("search")]) and not is_mistake
-        can_resume = has_begun or (work / "train").exists()
-        traceback.clear_frames(error.__traceback__)  # Windows cannot delete files that they keep mapped.
+        has_checkpoints = any(work.glob("checkpoints/f*")) or (work / "search").exists()
+        can_resume = (has_checkpoints and not is_mistake) or (work / "train").exists()
+        traceback.clear_frames(error.__traceback__)  # The frames keep files mapped, which Windows cannot delete.
         raise
     finally:
         if not can_resume:
             shutil.rmtree(work, ignore_errors=True)
         lock.release()
         if not work.exists():
-            shutil.rmtree(claim, ignore_errors=True)
+            shutil.rmtree(folder, ignore_errors=True)
 
 
-def publish(results: Path, chosen: str | None, name: str = "", files: frozenset[str] = RUN_FILES) -> Path:
+def publish(results: Path, output: str | None, name: str = "", files: frozenset[str] = RUN_FILES) -> Path:
     """Move the finished folder into place. An earlier run's is deleted only after that."""
     write_json(results / MANIFEST, {"always": sorted(files), "written": sorted(_contents(results))})
-    if not chosen:
+    if not output:
         stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{slug(name)}"
         candidates = (OUTPUTS / (f"{stem}-{n}" if n > 1 else stem) for n in count(1))
         return next(path for path in candidates if _move_if_free(results, path))
-    output = Path(chosen).expanduser()
-    target, earlier = output.resolve(), results.with_name("replaced")
+    folder = Path(output).expanduser()
+    target, earlier = folder.resolve(), results.with_name("replaced")
     try:
         while not _move_if_free(results, target):
-            check_output(output, files)
+            check_output(folder, files)
             _copy_ignore_files(target, results)
             shutil.rmtree(earlier, ignore_errors=True)
             with suppress(FileNotFoundError):  # Another run may have been faster.
@@ -112,11 +116,11 @@ def publish(results: Path, chosen: str | None, name: str = "", files: frozenset[
     finally:
         if earlier.exists() and not target.exists():
             earlier.rename(target)
-    return output
+    return folder
 
 
 def _copy_ignore_files(earlier: Path, results: Path) -> None:
-    for path in earlier.rglob(_DVCS_IGNORE_FILE):
+    for path in earlier.rglob(_IGNORE_FILE):
         with suppress(FileNotFoundError):
             shutil.copyfile(path, results / path.relative_to(earlier))
 

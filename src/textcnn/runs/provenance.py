@@ -32,8 +32,8 @@ def describe(settings: Settings, command: str) -> dict[str, Any]:
         "threads": torch.get_num_threads(),
         "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
         "checksums": {
-            "textcnn's source": digest(package_sources()),
-            "the plug-ins' source": digest(plugin_sources(getattr(settings, "plugins", []))),
+            "textcnn source": digest(package_sources()),
+            "plug-in source": digest(plugin_sources(getattr(settings, "plugins", []))),
             **{key: checksum(path) for key, path in input_files(settings).items()},
         },
     }

@@ -97,6 +97,11 @@ def test_a_model_remembers_the_columns_that_it_joins(cli):
         assert served.predict(texts).label.tolist() == ["a", "b"]
 
 
+def test_texts_that_repeat_need_no_header(cli, sample_run):
+    Path("in.csv").write_text("Great stuff\nBad\nBad\nBad\n", "utf-8")
+    assert len(cli("predict", sample_run, "in.csv").records) == 4
+
+
 def test_a_blank_row_gets_an_answer(cli, sample_run):
     assert [record["text"][:3] for record in cli("predict", sample_run, INPUTS / "blank-rows.csv").records] == [
         "The",

@@ -100,6 +100,10 @@ def test_a_header_is_no_row_and_a_row_no_header(tmp_path):
     rows = [("one", "review"), ("two", "spam"), ("three", "review"), ("four", "spam")]
     assert read(write_table(tmp_path / "rows.csv", rows, None)) == rows
     assert read(write_table(tmp_path / "rows.csv", [*rows[:2], ("text", "label"), *rows[2:]])) == rows
+    wide = [("it is fine", "spam", "web"), *((f"text {n}", "review", "feedback") for n in range(4))]
+    assert read(write_table(tmp_path / "rows.csv", wide, ("body", "kind", "via")), label="2") == [
+        row[:2] for row in wide
+    ]
 
 
 @pytest.mark.parametrize(

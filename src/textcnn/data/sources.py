@@ -60,7 +60,7 @@ def read_dataset(dataset: DatasetSettings) -> Dataset:
     require(
         not unseen, f"No training row has the label {listing(unseen)}. Add training rows for it, or remove those rows."
     )
-    return Dataset(rows, tuple(_columns_to_reuse(readings, dataset).get("text", ())))
+    return Dataset(rows, tuple(_known_columns(readings, dataset).get("text", ())))
 
 
 def read_tables(dataset: DatasetSettings) -> list[Reading]:
@@ -79,13 +79,11 @@ def read_tables(dataset: DatasetSettings) -> list[Reading]:
         for part, table in hub_tables(dataset).items():
             name = f"{dataset.path}, {part}"
             with errors_in(name):
-                readings.append(read_table(name, table, options, part, _columns_to_reuse(readings, dataset)))
+                readings.append(read_table(name, table, options, part, _known_columns(readings, dataset)))
     for part, path in local_files(dataset).items():
         has_part = any(row.part == part for reading in readings for row in reading.rows)
         require(not has_part, f"{dataset.path} has {part} rows of its own. Leave out dataset.{part}_path.")
-        roles = _columns_to_reuse(readings, dataset)
-        if part == "train":  # A given test or validation file is not split, so it needs no group or time.
-            roles = {role: [name] for role, name in (("group", dataset.group), ("time", dataset.time)) if name}
+        roles = _known_columns(readings, dataset)
         expected = [name for names in roles.values() for name in names]
         with open_table(path, replace(options, expected=expected)) as table:
             readings.append(reading := read_table(path.name, table, options, part, roles))
@@ -110,12 +108,13 @@ def _where(readings: list[Reading], row: int) -> str:
     return "in the published files"
 
 
-def _columns_to_reuse(readings: list[Reading], dataset: DatasetSettings) -> dict[str, list[str]]:
-    """The text and label columns of the training rows. An inferred place says nothing about another file."""
+def _known_columns(readings: list[Reading], dataset: DatasetSettings) -> dict[str, list[str]]:
+    """Any group and time columns of the training rows; once those are read, their text and label columns."""
     if not readings:
-        return {}
+        return {role: [name] for role, name in (("group", dataset.group), ("time", dataset.time)) if name}
     taken = readings[0].columns
     is_named = {"text": bool(dataset.text), "label": bool(dataset.label)}
+    # Without a header, an inferred column's number says nothing about another file.
     return {role: taken[role] for role in is_named if is_named[role] or not taken[role][0].isdecimal()}
 
 

@@ -99,8 +99,8 @@ class Columns:
         candidates = [n for n in self._named(LABEL_NAMES) if n in free] or likely or others
         require(
             candidates,
-            f"It lacks a text or a label column: the columns are {listing(map(repr, self.names))}. If cells are "
-            f"separated by something other than , ; | or a tab, add {self.options.override('separator', 'CHARACTER')}",
+            f"It lacks a text or a label column, or one is empty: the columns are {listing(map(repr, self.names))}. "
+            f"If the separator is not , ; | or a tab, add {self.options.override('separator', 'CHARACTER')}",
         )
         flags = [self._spell(n) for n in candidates if set(map(normalise, self.cells[n])) <= FLAGS.keys()]
         several = f"; or, for one label a column, {self.options.override('label', flags)}" if len(flags) > 1 else ""

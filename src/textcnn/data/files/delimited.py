@@ -1,6 +1,7 @@
 """Splitting the lines of a CSV or TSV file into cells. A record is repaired only if it does not parse."""
 
 import csv
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,6 +10,8 @@ from statistics import mode
 from textcnn.data.files.table import ReadOptions, Record
 from textcnn.runtime.errors import require
 from textcnn.runtime.limits import MAX_LINE_CHARACTERS
+
+log = logging.getLogger(__name__)
 
 SEPARATORS = "\t;|,"  # Rarest in prose first, to settle ties.
 
@@ -52,11 +55,13 @@ def split_records(
         quoted = [*enumerate(rows[0])][text + 1 :] + [*enumerate(rows[-1])][:text]
         holds_label = not values.isdisjoint(quoted) or any(item in enumerate(cells) for item in quoted)
         is_unclear = len(rows) == 2 if holds_label else len(rows) > 5 and separator != ","
+        span = f"Lines {number} to {number + len(lines) - 1}"
+        one, several = options.override("quoting", True), options.override("quoting", False)
         require(
-            not is_unclear,
-            f"Lines {number} to {number + len(lines) - 1} could be one row with a quoted text, or several with stray "
-            f"quote marks. Add {options.override('quoting', True)} for one, or {options.override('quoting', False)}",
+            not is_unclear, f"{span} could be one row. Add {one} if so, or {several} if their quote marks are text."
         )
+        if holds_label:
+            log.warning("%s are read as rows with stray quote marks. %s makes them one row.", span, one)
         return holds_label
 
     for number, line in iter(next_line, None):

@@ -17,7 +17,7 @@ MAX_TITLE_ROWS = 20
 _USUAL_NAME = re.compile(
     r"(\w{1,20}[_ ])?(id|text|title|subject|description|feedback|date|score|rating)|(review|label)_\w+"
 )
-_NOT_TEXT = re.compile(r"[+-]?\d[\d.,:/ -]*|true|false", re.IGNORECASE)
+_VALUE = re.compile(r"[+-]?\d[\d.,:/ -]*|true|false", re.IGNORECASE)
 
 
 def grid_table(records: Iterator[Record], options: ReadOptions, format: str, separator: str | None = None) -> Table:
@@ -62,18 +62,18 @@ def _find_start(rows: list[list[str]], options: ReadOptions) -> tuple[int, bool]
     names = {*TEXT_NAMES, *LABEL_NAMES, *given}
     top = [[normalise(cell[:200]) for cell in row] for row in rows[:MAX_TITLE_ROWS]]
     name_counts = [sum(cell in names or bool(_USUAL_NAME.fullmatch(cell)) for cell in row) for row in top]
-    if max(name_counts) > 1:
-        return next(n for n, count in enumerate(name_counts) if count > 1), True
+    for start, count in enumerate(name_counts):
+        is_expected = start == 0 or not given.isdisjoint(top[start])
+        if count > 1 and (is_expected or _is_header([rows[start], *rows], True, options)):
+            return start, True
     if len(top[0]) == 1 and name_counts[0] and _is_overflow(rows[1:], 1):
         return 0, True  # One column of texts, some of which hold commas.
 
     usual = mode(sum(map(bool, row)) for row in rows)
-    start = next((n for n, row in enumerate(top) if sum(map(bool, row)) > usual / 2 or not row[0]), 0)
-    if (
-        options.header
-        or not given.isdisjoint(top[start])
-        or _is_header(rows[start:], bool(name_counts[start]), options)
-    ):
+    is_title = [bool(row[0]) and sum(map(bool, row)) <= usual / 2 for row in top]
+    start = 0 if all(is_title) else is_title.index(False)
+    is_declared = options.header or not given.isdisjoint(top[start])
+    if is_declared or _is_header(rows[start:], name_counts[start] > 0, options):
         return start, True
     if len(rows[0]) == len(rows[start]) or _is_overflow(rows, 1):
         return 0, False  # A row that merely has empty cells is data.
@@ -83,17 +83,17 @@ def _find_start(rows: list[list[str]], options: ReadOptions) -> tuple[int, bool]
 def _is_header(rows: list[list[str]], has_usual_name: bool, options: ReadOptions) -> bool:
     """Whether the first row is unlike the columns below it."""
     below = [row for row in rows[1:] if row != rows[0]]  # Joined files repeat their header.
-    columns = [
-        (cell.strip(), [row[n].strip() for row in below if n < len(row) and row[n].strip()])
-        for n, cell in enumerate(rows[0])
-        if cell.strip()
-    ]
-    if any(cells and all(map(_NOT_TEXT.fullmatch, cells)) and not _NOT_TEXT.fullmatch(name) for name, cells in columns):
+    columns = []
+    for n, name in enumerate(map(str.strip, rows[0])):
+        cells = [row[n].strip() for row in below if n < len(row)]
+        if name:
+            columns.append((name, list(filter(None, cells))))
+    if any(_are_values(cells) and not _are_values([name]) for name, cells in columns):
         return True
-    if any(normalise(name) in map(normalise, cells) or _NOT_TEXT.fullmatch(name) for name, cells in columns):
+    if any(_are_values([name]) or normalise(name) in map(normalise, cells) for name, cells in columns):
         return False
     categories = [Counter(cells) for _, cells in columns if cells and repeats(cells)]
-    if has_usual_name or not categories:
+    if has_usual_name or not categories or len(columns) == 1:
         return has_usual_name
 
     # The row has a value that no other row has: it names a column, or it is the one row of a class.
@@ -108,3 +108,8 @@ def _is_header(rows: list[list[str]], has_usual_name: bool, options: ReadOptions
         f"Add {options.override('header', True)} if it names the columns, or else {options.override('header', False)}",
     )
     return False
+
+
+def _are_values(cells: list[str]) -> bool:
+    """Numbers, dates or booleans."""
+    return bool(cells) and all(map(_VALUE.fullmatch, cells))

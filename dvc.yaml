@@ -61,7 +61,7 @@ stages:
 
   train:
     cmd: python -m textcnn.stages train
-    params: [dataset, tokenizer, embedding, vectors, model, optimizer, trainer, tracking.name, seed]
+    params: [dataset, tokenizer, embedding, vectors, model, optimizer, scheduler, trainer, callbacks, logger, tracking.name, seed]
     deps:
       - outputs/dvc/fingerprint/train.json
       - outputs/dvc/download/vectors.json

@@ -7,15 +7,13 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from benchmarks.workload import Table, medians, read_rows, timed
+from benchmarks.workload import Table, medians, read_rows, timed, to_corpus
 from textcnn.config.schema import EmbeddingSettings, OptimizerSettings, Settings, TrainerSettings
 from textcnn.data.splits import Split
 from textcnn.runtime.settings import CharCNNSettings, Layer, TokenizerSettings
 from textcnn.runtime.text.tokenizers import build_tokenizer
-from textcnn.runtime.text.vocabulary import Vocabulary, number_tokens
-from textcnn.training.batches import Examples
-from textcnn.training.fit import Watch
-from textcnn.training.learn import Corpus, learn
+from textcnn.runtime.text.vocabulary import Vocabulary
+from textcnn.training.learn import learn
 
 BATCH, STEPS = 128, 20
 LAYERS = [(7, 3), (7, 3), (3, 1), (3, 1), (3, 1), (3, 3)]
@@ -33,9 +31,8 @@ def measure() -> Table:
     rows = [rows[n] for n in np.random.default_rng(0).choice(len(rows), BATCH * STEPS, replace=False)]
     tokenizer = build_tokenizer(SMALL.tokenizer)
     tokens = [tokenizer(row.text) for row in rows]
-    classes, labels = np.unique([row.labels[0] for row in rows], return_inverse=True)
-    words, texts = number_tokens(tokens)
-    corpus, everything = Corpus(words, classes.tolist(), Examples(texts, labels)), np.arange(len(rows))
+    corpus, everything = to_corpus(rows, SMALL.tokenizer), np.arange(len(rows))
+    labels = corpus.examples.targets
     split = Split("final", everything, everything[:0], everything[:0])
 
     ids = torch.tensor(
@@ -46,7 +43,7 @@ def measure() -> Table:
     optimizer = torch.optim.SGD(network.parameters(), 0.01, 0.9)
     seconds = medians(
         3,
-        ours=lambda: learn(corpus, split, SMALL, Watch())[1].train_seconds / STEPS,
+        ours=lambda: learn(corpus, split, SMALL)[1].train_seconds / STEPS,
         peer=timed(partial(_plain_step, network, optimizer, one_hot, torch.from_numpy(labels[:BATCH]))),
     )
     ours, peer = seconds.values()

@@ -8,8 +8,7 @@ from torch.nn import functional
 
 from benchmarks.plain import PlainTextCNN, pad
 from benchmarks.workload import Table, medians, mr, mr_model, timed, with_trainer
-from textcnn.training.batches import Examples
-from textcnn.training.fit import Watch
+from textcnn.data.corpus import Examples
 from textcnn.training.learn import learn
 from textcnn.training.steps.kernels.convolution import distinct
 from textcnn.training.steps.kernels.products import project
@@ -47,7 +46,7 @@ def _row(name: str, ours: float, peer: float) -> list[str]:
 
 
 def _our_epoch(**trainer: object) -> float:
-    _, summary = learn(*mr(), with_trainer(**trainer), Watch())
+    _, summary = learn(*mr(), with_trainer(**trainer))
     return summary.train_seconds / len(summary.history)
 
 
@@ -65,7 +64,7 @@ def _plain_setup(device: str) -> tuple:
 
     def tensors(batch: Examples) -> tuple[torch.Tensor, torch.Tensor]:
         texts = np.split(new_ids[batch.texts.ids], batch.texts.offsets[1:-1])
-        return pad([text.tolist() for text in texts]).to(device), torch.from_numpy(batch.labels).to(device)
+        return pad([text.tolist() for text in texts]).to(device), torch.from_numpy(batch.targets).to(device)
 
     network = PlainTextCNN(len(known)).to(device)
     optimizer = torch.optim.Adadelta(network.parameters(), rho=0.95, eps=1e-6)
@@ -89,7 +88,7 @@ def _distinct_counts() -> list[int]:
 
 def _products(counts: list[int]) -> None:
     """One thread's share, which in a step all threads work through at once."""
-    weights = mr_model().weights
+    weights = mr_model().to_tensors()
     taps = np.arange(len(weights["filters"]) // torch.get_num_threads())
     for count in counts:
         project(weights["embedding"][:count], weights["filters"], taps)

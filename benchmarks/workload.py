@@ -19,15 +19,15 @@ from textcnn.config.schema import (
     TrainerSettings,
 )
 from textcnn.data.corpora import read_corpus
+from textcnn.data.corpus import Corpus, Examples
 from textcnn.data.rows import Row
 from textcnn.data.splits import Split, make_splits
-from textcnn.runtime.folder import SavedModel
+from textcnn.data.targets import Task
+from textcnn.runtime.model import SavedModel
 from textcnn.runtime.settings import TokenizerSettings
 from textcnn.runtime.text.tokenizers import build_tokenizer
 from textcnn.runtime.text.vocabulary import number_tokens
-from textcnn.training.batches import Examples
-from textcnn.training.fit import Watch
-from textcnn.training.learn import Corpus, learn
+from textcnn.training.learn import learn
 
 Table = list[list[str]]
 
@@ -47,20 +47,25 @@ def read_rows(name: str) -> list[Row]:
     )
 
 
+def to_corpus(rows: list[Row], tokenizer: TokenizerSettings) -> Corpus:
+    words, texts = number_tokens(map(build_tokenizer(tokenizer), (row.text for row in rows)))
+    labels = [row.labels for row in rows]
+    task, places = Task.of(labels), np.arange(len(rows))
+    return Corpus(task, words, Examples(texts, task.encode(labels)), places, places)
+
+
 @cache
 def mr() -> tuple[Corpus, Split]:
     """The corpus, and the first of ten folds."""
     rows = read_rows("mr")
-    words, texts = number_tokens(map(build_tokenizer(KIM.tokenizer), (row.text for row in rows)))
-    classes, labels = np.unique([row.labels[0] for row in rows], return_inverse=True)
+    corpus = to_corpus(rows, KIM.tokenizer)
     parts = np.array([row.part for row in rows])
-    split = make_splits(labels, np.arange(len(rows)), parts, ProtocolSettings("cv"))[0]
-    return Corpus(words, classes.tolist(), Examples(texts, labels)), split
+    return corpus, make_splits(corpus.examples.targets, corpus.text_ids, parts, ProtocolSettings("cv"))[0]
 
 
 @cache
 def mr_model() -> SavedModel:
-    return learn(*mr(), KIM, Watch())[0]
+    return learn(*mr(), KIM)[0]
 
 
 def with_trainer(**changes: object) -> Settings:

@@ -9,8 +9,11 @@ defaults:
   - augment: none
   - protocol: holdout
   - optimizer: adam
+  - scheduler: none
   - trainer: default
   - schedule: default
+  - callbacks: none
+  - logger: none
   - tracking: mlflow
   - experiment: none
   - override hydra/job_logging: none

@@ -40,12 +40,12 @@ def test_fits_silently_and_keeps_the_labels_type(tmp_path, monkeypatch, capfd):
 
 
 def test_a_large_fit_leaves_no_network_in_memory():
-    from textcnn.training.module import Classifier
+    from textcnn.training.module import ClassifierModule
 
     texts, labels = zip(*keyword_rows({"a": 10, "b": 10}), strict=True)
     gc.collect()
     textcnn.TextClassifier(max_epochs=1, overrides=["embedding=rand", "embedding.dim=2000"]).fit(texts, labels)
-    assert not [thing for thing in gc.get_objects() if type(thing) is Classifier]
+    assert not [thing for thing in gc.get_objects() if type(thing) is ClassifierModule]
 
 
 def test_in_a_pipeline_and_a_search():

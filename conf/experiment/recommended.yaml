@@ -5,3 +5,6 @@ defaults:
   - override /model: recommended
   - override /optimizer: recommended
   - override /schedule: recommended
+
+embedding:
+  min_texts: 2 # A value, and not an option, so that it holds under every choice of embedding.

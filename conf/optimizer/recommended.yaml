@@ -3,4 +3,4 @@ defaults:
   - _self_
 
 lr: 0.002
-decay: true
+decay: auto # true, unless you choose a scheduler.

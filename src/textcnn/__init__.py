@@ -3,23 +3,25 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from textcnn.runtime import forks  # noqa: F401 (It must see every fork from now on.)
+from textcnn.runtime.errors import UserError, naming_the_install
+
 if TYPE_CHECKING:
     from textcnn.estimator import TextClassifier
-    from textcnn.runtime.errors import UserError
     from textcnn.runtime.predictor import Predictor, load
 
 __all__ = ["Predictor", "TextClassifier", "UserError", "load"]
 
-_HOMES = {
+_MODULES = {
     "TextClassifier": "estimator",
     "Predictor": "runtime.predictor",
     "load": "runtime.predictor",
-    "UserError": "runtime.errors",
 }
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `textcnn --help` starts at once.
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'textcnn' has no attribute {name!r}")
-    return getattr(import_module(f"textcnn.{_HOMES[name]}"), name)
+    with naming_the_install():
+        return getattr(import_module(f"textcnn.{_MODULES[name]}"), name)

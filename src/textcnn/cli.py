@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from textcnn import console
+from textcnn.runtime.errors import naming_the_install
 
 _TRAIN_EXAMPLES = """examples:
   textcnn train                                  the shipped sample
@@ -31,7 +32,7 @@ def main() -> None:
         parser.parse_args([name])  # Prints the help or the error, and exits.
     arguments = commands.choices[name].parse_intermixed_args(rest)  # An option may stand between overrides.
     module = "help" if getattr(arguments, "help", False) else name
-    with console.command():
+    with console.command(), naming_the_install():
         import_module(f"textcnn.commands.{module}").run(arguments)
 
 

@@ -2,10 +2,10 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -17,19 +17,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from textcnn.config.compose import compose_settings
 from textcnn.config.overrides import to_overrides, with_recipe
-from textcnn.config.resolve import resolve_vectors
 from textcnn.config.schema import Settings
-from textcnn.data.copies import group_copies
-from textcnn.data.splits import validation_split
-from textcnn.data.targets import strata
-from textcnn.files import whole_folder
-from textcnn.runtime.errors import require
-from textcnn.runtime.folder import write_model
-from textcnn.runtime.limits import MAX_CLASSES, check_length
-from textcnn.runtime.predictor import Predictor
-from textcnn.runtime.text.tokenizers import build_tokenizer
-from textcnn.runtime.text.vocabulary import number_tokens
-from textcnn.vectors.tables import load_tables
+from textcnn.config.unused import unused_keys
+from textcnn.data.prepare import LabelledTexts, prepare
+from textcnn.data.targets import Task
+from textcnn.export.folder import save_model
+from textcnn.runtime.errors import listing, require
+from textcnn.runtime.inputs import as_texts, in_batches
+from textcnn.runtime.limits import MAX_CLASSES
+from textcnn.runtime.model import Label
+from textcnn.runtime.predictor import BATCH_TEXTS, Predictor
 
 _KEYS = {
     "widths": "model.widths",
@@ -41,6 +38,20 @@ _KEYS = {
     "class_weight": "trainer.class_weights",
     "random_state": "seed",
 }
+# The caller brings the rows, and does the testing.
+_UNUSED = ("dataset", "protocol.test", "protocol.folds", "protocol.repeats", "protocol.final_fit")
+
+# Torch, Numba and liblinear keep state that belongs to the process, so fits in several threads take turns.
+_fit_lock = threading.RLock()
+
+
+def _renew_fit_lock() -> None:
+    global _fit_lock
+    _fit_lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):  # The thread that holds it does not exist in the child.
+    os.register_at_fork(after_in_child=_renew_fit_lock)
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
@@ -48,7 +59,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     A parameter left as None keeps the config's default. `overrides` takes any other key, as in
     `["vectors.path=cc.zh.300.vec"]`. Labels are one value a text, or for multi-label a list a text
-    or a matrix of 0 and 1; `predict` answers in the same form.
+    or a matrix of 0 and 1; `predict` answers in the same form. `config_dir` is a folder of your own
+    config files, as under `--config-dir`.
     """
 
     def __init__(
@@ -68,6 +80,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         class_weight: str | None = None,
         random_state: int | None = None,
         overrides: Sequence[str] = (),
+        config_dir: str | os.PathLike[str] | None = None,
         verbose: bool = False,
     ) -> None:
         self.experiment, self.model, self.tokenizer = experiment, model, tokenizer
@@ -75,44 +88,40 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.widths, self.maps, self.dropout = widths, maps, dropout
         self.lr, self.max_epochs, self.batch_size = lr, max_epochs, batch_size
         self.class_weight, self.random_state = class_weight, random_state
-        self.overrides, self.verbose = overrides, verbose
+        self.overrides, self.config_dir, self.verbose = overrides, config_dir, verbose
 
-    def fit(self, X: Iterable[str], y: Any) -> Self:
-        from textcnn.training.batches import Examples
-        from textcnn.training.fit import Watch
-        from textcnn.training.learn import Corpus, learn
+    def fit(self, X: Any, y: Any) -> Self:
+        """`X` is a list or one column of texts, or a table with the columns that `dataset.text` names."""
+        from textcnn.training.hardware import log_device
+        from textcnn.training.learn import learn
 
-        texts, targets = _texts(X), self._learn_classes(y)
-        require(len(texts) == len(targets), f"There are {len(texts)} texts but {len(targets)} labels.")
-        with _logs(self.verbose):
+        with _fit_lock, _logs(self.verbose):
             settings = self._settings()
-            tokenizer = build_tokenizer(settings.tokenizer)
-            tokenizer.check_script(texts)
-            tokens = list(map(tokenizer, texts))
-            split = validation_split(strata(targets), group_copies(texts, tokens), settings.protocol)
-            words, packed = number_tokens(tokens)
-            vectors = load_tables(resolve_vectors(settings, words, packed.take(split.train)), words)
-            corpus = Corpus(words, list(map(str, self.classes_)), Examples(packed, targets), vectors)
-            self._saved, summary = learn(corpus, split, settings, Watch())
+            columns = settings.dataset.text_columns or _only_column(X)
+            texts = _texts(X, columns)
+            task, targets = self._learn_classes(y)
+            require(len(texts) == len(targets), f"There are {len(texts)} texts but {len(targets)} labels.")
+            data = LabelledTexts(texts, task, targets, np.full(len(texts), "train"), columns=columns)
+            settings, corpus, [split] = prepare(data, settings, with_test_rows=False)
+            log_device(settings)
+            self._saved, summary = learn(corpus, split, settings)
         self.predictor_, self.history_ = Predictor(self._saved), summary.history
         return self
 
-    def predict_proba(self, X: Iterable[str]) -> np.ndarray:
+    def predict_proba(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "predictor_")
-        return self.predictor_.predict_proba(_texts(X))
+        return self.predictor_.predict_proba(_texts(X, self.predictor_.columns))
 
-    def predict(self, X: Iterable[str]) -> np.ndarray:
-        probabilities = self.predict_proba(X)
-        if self._saved.thresholds is None:
-            return self.classes_[probabilities.argmax(1)]
-        chosen = probabilities >= self._saved.thresholds
-        return (
-            np.fromiter((self.classes_[row].tolist() for row in chosen), object)
-            if self._takes_lists
-            else chosen.astype(int)
-        )
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "predictor_")
+        answers = self.predictor_.classify(_texts(X, self.predictor_.columns))
+        if not self._saved.multilabel:
+            return self.classes_[answers.probabilities.argmax(1)]
+        if self._takes_lists:
+            return answers.labels
+        return Task(self._saved.classes, multilabel=True).encode(answers.labels.tolist()).astype(int)
 
-    def score(self, X: Iterable[str], y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. Under multi-label, all of a text's labels must be right."""
         if not getattr(self, "_takes_lists", False):
             return super().score(X, y, sample_weight)
@@ -122,16 +131,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder, for `textcnn.load` and the command line."""
         check_is_fitted(self, "predictor_")
-        require(not any(Path(folder).glob("*")) and not Path(folder).is_file(), f"{folder} exists. Name a new folder.")
-        with whole_folder(Path(folder)) as fresh:
-            write_model(self._saved, fresh)
+        save_model(self._saved, folder)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array, tags.classifier_tags.multi_label = True, False, True
         return tags
 
-    def _learn_classes(self, y: Any) -> np.ndarray:
+    def _learn_classes(self, y: Any) -> tuple[Task, np.ndarray]:
         import pandas as pd
 
         names = getattr(y, "columns", None)
@@ -142,46 +149,59 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self._takes_lists = not is_matrix and isinstance(next(iter(y), None), list | tuple | set | np.ndarray)
         if is_matrix:
             require(np.isin(y, (0, 1)).all(), "A matrix of labels must hold only 0 and 1.")
-            self.classes_, targets = np.arange(y.shape[1]) if names is None else np.asarray(names), y.astype(bool)
+            self.classes_ = np.arange(y.shape[1]) if names is None else np.asarray(names)
+            targets = y.astype(bool)
+        elif self._takes_lists:
+            binarizer = MultiLabelBinarizer()
+            targets = binarizer.fit_transform(y).astype(bool)
+            self.classes_ = binarizer.classes_
         else:
-            require(self._takes_lists or not pd.isna(list(y)).any(), "Some labels are missing. Drop those rows.")
-            if not self._takes_lists:
-                check_classification_targets(y)
-            encoder = MultiLabelBinarizer() if self._takes_lists else LabelEncoder()
-            targets = encoder.fit_transform(y).astype(bool if self._takes_lists else np.int64)
+            require(not pd.isna(list(y)).any(), "Some labels are missing. Drop those rows.")
+            check_classification_targets(y)
+            encoder = LabelEncoder()
+            targets = encoder.fit_transform(y).astype(np.int64)
             self.classes_ = encoder.classes_
-        require(
-            2 <= len(self.classes_) <= MAX_CLASSES,
-            f"There must be 2 to {MAX_CLASSES:,} classes, not {len(self.classes_)}.",
-        )
-        return targets
+        count = len(self.classes_)
+        require(2 <= count <= MAX_CLASSES, f"There must be 2 to {MAX_CLASSES:,} classes, not {count}.")
+        return Task(_plain_labels(self.classes_), is_matrix or self._takes_lists), targets
 
     def _settings(self) -> Settings:
         require(self.class_weight in (None, "balanced"), "class_weight must be None or 'balanced'.")
         require(isinstance(self.random_state, Integral | None), "random_state must be None or a whole number.")
         require(not isinstance(self.overrides, str), "overrides must be a list of strings.")
-        values = {name: value for name, value in self.get_params().items() if name not in ("overrides", "verbose")}
-        chosen = [
-            f"{_KEYS.get(name, name)}={np.asarray(value).tolist()}"
-            for name, value in values.items()
-            if value is not None
-        ]
-        settings = compose_settings(with_recipe(to_overrides([*chosen, *self.overrides], multirun=False)))
+        chosen = []
+        for name, value in self.get_params().items():
+            if value is not None and name not in ("overrides", "config_dir", "verbose"):
+                chosen.append(f"{_KEYS.get(name, name)}={np.asarray(value).tolist()}")
+        overrides = to_overrides([*chosen, *self.overrides], multirun=False)
+        unused = [key for key in unused_keys(overrides, _UNUSED) if key != "dataset.text"]
+        unused += [override for override in overrides if override in ("protocol=cv", "protocol=replicated")]
+        require(not unused, f"{listing(unused)} can have no effect on TextClassifier. Use `textcnn train` for that.")
+        # The default dataset is the sample, which has no such key.
+        overrides = [f"++{override}" if override.startswith("dataset.text=") else override for override in overrides]
+        settings = compose_settings(with_recipe(overrides), self.config_dir)
         require(settings.trainer.devices == 1, "TextClassifier runs in one process. For several, use `textcnn train`.")
-        require(settings.augment.name == "none", "TextClassifier does not augment. For that, use `textcnn train`.")
         return settings
 
 
-def _texts(X: Any) -> list[str]:
-    require(not isinstance(X, str), "Pass a list or one column of texts, as in [text].")
-    if getattr(X, "ndim", 1) == 2:
-        require(X.shape[1] == 1, f"Pass one column of texts, not {X.shape[1]}.")
+def _plain_labels(classes: np.ndarray) -> list[Label]:
+    """As `model.json` can hold them: numbers stay numbers."""
+    labels = [label.item() if isinstance(label, np.generic) else label for label in classes]
+    return labels if set(map(type, labels)) in ({int}, {float}, {bool}) else list(map(str, labels))
+
+
+def _only_column(X: Any) -> list[str]:
+    """The name of a table's one column, if it has a name."""
+    if getattr(X, "ndim", 1) != 2:
+        return []
+    require(X.shape[1] == 1, f"Pass one column of texts, not {X.shape[1]}, or name them in dataset.text.")
+    return [name for name in getattr(X, "columns", ()) if isinstance(name, str)]
+
+
+def _texts(X: Any, columns: Sequence[str]) -> list[str]:
+    if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1 and len(columns) < 2:
         X = np.asarray(X)[:, 0]
-    for place, text in enumerate(texts := list(X)):
-        if not isinstance(text, str) or len(text) > 10**6:
-            require(isinstance(text, str), f"Text {place} is {text!r:.40}, which is not a string.")
-            check_length(text, f"Text {place}")
-    return texts
+    return [text for batch in in_batches(as_texts(X, columns), BATCH_TEXTS) for text in batch]
 
 
 @contextmanager

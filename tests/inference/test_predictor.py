@@ -14,7 +14,8 @@ import textcnn
 from textcnn.models.embedding import Embedding
 from textcnn.models.textcnn import ACTIVATIONS, TextCNN
 from textcnn.runtime import textcnn as scoring
-from textcnn.runtime.settings import TextCNNSettings
+from textcnn.runtime.model import SavedModel
+from textcnn.runtime.settings import TextCNNSettings, TokenizerSettings
 
 from helpers import pack, read_table, shell, write_table
 
@@ -39,7 +40,8 @@ def test_equals_the_torch_network(regions, activation, batches, compiled, table_
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scoring, "COMPILE_AFTER_TOKENS", 0 if compiled else 10**9)
         patch.setattr(scoring, "TABLE_BYTES", 20 * len(network.filters) if table_overflows else 10**9)
-        scorer = scoring.TextCNNScorer(settings, {k: v.numpy() for k, v in network.inference_weights().items()})
+        table, weights = network.embedding.table(), network.saved_weights()
+        scorer = scoring.TextCNNScorer(SavedModel("abc", TokenizerSettings(), [], settings, table, *weights))
         for texts in map(pack, batches):
             expected = network(torch.from_numpy(texts.ids), torch.from_numpy(texts.lengths)).detach()
             np.testing.assert_allclose(scorer.logits(texts), expected, rtol=1e-4, atol=1e-4)

@@ -8,7 +8,7 @@ from textcnn import UserError
 from textcnn.config.compose import compose_settings
 from textcnn.models import char_shortcut
 from textcnn.models.char_cnn import CharCNN
-from textcnn.models.embedding import Embedding, one_hot_table
+from textcnn.models.embedding import Embedding
 from textcnn.runtime.settings import CharCNNSettings, Layer
 
 from helpers import pack
@@ -23,9 +23,13 @@ LAYERS = st.builds(
 )
 
 
-def build(overrides, classes=4, **options):
+def one_hot_table(tokens):
+    return torch.eye(tokens + 1)[:, 1:]
+
+
+def build(overrides, classes=4):
     torch.manual_seed(0)
-    return CharCNN(Embedding(one_hot_table(69), "one_hot"), classes, compose_settings(overrides).model, **options)
+    return CharCNN(Embedding(one_hot_table(69), "one_hot"), classes, compose_settings(overrides).model)
 
 
 def tensors(texts):
@@ -49,7 +53,8 @@ def test_a_length_too_short_is_refused_with_the_minimum():
 
 
 def test_the_papers_gaussian_init():
-    network = build(["model=char_cnn_small"], gaussian=True)
+    network = build(["model=char_cnn_small"])
+    network.init_gaussian()
     assert [round(layer.weight.std().item(), 3) for layer in (*network.convolutions, network.hidden[0])] == [0.05] * 7
 
 
@@ -76,7 +81,8 @@ def test_the_shortcut_has_the_same_outputs_and_gradients(layers, global_max, one
         assume(False)
     torch.manual_seed(0)
     table = one_hot_table(6) if one_hot else torch.randn(7, 3) * torch.arange(7).sign()[:, None]
-    network = CharCNN(Embedding(table, "one_hot" if one_hot else "rand"), 3, settings, gaussian=True).double()
+    network = CharCNN(Embedding(table, "one_hot" if one_hot else "rand"), 3, settings).double()
+    network.init_gaussian()
     batch = tensors([np.random.default_rng(size).integers(0, 7, min(size, length)) for size in sizes])
     plain, short = network(*batch), char_shortcut.logits(network, *batch)
     torch.testing.assert_close(short, plain)

@@ -62,7 +62,7 @@ def test_which_channels_learn(variant, moved):
     logits(network, [[1, 0, 2]]).sum().backward()
     torch.optim.SGD(network.parameters(), 0.1).step()
     assert [not torch.equal(*pair) for pair in zip(before, network.embedding.channels, strict=True)] == moved
-    assert not network.embedding.table()[0].any()
+    assert not network.embedding.table().vectors[0].any()
 
 
 def test_max_norm_rescales_only_the_classes_above_it():

@@ -109,7 +109,7 @@ def test_a_chinese_vector_file(cli):
         *CPU,
     )
     model = read_model(Path("out"))
-    assert model.weights["embedding"][1 + model.words.index("股票")].tolist() == pytest.approx([0, 0.288])
+    assert model.table.vectors[1 + model.words.index("股票")].tolist() == pytest.approx([0, 0.288])
 
 
 @pytest.mark.parametrize(

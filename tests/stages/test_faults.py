@@ -75,7 +75,7 @@ def test_after_sigkill_a_run_resumes_to_the_same_weights(cli, trainer):
     kill_during("fold-2.ckpt", *job, "output=out")
     log = shell(*job, "output=out").err
     assert "fold-1: kept" in log
-    assert "Resuming at step" in log
+    assert "Resuming in epoch" in log
     cli(*job, "output=unbroken", "tracking=none")
     assert weights("out") == weights("unbroken")
     assert metrics("out")["accuracy"] == metrics("unbroken")["accuracy"]

@@ -49,7 +49,7 @@ def test_imbalance_is_in_plain_sight_and_texts_stay_text(cli):
     page = Path("out/report.html").read_text("utf-8")
     assert metrics("out")["baselines"]["majority"]["accuracy"] == 0.95
     assert "no better than chance" in log
-    assert re.search(r"&lt;b&gt;fraud<td>[\d.]+%<td>0.0%", page)
+    assert re.search(r"&lt;b&gt;fraud<td><b>0.0%", page)
     assert "&lt;script&gt;" in re.sub("</?mark>", "", page)
     assert "<script>" not in page
     assert all(row["text"].startswith("'=") for row in read_table("out/predictions.csv"))
@@ -91,20 +91,24 @@ def thesaurus(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("protocol", [["protocol=holdout"], ["protocol=cv", "protocol.folds=3"]])
 def test_neither_copies_nor_augmented_rows_leak(cli, thesaurus, monkeypatch, protocol):
-    from textcnn.stages import train
+    from textcnn.training import learn
 
-    def spy(corpus, split, *rest, learn=train.learn):
-        parts = split.train, split.validation, split.test
-        words = [{corpus.words[i] for i in corpus.examples.take(part).texts.ids} for part in parts]
-        markers = [{word for word in part if word.startswith("marker")} for part in words]
-        fits.append((sum(map(len, markers)), "fine" in words[0], "fine" in words[1] | words[2]))
-        return learn(corpus, split, *rest)
+    def spy(module, train, validation, *rest, fit=learn.fit):
+        words = module.parts.words
+        markers = [word for word in words if word.startswith("marker")]
+        # A held-out text's marker is known only if the text, or a copy of it, is among the training rows.
+        known = {words[i - 1] for i in validation.texts.ids if i}
+        fits.append((markers, "fine" in words, known))
+        return fit(module, train, validation, *rest)
 
     fits = []
-    monkeypatch.setattr(train, "learn", spy)
+    monkeypatch.setattr(learn, "fit", spy)
     write_table("rows.csv", [(f"{great} marker{n}", "ab"[n % 2]) for n in range(40) for great in ("great", "GREAT")])
-    cli("train", "rows.csv", *thesaurus, *protocol, *QUICK)
-    assert set(fits) == {(40, True, False)}
+    cli("train", "rows.csv", *thesaurus, *protocol, "output=out", *QUICK)
+    assert all(has_synonym and known == {"great"} for _, has_synonym, known in fits)
+    tested = [row["text"].split()[1] for row in read_table("out/predictions.csv")]
+    # Each test row was unknown to one fit at least: the one that it tested.
+    assert all(any(marker not in markers for markers, *_ in fits[:3]) for marker in tested)
 
 
 @pytest.mark.slow

@@ -27,7 +27,7 @@ def test_a_file_gets_the_vectors_of_its_script(cli, tmp_path, monkeypatch, scrip
 
     assert "Running the encoder" in cli("train", "rows.csv", "output=out", *TINY).err
     model = read_model(tmp_path / "out")
-    assert (model.weights["embedding"].shape[1], model.weights["embedding"].dtype) == (6, np.int8)
+    assert (model.table.vectors.shape[1], model.table.vectors.dtype) == (6, np.int8)
     assert extra in model.words
     assert ("tepid" in model.words) == (script == "english")
     assert textcnn.load("out").predict(words).tolist() == list(words)

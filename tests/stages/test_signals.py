@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy
+from textcnn.training.steps.compiled import CompiledNetwork
 
 from textcnn.runs import search
-from textcnn.training.steps.compiled import CompiledNetwork
 
 from helpers import SMALL, runs
 

@@ -3,9 +3,10 @@ import pytest
 from sklearn.metrics import f1_score
 
 from textcnn import Predictor
-from textcnn.runtime.folder import SavedModel
+from textcnn.data.corpus import Examples
+from textcnn.runtime.model import SavedModel
 from textcnn.runtime.settings import TextCNNSettings, TokenizerSettings
-from textcnn.training.batches import Examples
+from textcnn.runtime.weights import OutputLayer, WordTable
 from textcnn.training.calibration import calibrate, choose_thresholds
 
 from helpers import pack
@@ -13,19 +14,20 @@ from helpers import pack
 
 @pytest.mark.parametrize("multilabel", [False, True])
 def test_an_overconfident_model_comes_to_state_the_true_rates(multilabel):
-    weights = {
-        "embedding": [[0, 0], [1, 0], [0, 1]],
-        "filters": np.eye(2),
-        "bias": [0, 0],
-        "output.weight": 9 * np.eye(2),
-        "output.bias": [0, 0],
-    }
-    network = TextCNNSettings(widths=(1,), maps=2)
-    arrays = {name: np.float32(value) for name, value in weights.items()}
-    model = SavedModel(["a", "b"], TokenizerSettings(), ["x", "y"], network, arrays, [0.5] * 2 if multilabel else None)
+    eye, zeros = np.eye(2, dtype=np.float32), np.zeros(2, np.float32)
+    model = SavedModel(
+        classes=["a", "b"],
+        tokenizer=TokenizerSettings(),
+        words=["x", "y"],
+        network=TextCNNSettings(widths=(1,), maps=2),
+        table=WordTable(np.vstack((zeros, eye))),
+        layers={"filters": eye, "bias": zeros},
+        output=OutputLayer(9 * eye, zeros),
+        thresholds=[0.5] * 2 if multilabel else None,
+    )
     labels = np.repeat([0, 1, 1, 0], [800, 200, 800, 200])  # Each word is right four times in five.
     validation = Examples(pack([[1]] * 1000 + [[2]] * 1000), np.eye(2, dtype=bool)[labels] if multilabel else labels)
-    calibrated = Predictor(calibrate(model, validation).apply(model))
+    calibrated = Predictor(calibrate(model, None, validation).apply(model, None))
     np.testing.assert_allclose(calibrated.predict_proba(["x", "y"]), [[0.8, 0.2], [0.2, 0.8]], atol=0.005)
     assert calibrated.predict(["x"])[0] == (["a"] if multilabel else "a")
 

@@ -28,7 +28,7 @@ from textcnn.training import learn as module
 
 def learn(*arguments, learn=module.learn):
     model, summary = learn(*arguments)
-    safetensors.numpy.save_file(model.weights, "own.safetensors")
+    safetensors.numpy.save_file(model.to_tensors(), "own.safetensors")
     return model, summary
 
 module.learn = learn

@@ -1,23 +1,25 @@
 import sys
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
 import pytest
 import torch
+from pytorch_lightning import Trainer
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from textcnn import Predictor, UserError
 from textcnn.config.schema import EmbeddingSettings, OptimizerSettings, Settings, TrainerSettings
+from textcnn.data.corpus import Corpus, Examples
 from textcnn.data.splits import Split
+from textcnn.data.targets import Task
 from textcnn.runtime.settings import CharCNNSettings, Layer, TextCNNSettings, TokenizerSettings
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.tokenizers import build_tokenizer
 from textcnn.runtime.text.vocabulary import number_tokens
-from textcnn.training.batches import Examples, TrainingBatches, ValidationBatches
-from textcnn.training.fit import Watch
-from textcnn.training.learn import Corpus, learn
-from textcnn.training.progress import Progress
+from textcnn.training.batches import TrainingBatches, ValidationBatches
+from textcnn.training.learn import learn
 
 from helpers import ROOT, keyword_rows, shell
 
@@ -25,6 +27,7 @@ TEXTS = np.array([text for text, _ in keyword_rows({"a": 60, "b": 60})], object)
 TEXTS[[0, 1]] = ""
 LABELS = np.repeat([0, 1], 60)
 ROWS = np.arange(120)
+TASK = Task(["a", "b"])
 SPLIT = Split("final", ROWS[ROWS % 4 < 2], ROWS[ROWS % 4 == 2], ROWS[ROWS % 4 == 3])
 BASE = Settings(
     embedding=EmbeddingSettings(dim=16), model=TextCNNSettings(maps=8), optimizer=OptimizerSettings(lr=0.02)
@@ -40,19 +43,25 @@ RECIPE = replace(
     model=TextCNNSettings(maps=8, activation="tanh", dropout=0, ngrams=True),
     optimizer=OptimizerSettings(lr=0.02, eps=1e-4, decay=True),
 )
-RECIPE_TRAINER = {"word_dropout": 0.1, "adversarial": 0.05, "refit": True}
+RECIPE_TRAINER = {"word_dropout": 0.1, "adversarial": 0.05, "refit": True, "patience": None}
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
-def fit(settings=BASE, texts=TEXTS, labels=LABELS, watch=None, **trainer):
+def fit(settings=BASE, texts=TEXTS, labels=LABELS, on_epoch=None, checkpoint=None, **trainer):
     words, packed = number_tokens(map(build_tokenizer(settings.tokenizer), texts))
     trainer = TrainerSettings(**{"max_epochs": 6, "batch_size": 3, "accelerator": "cpu"} | trainer)
-    corpus = Corpus(words, ["a", "b"], Examples(packed, labels))
-    return learn(corpus, SPLIT, replace(settings, trainer=trainer), watch or Watch())
+    corpus = Corpus(TASK, words, Examples(packed, labels), ROWS, ROWS)
+    return learn(corpus, SPLIT, replace(settings, trainer=trainer), on_epoch, checkpoint)
+
+
+def batches_of(examples, task=TASK, rank=0, world_size=1, **trainer):
+    settings = Settings(trainer=TrainerSettings(**trainer))
+    return list(chain(*TrainingBatches(examples, task, settings, rank, world_size, steps_per_call=2)))
 
 
 def same_weights(first, second):
-    return all(np.array_equal(first.weights[name], second.weights[name]) for name in first.weights)
+    theirs = second.to_tensors()
+    return all(np.array_equal(tensor, theirs[name]) for name, tensor in first.to_tensors().items())
 
 
 @pytest.mark.parametrize(
@@ -118,12 +127,12 @@ def test_test_rows_have_no_effect(settings, trainer):
 def test_the_recipe_takes_the_same_steps_on_both_paths():
     compiled, plain = (fit(RECIPE, kernels=kernels, max_epochs=1, **RECIPE_TRAINER)[0] for kernels in (True, False))
     for name in ("embedding", "filters"):
-        np.testing.assert_allclose(compiled.weights[name], plain.weights[name], atol=1e-4)
+        np.testing.assert_allclose(compiled.to_tensors()[name], plain.to_tensors()[name], atol=1e-4)
 
 
 def test_a_refit_is_calibrated_on_a_fit_that_ran_as_long():
     noise = np.random.default_rng(0).integers(0, 2, 120)
-    model, summary = fit(RECIPE, labels=noise, max_epochs=12, patience=None, **RECIPE_TRAINER)
+    model, summary = fit(RECIPE, labels=noise, max_epochs=12, **RECIPE_TRAINER)
     assert max(summary.history, key=lambda epoch: epoch.score).epoch < summary.best_epoch == 12
     assert Predictor(model).predict_proba(TEXTS[SPLIT.test]).max(1).mean() < 0.7
 
@@ -138,8 +147,8 @@ def test_the_rate_falls_in_a_line_and_is_scaled_for_the_vectors():
 
 
 def test_word_dropout_blanks_its_share_and_leaves_the_rows_whole():
-    examples = Examples(Packed.join([[7] * 50] * 100), np.zeros(100))
-    batches = chain(*TrainingBatches(examples, 10, 0, Progress(), word_dropout=0.2))
+    examples = Examples(Packed.join([[7] * 50] * 100), np.zeros(100, int))
+    batches = batches_of(examples, batch_size=10, word_dropout=0.2)
     assert np.mean([batch.texts.ids == 0 for batch in batches]) == pytest.approx(0.2, abs=0.02)
     assert examples.texts.ids.all()
 
@@ -150,43 +159,79 @@ def test_a_loss_that_is_not_finite_stops_the_run(kernels):
         fit(replace(BASE, optimizer=OptimizerSettings("sgd", 1e30)), kernels=kernels)
 
 
-@pytest.mark.parametrize("trainer", [{}, {"kernels": False}, {"precision": "16-mixed"}], ids=str)
-@pytest.mark.parametrize(("base", "name"), [(BASE, "adam"), (BASE, "adadelta"), (CHAR, "adam"), (CHAR, "sgd")])
-def test_a_resumed_fit_equals_an_unbroken_one(tmp_path, base, name, trainer):
-    def interrupt(epoch):
-        if epoch.epoch == 2:
+@pytest.mark.parametrize(
+    ("base", "name", "trainer"),
+    [
+        (BASE, "adam", {}),
+        (BASE, "adadelta", {}),
+        (BASE, "adam", {"precision": "16-mixed"}),
+        (BASE, "adam", {"accumulate_grad_batches": 3, "gradient_clip_val": 0.5}),
+        (CHAR, "sgd", {"batch_size": 6}),
+    ],
+)
+@pytest.mark.parametrize("within_an_epoch", [True, False])
+def test_a_resumed_fit_equals_an_unbroken_one(tmp_path, monkeypatch, base, name, trainer, within_an_epoch):
+    def save_and_stop(own, *arguments, save=Trainer.save_checkpoint, **options):
+        if own.current_epoch == 1 and own.is_last_batch != within_an_epoch:
+            save(own, *arguments, **options)
             raise InterruptedError
 
     settings, path = replace(base, optimizer=OptimizerSettings(name, 0.02, halve_every=1)), tmp_path / "fit.ckpt"
-    unbroken, expected = fit(settings, watch=Watch(checkpoint=path), max_epochs=4, **trainer)
+    run = partial(fit, settings, checkpoint=path, max_epochs=3, **trainer)
+    unbroken, expected = run()
     assert not path.exists(), "a short fit pays for no checkpoint"
-    with pytest.raises(InterruptedError):
-        fit(settings, watch=Watch(interrupt, path), max_epochs=4, checkpoint_seconds=0, **trainer)
+    with monkeypatch.context() as patch, pytest.raises(InterruptedError):
+        patch.setattr(Trainer, "save_checkpoint", save_and_stop)
+        run(checkpoint_seconds=0)
     # Other labels would show in the first epoch's loss, if the fit began anew.
-    assert (
-        fit(settings, labels=1 - LABELS, watch=Watch(checkpoint=path), max_epochs=4, **trainer)[1].history[0]
-        == expected.history[0]
-    )
-    resumed, summary = fit(settings, watch=Watch(checkpoint=path), max_epochs=4, **trainer)
+    assert run(labels=1 - LABELS)[1].history[0] == expected.history[0]
+    reported = []
+    resumed, summary = run(on_epoch=reported.append)
     assert same_weights(resumed, unbroken)
-    assert [e.validation_loss for e in summary.history] == [e.validation_loss for e in expected.history]
+    assert [e.validation_loss for e in reported] == [e.validation_loss for e in expected.history]
+    assert [e.train_loss for e in summary.history] == pytest.approx([e.train_loss for e in expected.history])
+
+
+def test_patience_takes_effect_under_a_decaying_rate():
+    noise = np.random.default_rng(0).integers(0, 2, 120)
+    _, summary = fit(RECIPE, labels=noise, max_epochs=30, patience=2)
+    assert len(summary.history) == summary.best_epoch + 2 < 30
+
+
+def test_accumulating_two_batches_is_one_step_on_both():
+    settings = replace(BASE, model=replace(BASE.model, dropout=0), optimizer=OptimizerSettings(lr=0.02, eps=1e-4))
+    whole = fit(settings, max_epochs=1, batch_size=6)[0]
+    halves = fit(settings, max_epochs=1, batch_size=3, accumulate_grad_batches=2)[0]
+    np.testing.assert_allclose(halves.table.vectors, whole.table.vectors, atol=1e-4)
+
+
+def test_clipping_bounds_the_gradients_that_the_optimizer_sees():
+    norms = []
+
+    def record(optimizer, *_):
+        norms.append(torch.nn.utils.get_total_norm([p.grad for g in optimizer.param_groups for p in g["params"]]))
+
+    with register_optimizer_step_post_hook(record):
+        fit(max_epochs=1, gradient_clip_val=0.01)
+    assert norms == pytest.approx([0.01] * 20, rel=1e-3)
+
+
+def test_soft_targets_are_learnt_as_probabilities():
+    soft = np.where(LABELS[:, None], [0.3, 0.7], [0.7, 0.3])
+    model, _ = fit(labels=soft, max_epochs=10, patience=None)
+    np.testing.assert_allclose(Predictor(model).predict_proba(TEXTS[SPLIT.test]).max(1).mean(), 0.7, atol=0.05)
 
 
 @pytest.mark.parametrize("world_size", [1, 2, 3])
 @pytest.mark.parametrize(("rows", "batch_size"), [(10, 4), (3, 128), (5, 2)])
 def test_every_row_counts_once(rows, batch_size, world_size):
+    task, ranks = Task(range(rows)), range(world_size)
     examples = Examples(number_tokens([["word"] * 12_000] * rows)[1], np.arange(rows))
-    for batches in (
-        [
-            chain(*TrainingBatches(examples, batch_size, 0, Progress(), rank, world_size, at_once=2))
-            for rank in range(world_size)
-        ],
-        [ValidationBatches(examples, rank, world_size) for rank in range(world_size)],
-    ):
-        steps = list(zip(*batches, strict=True))
-        assert sorted(row for step in steps for batch in step if batch.weight for row in batch.labels) == list(
-            range(rows)
-        )
+    training = [batches_of(examples, task, rank, world_size, batch_size=batch_size) for rank in ranks]
+    validation = [ValidationBatches(examples, task, 1, rank, world_size) for rank in ranks]
+    for by_rank in (training, validation):
+        batches = chain(*zip(*by_rank, strict=True))
+        assert sum(batch.targets.sum(0) for batch in batches if batch.weight).tolist() == [1] * rows
 
 
 def test_a_step_that_the_loss_scaler_skips_leaves_momentum_sound():
@@ -200,9 +245,9 @@ def test_a_step_that_the_loss_scaler_skips_leaves_momentum_sound():
 
 def test_balanced_batches():
     examples = Examples(number_tokens([["word"]] * 100)[1], np.repeat([0, 1], [95, 5]))
-    batches = list(chain(*TrainingBatches(examples, 100, 0, Progress(), epoch_steps=30, balanced=True)))
+    batches = batches_of(examples, batch_size=100, epoch_steps=30, balanced_batches=True)
     assert len(batches) == 30
-    assert np.mean([batch.labels for batch in batches]) == pytest.approx(0.5, abs=0.03)
+    assert np.mean([batch.targets[:, 1] for batch in batches]) == pytest.approx(0.5, abs=0.03)
 
 
 def test_the_rate_halves_on_schedule():
@@ -210,6 +255,7 @@ def test_the_rate_halves_on_schedule():
     with register_optimizer_step_post_hook(lambda optimizer, *_: rates.append(optimizer.param_groups[0]["lr"])):
         fit(
             replace(CHAR, optimizer=OptimizerSettings("sgd", 1 / 64, halve_every=3)),
+            epoch_steps=1,
             max_epochs=36,
             patience=None,
             batch_size=60,

@@ -18,7 +18,8 @@ from textcnn.models.textcnn import ACTIVATIONS, TextCNN
 from textcnn.runtime.settings import TextCNNSettings
 from textcnn.training.loss import adversarial_loss
 from textcnn.training.optimizers import RowWiseAdam
-from textcnn.training.steps.compiled import CompiledNetwork, CompiledOptimizer, covers
+from textcnn.training.steps.kernel_network import KernelNetwork, covers
+from textcnn.training.steps.kernel_step import KernelOptimizer
 from textcnn.training.steps.kernels.convolution import share_filters
 from textcnn.training.steps.kernels.head import dropout_scales
 
@@ -26,6 +27,7 @@ from helpers import pack, shell
 
 WORDS, CLASSES = 40, 3
 WEIGHTS = np.float32([0.5, 1, 2])
+ONE_HOT = np.eye(CLASSES, dtype=np.float32)
 VARIANTS = ["rand", "static", "non_static", "multichannel"]
 # Sizes fall on both sides of each vector width.
 REGIONS = st.lists(st.tuples(st.integers(1, 7), st.sampled_from([1, 5, 16, 17, 64, 100])), min_size=1, max_size=3)
@@ -47,15 +49,16 @@ def build(regions, dim, variant="rand", activation="relu", seed=0):
     return network
 
 
-def plain_loss(network, texts, labels, seed):
+def plain_loss(network, texts, labels, seed, multilabel=False):
     """Under the same dropout as the kernels draw."""
     scales = torch.from_numpy(dropout_scales(seed, len(texts), len(network.bias), 0.3))
     with network.eval().dropout.register_forward_hook(lambda module, inputs, z: z * scales):
         logits = network(torch.from_numpy(texts.ids), torch.from_numpy(texts.lengths))
-    if labels.ndim == 1:
-        return -(torch.from_numpy(WEIGHTS[labels]) * logits.log_softmax(1)[range(len(labels)), labels]).mean()
-    positive, negative = torch.from_numpy(WEIGHTS) * functional.logsigmoid(logits), functional.logsigmoid(-logits)
-    return -torch.where(torch.from_numpy(labels), positive, negative).sum(1).mean()
+    targets, weights = torch.from_numpy(labels), torch.from_numpy(WEIGHTS)
+    if not multilabel:
+        return -(weights * targets * logits.log_softmax(1)).sum(1).mean()
+    positive, negative = weights * functional.logsigmoid(logits), functional.logsigmoid(-logits)
+    return -(targets * positive + (1 - targets) * negative).sum(1).mean()
 
 
 @given(
@@ -68,15 +71,14 @@ def plain_loss(network, texts, labels, seed):
     st.booleans(),
 )
 def test_outputs_and_gradients(regions, dim, variant, activation, texts, threads, multilabel):
-    network, texts, labels = build(regions, dim, variant, activation), pack(texts), np.arange(len(texts)) % CLASSES
-    if multilabel:
-        labels = labels[:, None] > np.arange(CLASSES)
-    compiled, exact = CompiledNetwork(network), copy.deepcopy(network).double().eval()
+    network, texts = build(regions, dim, variant, activation), pack(texts)
+    labels = np.resize(np.float32([[1, 0, 0], [0.2, 0.5, 0.3], [0, 0, 1]]), (len(texts), CLASSES))  # hard and soft
+    compiled, exact = KernelNetwork(network, WEIGHTS, multilabel), copy.deepcopy(network).double().eval()
     compiled.shares = share_filters(regions, threads)
     expected = exact(torch.from_numpy(texts.ids), torch.from_numpy(texts.lengths))
     np.testing.assert_allclose(compiled.logits(texts), expected.detach(), rtol=1e-4, atol=1e-5)
 
-    gradients, loss = compiled.gradients(texts, labels, WEIGHTS, 7), plain_loss(exact, texts, labels, 7)
+    gradients, loss = compiled.gradients(texts, labels, 7), plain_loss(exact, texts, labels, 7, multilabel)
     loss.backward()
     assert gradients.loss == pytest.approx(loss.item(), rel=1e-4, abs=1e-6)
     for name, parameter in exact.named_parameters():
@@ -87,7 +89,7 @@ def test_outputs_and_gradients(regions, dim, variant, activation, texts, threads
 
 @pytest.mark.parametrize("variant", ["non_static", "multichannel"])
 def test_adversarial_gradients_are_those_at_the_worst_nearby_vectors(variant):
-    network, texts, labels = build([(1, 5), (3, 17)], 16, variant, "tanh"), pack([[1, 2, 3, 0], [3, 4]]), np.arange(2)
+    network, texts, labels = build([(1, 5), (3, 17)], 16, variant, "tanh"), pack([[1, 2, 3, 0], [3, 4]]), ONE_HOT[:2]
     plain, moved, table = copy.deepcopy(network), copy.deepcopy(network), network.embedding.tuned.detach().clone()
     (clean := plain_loss(moved, texts, labels, 7)).backward()
     for row, gradient in enumerate(moved.embedding.tuned.grad[1:5], 1):
@@ -96,7 +98,7 @@ def test_adversarial_gradients_are_those_at_the_worst_nearby_vectors(variant):
     (worst := plain_loss(moved, texts, labels, 7)).backward()
     assert worst > clean
 
-    gradients = CompiledNetwork(network).gradients(texts, labels, WEIGHTS, 7, adversarial=0.1)
+    gradients = KernelNetwork(network, WEIGHTS, False).gradients(texts, labels, 7, epsilon=0.1)
     adversarial_loss(lambda: plain_loss(plain, texts, labels, 7), plain.embedding, 0.1).backward()
     assert torch.equal(network.embedding.tuned, table)
     for (name, expected), theirs in zip(moved.named_parameters(), plain.parameters(), strict=True):
@@ -132,7 +134,7 @@ def batches(count):
     rng = np.random.default_rng(0)
     for _ in range(count):
         # Zipf's law, so that rare rows miss many steps.
-        yield pack([rng.zipf(1.5, rng.integers(0, 8)) % WORDS for _ in range(4)]), rng.integers(0, CLASSES, 4)
+        yield pack([rng.zipf(1.5, rng.integers(0, 8)) % WORDS for _ in range(4)]), ONE_HOT[rng.integers(0, CLASSES, 4)]
 
 
 OPTIMIZERS = [
@@ -147,10 +149,11 @@ OPTIMIZERS = [
 def test_weights_after_many_steps(variant, settings):
     ours = build([(2, 17), (3, 5)], 70, variant, "tanh")
     theirs, start = copy.deepcopy(ours), ours.filters.clone()
-    compiled = CompiledNetwork(ours)
-    optimizer, step = CompiledOptimizer(compiled, settings), torch_step(theirs, settings)
+    compiled = KernelNetwork(ours, WEIGHTS, False)
+    optimizer, step = KernelOptimizer(ours.parameters(), ours, settings), torch_step(theirs, settings)
     for seed, (texts, labels) in enumerate(batches(100)):
-        optimizer.step(compiled.gradients(texts, labels, WEIGHTS, seed), settings.lr)
+        optimizer.gradients = compiled.gradients(texts, labels, seed)
+        optimizer.step()
         theirs.zero_grad()
         plain_loss(theirs, texts, labels, seed).backward()
         step(texts.ids)
@@ -168,7 +171,7 @@ def test_the_plain_paths_adam_follows_the_same_rule():
         for network in (ours, theirs):
             network.zero_grad()
             plain_loss(network, texts, labels, seed).backward()
-        optimizer.batch_ids = torch.from_numpy(texts.ids)
+        optimizer.batch_ids = [torch.from_numpy(texts.ids)]
         optimizer.step()
         step(texts.ids)
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=0, atol=1e-5)

@@ -9,16 +9,17 @@ from hypothesis import strategies as st
 from sklearn.svm import LinearSVC
 
 import textcnn
+from textcnn.data.corpus import Examples
+from textcnn.data.targets import Task
 from textcnn.runtime.ngrams import NGramScorer
-from textcnn.training.batches import Examples
-from textcnn.training.ngrams import fit_ngrams
+from textcnn.training.ngrams import fit_linear_path
 
 from helpers import pack
 
 RNG = np.random.default_rng(0)
 TRAINING = [RNG.integers(0, 12, RNG.integers(0, 7)).tolist() for _ in range(90)]
 LABELS = np.array([sum(text) % 3 for text in TRAINING])
-WEIGHTS = fit_ngrams(Examples(pack(TRAINING), LABELS), np.ones(3))
+WEIGHTS, BIAS = fit_linear_path(Examples(pack(TRAINING), LABELS), np.arange(90), Task("abc"), np.ones(3))
 
 
 def ngrams(text):
@@ -39,12 +40,12 @@ SVM = LinearSVC(C=0.5, tol=1e-6).fit(list(map(features, TRAINING)), LABELS)
 
 @given(st.lists(st.lists(st.integers(0, 14), max_size=9), min_size=1, max_size=5))
 def test_it_is_a_linear_svm_over_words_and_pairs(texts):
-    logits = NGramScorer(WEIGHTS).logits(pack(texts)) + WEIGHTS["ngrams.bias"]
+    logits = NGramScorer(WEIGHTS).logits(pack(texts)) + BIAS
     np.testing.assert_allclose(logits, SVM.decision_function(list(map(features, texts))), atol=0.02)
 
 
 def test_a_pair_that_one_text_alone_has_is_not_saved():
-    assert len(WEIGHTS["ngrams.keys"]) - 1 == len(IDF) < len(TEXTS_WITH)
+    assert len(WEIGHTS.keys) - 1 == len(IDF) < len(TEXTS_WITH)
 
 
 @pytest.fixture(scope="module")

@@ -29,9 +29,8 @@ class Answerer:
         return ["text", "labels" if self.model.multilabel else "label", "probability", *asked]
 
     def __call__(self, texts: list[str]) -> list[Answer]:
-        probabilities = self.model.predict_proba(texts)
-        labels, confidence = self.model.decide(probabilities)
-        labels[confidence < self.threshold] = None
+        labels, confidence, probabilities, known = self.model.classify(texts)
+        labels[confidence * known < self.threshold] = None  # A text with no known token passes no threshold.
         columns = [texts, labels, confidence.round(6).tolist()]
         if self.top_k:
             columns.append(map(self._top, probabilities))

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 def run(arguments: Namespace) -> None:
     if arguments.output:
         check_output(arguments.output, EVALUATION_FILES)
-    model = Predictor(read_model(arguments.model))
+    model = Predictor(read_model(arguments.model, arguments.trust_code).with_string_labels())
     rows = _read_rows(arguments, model)
     places, texts, labels, *_ = zip(*rows, strict=True)
     predictions = predict_rows(model, np.arange(len(rows)), places, texts, labels)

@@ -21,13 +21,14 @@ def run(arguments: Namespace) -> None:
         output.suffix.lower() == ".onnx" and not output.is_dir(),
         f"OUT must be a file name that ends in .onnx, not {output}",
     )
-    model, stem = read_model(arguments.model), output.stem
+    model, stem = read_model(arguments.model, arguments.trust_code), output.stem
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / output.name).write_bytes(to_onnx(model).SerializeToString())
         vocabulary = {"tokenizer": asdict(model.tokenizer), "ids": dict(zip(model.words, count(1)))}
         write_json(folder / f"{stem}.vocabulary.json", vocabulary)
-        write_json(folder / f"{stem}.labels.json", {"classes": model.classes, "thresholds": model.thresholds})
+        labels = {"classes": model.classes, "thresholds": model.thresholds, "priors": model.priors}
+        write_json(folder / f"{stem}.labels.json", labels)
         package = copy_source(folder / "source")
         shutil.make_archive(str(folder / f"{stem}.tokenizer"), "zip", package.parent)
         example = Template((PACKAGE / "export/example.py.txt").read_text("utf-8"))

@@ -26,7 +26,8 @@ BATCH_CHARACTERS = 2**17
 
 def run(arguments: Namespace) -> None:
     _check(arguments)
-    model = Predictor(read_model(arguments.model))  # Not warmed up: a few texts are done sooner without.
+    saved = read_model(arguments.model, arguments.trust_code).with_string_labels()
+    model = Predictor(saved)  # Not warmed up: a few texts are done sooner without.
     answerer = Answerer(model, arguments.top_k, arguments.threshold, arguments.explain)
     is_typed = arguments.file == "-" and sys.stdin.isatty()
     with _open(arguments, model.columns) as (table, texts):
@@ -34,6 +35,11 @@ def run(arguments: Namespace) -> None:
         _write(results, OtherColumns(table.columns, texts, answerer.fields), answerer.fields, arguments.output)
     if model.texts_cut:
         log.warning("%d texts were longer than the model reads, and were cut as in training.", model.texts_cut)
+    if model.texts_unknown:
+        log.warning(
+            "%d texts were empty or had no token that the model knows. Their probabilities are the training shares.",
+            model.texts_unknown,
+        )
 
 
 def _check(arguments: Namespace) -> None:

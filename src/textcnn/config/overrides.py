@@ -7,6 +7,7 @@ from pathlib import Path
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from textcnn.config.schema import Settings
+from textcnn.models.registry import takes_recipe
 from textcnn.runtime.errors import require
 
 RECIPE = "experiment=recommended"
@@ -39,10 +40,6 @@ def with_recipe(overrides: Sequence[str]) -> list[str]:
     if "experiment" in values or not any(takes_recipe(model.strip(QUOTES)) for model in models):
         return list(overrides)
     return [RECIPE, *overrides]
-
-
-def takes_recipe(model: str) -> bool:
-    return "char_cnn" not in model
 
 
 def key_of(override: str) -> str:

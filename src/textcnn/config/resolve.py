@@ -1,25 +1,23 @@
-"""The choices that wait for the data."""
+"""The choices that wait for the data. After these, the settings do not change."""
 
-import logging
-from collections.abc import Sequence
-from dataclasses import replace
-
-import numpy as np
+from dataclasses import dataclass, replace
 
 from textcnn.config.schema import Settings
-from textcnn.runtime.text.chinese import HAN
-from textcnn.runtime.text.packed import Packed
-
-log = logging.getLogger(__name__)
-
-CHINESE_FROM = 0.25  # of the words in the texts
 
 
-def resolve_vectors(settings: Settings, words: Sequence[str], training_texts: Packed) -> Settings:
-    if not (settings.vectors and settings.vectors.for_chinese):
-        return settings
-    counts = np.bincount(training_texts.ids, minlength=len(words))
-    is_han, is_word = (np.array(list(map(test, words)), bool) for test in (HAN.match, str.isalpha))
-    is_chinese = counts[is_han].sum() > CHINESE_FROM * counts[is_word].sum()
-    log.info("Taking vectors=%s for this script.", "chinese" if is_chinese else "english")
-    return replace(settings, vectors=settings.vectors.for_chinese) if is_chinese else settings
+@dataclass(frozen=True)
+class Profile:
+    """What preprocessing found out about the texts."""
+
+    language: str
+    is_chinese: bool
+    columns: list[str]  # that held the text
+    cut_share: float  # of texts longer than the model reads
+
+
+def resolve(settings: Settings, profile: Profile) -> Settings:
+    vectors = settings.vectors
+    if vectors and vectors.for_chinese:
+        vectors = vectors.for_chinese if profile.is_chinese else replace(vectors, name="english", for_chinese=None)
+    tokenizer = replace(settings.tokenizer, language=profile.language)
+    return replace(settings, tokenizer=tokenizer, vectors=vectors)

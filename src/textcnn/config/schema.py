@@ -1,10 +1,12 @@
 """The config as typed, checked values. `conf/` explains each key."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
 
+from textcnn.models.registry import family_of
 from textcnn.runtime.errors import require
-from textcnn.runtime.settings import CharCNNSettings, TextCNNSettings, TokenizerSettings
+from textcnn.runtime.plugins import Plugin, named_code
+from textcnn.runtime.settings import NetworkSettings, TextCNNSettings, TokenizerSettings
 
 Part = Literal["train", "validation", "test"]
 
@@ -74,13 +76,14 @@ class EmbeddingSettings:
     name: Literal["rand", "static", "non_static", "multichannel", "one_hot"] = "rand"
     dim: int = 300
     min_count: int = 1
+    min_texts: int = 1
     max_words: int = 100_000
     lr_scale: float = 1.0
     quantised: bool = False
 
     def __post_init__(self) -> None:
         require(self.lr_scale > 0, "embedding.lr_scale must be above 0")
-        for key in ("dim", "min_count", "max_words"):
+        for key in ("dim", "min_count", "min_texts", "max_words"):
             require(getattr(self, key) >= 1, f"embedding.{key} must be at least 1")
 
 
@@ -113,13 +116,15 @@ class VectorSettings:
 
 @dataclass(frozen=True)
 class AugmentSettings:
-    name: Literal["none", "thesaurus"] = "none"
+    name: str = "none"
     copies: int = 1
     p: float = 0.5
     q: float = 0.5
     thesauri: tuple[PinnedFile, ...] = ()
+    plugin: Plugin | None = None
 
     def __post_init__(self) -> None:
+        require(self.plugin or self.name in ("none", "thesaurus"), "augment.name must be none or thesaurus")
         require(self.copies >= 1, "augment.copies must be at least 1")
         require(0 < self.p < 1 and 0 < self.q < 1, "augment.p and augment.q must lie between 0 and 1")
 
@@ -147,7 +152,7 @@ class ProtocolSettings:
 
 @dataclass(frozen=True)
 class OptimizerSettings:
-    name: Literal["adadelta", "adam", "sgd"] = "adam"
+    name: str = "adam"
     lr: float = 1e-3
     eps: float = 1e-8
     rho: float = 0.95
@@ -155,13 +160,25 @@ class OptimizerSettings:
     l2: float = 0.0
     halve_every: int | None = None
     decay: bool = False
+    plugin: Plugin | None = None
 
     def __post_init__(self) -> None:
+        require(self.plugin or self.name in ("adadelta", "adam", "sgd"), "optimizer.name must be adadelta, adam or sgd")
         require(self.l2 >= 0, "optimizer.l2 must be at least 0")
         require(self.halve_every is None or self.halve_every >= 1, "optimizer.halve_every must be at least 1, or null")
         require(self.lr > 0 and self.eps > 0, "optimizer.lr and optimizer.eps must be above 0")
         for key in ("rho", "momentum"):
             require(0 <= getattr(self, key) < 1, f"optimizer.{key} must be at least 0 and below 1")
+
+
+@dataclass(frozen=True)
+class SchedulerSettings:
+    name: str = "none"
+    interval: Literal["epoch", "step"] | None = None
+    plugin: Plugin | None = None
+
+    def __post_init__(self) -> None:
+        require(self.plugin or self.name == "none", "A scheduler needs a _target_.")
 
 
 @dataclass(frozen=True)
@@ -181,9 +198,13 @@ class TrainerSettings:
     precision: Literal["auto", "32-true", "bf16-mixed", "16-mixed"] = "auto"
     kernels: bool = True
     checkpoint_seconds: float = 60
+    gradient_clip_val: float | None = None
+    accumulate_grad_batches: int = 1
+    fast_dev_run: bool | int = False
+    arguments: dict[str, Any] = field(default_factory=dict)  # any others of Lightning's Trainer
 
     def __post_init__(self) -> None:
-        for key in ("batch_size", "devices"):
+        for key in ("batch_size", "devices", "accumulate_grad_batches"):
             require(getattr(self, key) >= 1, f"trainer.{key} must be at least 1")
         for key in ("max_epochs", "patience", "epoch_steps"):
             require(getattr(self, key) is None or getattr(self, key) >= 1, f"trainer.{key} must be at least 1, or null")
@@ -193,7 +214,8 @@ class TrainerSettings:
 
     def epochs(self, rows: int, classes: int) -> int:
         """Unless told: few rows need more passes to make enough steps, and so do many classes."""
-        return self.max_epochs or min(max(round(8 * (10_000 / rows) ** 0.4 * (classes / 2) ** 0.12), 3), 40)
+        by_size = round(8 * (10_000 / rows) ** 0.4 * (classes / 2) ** 0.12)
+        return self.max_epochs or min(max(by_size, 3), 40)
 
 
 @dataclass(frozen=True)
@@ -226,11 +248,14 @@ class Settings:
     tokenizer: TokenizerSettings = field(default_factory=TokenizerSettings)
     embedding: EmbeddingSettings = EmbeddingSettings()
     vectors: VectorSettings | None = None
-    model: TextCNNSettings | CharCNNSettings = field(default_factory=TextCNNSettings)
+    model: NetworkSettings = field(default_factory=TextCNNSettings)
     augment: AugmentSettings = AugmentSettings()
     protocol: ProtocolSettings = ProtocolSettings()
     optimizer: OptimizerSettings = OptimizerSettings()
-    trainer: TrainerSettings = TrainerSettings()
+    scheduler: SchedulerSettings = SchedulerSettings()
+    trainer: TrainerSettings = field(default_factory=TrainerSettings)
+    callbacks: dict[str, Plugin] = field(default_factory=dict)
+    logger: dict[str, Plugin] = field(default_factory=dict)
     tracking: TrackingSettings = TrackingSettings()
     tune: TuneSettings = TuneSettings()
     seed: int = 0
@@ -239,16 +264,31 @@ class Settings:
 
     def __post_init__(self) -> None:
         require(0 <= self.seed < 2**63, "seed must be at least 0 and below 2^63")
-        if isinstance(self.model, TextCNNSettings):
+        family, name = family_of(self.model.name), self.model.name
+        require(isinstance(self.model, family.settings), f"These keys are not those of {name}. Use model={name}.")
+        if not family.has_paper_options:
             require(not self.optimizer.l2, "optimizer.l2 is for the char-CNNs. TextCNN has model.max_norm.")
             require(self.trainer.init == "default", "trainer.init=gaussian is for the char-CNNs.")
-        else:
+        if family.reads_characters:
             require(
-                self.tokenizer.name in ("alphabet", "char") or self.tokenizer.letters,
-                f"model={self.model.name} reads characters: use tokenizer=alphabet, char, or pinyin as letters.",
+                self.tokenizer.name in ("alphabet", "char") or self.tokenizer.letters or self.tokenizer.plugin,
+                f"model={name} reads characters: use tokenizer=alphabet, char, or pinyin as letters.",
             )
+        require(
+            self.vectors or self.embedding.name in ("rand", "one_hot"),
+            f"embedding={self.embedding.name} needs vectors.",
+        )
+        require(
+            not (self.scheduler.plugin and (self.optimizer.decay or self.optimizer.halve_every)),
+            "A scheduler takes the place of optimizer.decay and optimizer.halve_every: set them to false and null.",
+        )
         for key in ("test_path", "validation_path", "time"):
             require(
                 not (getattr(self.dataset, key) and self.protocol.name == "cv"),
                 f"protocol=cv makes its own splits: drop dataset.{key}, or use protocol=holdout",
             )
+
+    @property
+    def plugins(self) -> list[str]:
+        """The import paths of the user's code."""
+        return named_code(asdict(self))

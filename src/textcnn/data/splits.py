@@ -23,9 +23,13 @@ class Split:
     repeat: int = 0  # of the same rows, with another seed
     may_refit: bool = True  # Validation rows that came as such are never trained on.
 
+    @property
+    def can_refit(self) -> bool:
+        return self.may_refit and len(self.validation) > 0
+
     def for_refit(self) -> "Split":
-        """With the validation rows after the training rows. Where there are none to add, this very split."""
-        if not (self.may_refit and len(self.validation)):
+        """With the validation rows after the training rows, where they may be trained on."""
+        if not self.can_refit:
             return self
         return replace(self, train=np.concatenate((self.train, self.validation)), validation=self.validation[:0])
 
@@ -50,67 +54,75 @@ def make_splits(
     parts: np.ndarray,
     protocol: ProtocolSettings,
     times: np.ndarray | None = None,
+    with_test_rows: bool = True,
 ) -> list[Split]:
     """A split for each fit. The one named `final` gives the saved model."""
-    splits = _distinct_splits(labels, groups, parts, protocol, times)
-    if protocol.train_rows:
-        splitter = _Splitter(labels, np.arange(len(labels)), np.random.default_rng(protocol.seed))
-        splits = [
-            replace(
-                split,
-                train=splitter.hold_out(split.train, max(1 - protocol.train_rows / len(split.train), 0))[0],
-                may_refit=False,
-            )
-            for split in splits
-        ]
-    return splits + [
-        replace(split, name=f"{split.name.replace('final', 'fit')}-repeat-{repeat + 1}", repeat=repeat)
-        for repeat in range(1, protocol.repeats)
-        for split in splits
-        if len(split.test)
-    ]
-
-
-def _distinct_splits(
-    labels: np.ndarray,
-    groups: np.ndarray,
-    parts: np.ndarray,
-    protocol: ProtocolSettings,
-    times: np.ndarray | None = None,
-) -> list[Split]:
     splitter = _Splitter(labels, groups, np.random.default_rng(protocol.seed), times)
-    if protocol.name == "holdout":
-        train, validation, test = (np.flatnonzero(parts == name) for name in ("train", "validation", "test"))
-        if not len(test):
-            train, test = splitter.hold_out(train, protocol.test)
-            test, copies_of_validation = splitter.part(test, groups[validation])
-            train = np.union1d(train, copies_of_validation)
-        if not len(validation):
-            train, validation = splitter.hold_out(train, protocol.validation)
-        require(len(test), "No row can be held out for testing: there are too few different texts, groups or times.")
-        return [Split("final", train, validation, test, may_refit="validation" not in parts)]
+    if not with_test_rows:
+        splits = [_without_test_rows(labels, groups, protocol)]
+    elif protocol.name == "holdout":
+        splits = [_holdout(splitter, parts, protocol)]
+    else:
+        splits = _folds(splitter, protocol)
+        if protocol.final_fit:
+            splits.append(_without_test_rows(labels, groups, protocol))
+    if protocol.train_rows:
+        splits = _with_fewer_rows(splits, labels, protocol.train_rows, protocol.seed)
 
-    rows = np.arange(len(labels))
+    tested = [split for split in splits if len(split.test)]
+    for repeat in range(1, protocol.repeats):
+        for split in tested:
+            name = f"{split.name.replace('final', 'fit')}-repeat-{repeat + 1}"
+            splits.append(replace(split, name=name, repeat=repeat))
+    return splits
+
+
+def _holdout(splitter: "_Splitter", parts: np.ndarray, protocol: ProtocolSettings) -> Split:
+    train, validation, test = (np.flatnonzero(parts == name) for name in ("train", "validation", "test"))
+    if not len(test):
+        train, test = splitter.hold_out(train, protocol.test)
+        test, copies_of_validation = splitter.divide(test, splitter.groups[validation])
+        train = np.union1d(train, copies_of_validation)
+    if not len(validation):
+        train, validation = splitter.hold_out(train, protocol.validation)
+    require(len(test), "No row can be held out for testing: there are too few different texts, groups or times.")
+    return Split("final", train, validation, test, may_refit="validation" not in parts)
+
+
+def _folds(splitter: "_Splitter", protocol: ProtocolSettings) -> list[Split]:
+    rows = np.arange(len(splitter.labels))
     classes = splitter.by_class(rows)
-    dealt = np.concatenate(classes)
-    # Each class gives each fold as many groups as dealing in turn would, but in one run.
-    turns = np.split(np.arange(len(dealt)) % protocol.folds, np.cumsum(list(map(len, classes)))[:-1])
-    folds = np.concatenate(list(map(np.sort, turns)))
+    groups = np.concatenate(classes)
     require(
-        len(dealt) >= protocol.folds,
-        f"protocol.folds is {protocol.folds}, but there are only {len(dealt)} different texts or groups.",
+        len(groups) >= protocol.folds,
+        f"protocol.folds is {protocol.folds}, but there are only {len(groups)} different texts or groups.",
     )
+    # Each class gives each fold as many groups as dealing them in turn would, but in one run.
+    class_ends = np.cumsum(list(map(len, classes)))
+    turns = np.split(np.arange(len(groups)) % protocol.folds, class_ends[:-1])
+    folds = np.concatenate(list(map(np.sort, turns)))
     splits = []
     for fold in range(protocol.folds):
-        rest, test = splitter.part(rows, dealt[folds == fold])
-        splits.append(Split(f"fold-{fold + 1}", *splitter.hold_out(rest, protocol.validation), test))
-    return [*splits, validation_split(labels, groups, protocol)] if protocol.final_fit else splits
+        rest, test = splitter.divide(rows, groups[folds == fold])
+        train, validation = splitter.hold_out(rest, protocol.validation)
+        splits.append(Split(f"fold-{fold + 1}", train, validation, test))
+    return splits
 
 
-def validation_split(labels: np.ndarray, groups: np.ndarray, protocol: ProtocolSettings) -> Split:
-    """With no test rows."""
-    splitter, rows = _Splitter(labels, groups, np.random.default_rng(protocol.seed)), np.arange(len(labels))
-    return Split("final", *splitter.hold_out(rows, protocol.validation), rows[:0])
+def _without_test_rows(labels: np.ndarray, groups: np.ndarray, protocol: ProtocolSettings) -> Split:
+    splitter = _Splitter(labels, groups, np.random.default_rng(protocol.seed))
+    rows = np.arange(len(labels))
+    train, validation = splitter.hold_out(rows, protocol.validation)
+    return Split("final", train, validation, rows[:0])
+
+
+def _with_fewer_rows(splits: list[Split], labels: np.ndarray, rows: int, seed: int) -> list[Split]:
+    splitter = _Splitter(labels, np.arange(len(labels)), np.random.default_rng(seed))
+    smaller = []
+    for split in splits:
+        train, _ = splitter.hold_out(split.train, max(1 - rows / len(split.train), 0))
+        smaller.append(replace(split, train=train, may_refit=False))
+    return smaller
 
 
 @dataclass(frozen=True)
@@ -124,11 +136,12 @@ class _Splitter:
         """The rows' groups, shuffled, under the class of each group's first row."""
         distinct, first = np.unique(self.groups[rows], return_index=True)
         classes = self.labels[rows[first]]
-        # By a lot for each row, so that merging two groups hardly moves the others.
+        # By a random key for each row, so that merging two groups hardly moves the others.
         order = np.argsort(self.rng.random(len(self.labels))[rows[first]], kind="stable")
         return [distinct[order][classes[order] == label] for label in np.unique(classes)]
 
-    def part(self, rows: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def divide(self, rows: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows outside the chosen groups, and those within."""
         is_chosen = np.isin(self.groups[rows], chosen)
         return rows[~is_chosen], rows[is_chosen]
 
@@ -139,12 +152,12 @@ class _Splitter:
         counts = _apportion(np.array([len(members) for members in classes]), share)
         # A group that would swamp the held-out rows, such as a thousand copies of "ok", goes last.
         classes = [members[np.argsort(sizes[members] > share * len(rows) / 2, kind="stable")] for members in classes]
-        return self.part(rows, np.concatenate([members[:n] for members, n in zip(classes, counts, strict=True)]))
+        return self.divide(rows, np.concatenate([members[:n] for members, n in zip(classes, counts, strict=True)]))
 
     def _hold_out_latest(self, rows: np.ndarray, times: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
         cut = max(np.sort(times)[-max(round(share * len(rows)), 1)], times.min() + 1)
         earlier, later = rows[times < cut], rows[times >= cut]
-        new, seen = self.part(later, self.groups[earlier])
+        new, seen = self.divide(later, self.groups[earlier])
         if len(seen):
             log.warning(
                 "Left out %d of the %d latest rows, since an earlier row has their text or group.",

@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +13,7 @@ from sklearn.svm import LinearSVC
 
 from textcnn.config.schema import TrainerSettings
 from textcnn.data.splits import Split
-from textcnn.data.targets import Labels
+from textcnn.data.targets import Labels, Task
 from textcnn.runtime.settings import TokenizerSettings
 from textcnn.runtime.text.tokenizers import WordTokenizer
 from textcnn.runtime.text.vocabulary import number_tokens
@@ -52,47 +53,61 @@ def count_ngrams(texts: Iterable[str]) -> sparse.csr_array:
     return sparse.vstack(blocks, "csr")
 
 
-def tfidf(counts: sparse.csr_array, targets: np.ndarray, split: Split, trainer: TrainerSettings) -> np.ndarray | None:
+def tfidf(
+    counts: sparse.csr_array, task: Task, targets: np.ndarray, split: Split, trainer: TrainerSettings
+) -> np.ndarray | None:
     """A linear SVM's answers on the test rows, in the form of `targets`. None if it would take too long."""
-    fitted = (split.for_refit() if trainer.refit else split).train  # It gets the rows that the network gets.
-    refit = len(fitted) > len(split.train)
-    truth, train = targets[fitted], counts[fitted]
-    classes = truth.shape[1] if truth.ndim == 2 else len(np.unique(truth))
+    # It gets the rows that the network gets: under a refit, the validation rows come after the training rows.
+    rows = (split.for_refit() if trainer.refit else split).train
+    truth, train = targets[rows], counts[rows]
+    classes = len(task.classes) if task.multilabel else len(np.unique(truth))
     work = train.nnz * (1 if classes == 2 else classes)
     if work > MAX_WORK or classes < 2:
         return None
     frequency = np.bincount(train.indices, minlength=train.shape[1])
     kept = np.sort(np.argsort(-frequency, kind="stable")[: min(np.count_nonzero(frequency), MAX_WEIGHTS // classes)])
     weighting = TfidfTransformer(sublinear_tf=True)
-    train = weighting.fit_transform(train[:, kept])
-    # With no validation rows, the training rows stand in.
-    held = split.validation if len(split.validation) else split.train
-    validation, test = (weighting.transform(counts[rows][:, kept]) for rows in (held, split.test))
+    svms = _SVMs(weighting.fit_transform(train[:, kept]), len(split.train), trainer.class_weights == "balanced")
+    held_out = split.validation if len(split.validation) else split.train
+    validation = weighting.transform(counts[held_out][:, kept])
+    test = weighting.transform(counts[split.test][:, kept])
 
-    def fit(labels: np.ndarray, c: float, rows: int | None = None) -> LinearSVC:
-        """On the first so many rows. Any validation rows come last."""
-        balanced = "balanced" if trainer.class_weights == "balanced" else None
-        svm = LinearSVC(C=c, dual=True, tol=0.01, class_weight=balanced, random_state=0)
+    if task.multilabel:
+        both = svms.scores(truth, sparse.vstack((validation, test)), final=False)
+        thresholds = choose_thresholds(both[: len(held_out)], targets[held_out])
+        scores = svms.scores(truth, test, final=True) if svms.refits else both[len(held_out) :]
+        return scores >= thresholds
+    if work >= TUNED_BELOW_WORK or not len(split.validation) or np.ptp(truth[: len(split.train)]) == 0:
+        return svms.fit(truth, 1, final=True).predict(test)
+    candidates = (svms.fit(truth, cost, final=False) for cost in (1.0, 0.3, 3.0))
+    best = max(candidates, key=lambda svm: svm.score(validation, targets[held_out]))
+    return (svms.fit(truth, best.C, final=True) if svms.refits else best).predict(test)
+
+
+@dataclass(frozen=True)
+class _SVMs:
+    """A `final` fit takes all the rows. The others leave out any validation rows among them."""
+
+    features: sparse.csr_array
+    training_rows: int
+    balanced: bool
+
+    @property
+    def refits(self) -> bool:
+        return self.features.shape[0] > self.training_rows
+
+    def fit(self, labels: np.ndarray, cost: float, final: bool) -> LinearSVC:
+        features = self.features[: self.training_rows] if self.refits and not final else self.features
+        svm = LinearSVC(C=cost, dual=True, tol=0.01, class_weight="balanced" if self.balanced else None, random_state=0)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return svm.fit(train if rows is None else train[:rows], labels[:rows])
+            return svm.fit(features, labels[: features.shape[0]])
 
-    unrefitted = len(split.train) if refit else None
-    if truth.ndim == 1:
-        if work >= TUNED_BELOW_WORK or not len(split.validation) or np.ptp(truth[:unrefitted]) == 0:
-            return fit(truth, 1).predict(test)
-        svms = (fit(truth, c, unrefitted) for c in (1.0, 0.3, 3.0))
-        best = max(svms, key=lambda svm: svm.score(validation, targets[held]))
-        return (fit(truth, best.C) if refit else best).predict(test)
-
-    def scores(features: sparse.csr_array, rows: int | None) -> np.ndarray:
-        return np.column_stack(
-            [
-                fit(column, 0.3, rows).decision_function(features)
-                if 0 < column[:rows].mean() < 1
-                else np.full(features.shape[0], 2.0 * column[0] - 1)
-                for column in truth.T
-            ]
-        )
-
-    both = scores(sparse.vstack((validation, test)), unrefitted)
-    return (scores(test, None) if refit else both[len(held) :]) >= choose_thresholds(both[: len(held)], targets[held])
+    def scores(self, truth: np.ndarray, features: sparse.csr_array, final: bool) -> np.ndarray:
+        """[texts, labels], from an SVM a label."""
+        columns = []
+        for has_label in truth.T:
+            if 0 < has_label[: None if final else self.training_rows].mean() < 1:
+                columns.append(self.fit(has_label, 0.3, final).decision_function(features))
+            else:
+                columns.append(np.full(features.shape[0], 2.0 * has_label[0] - 1))
+        return np.column_stack(columns)

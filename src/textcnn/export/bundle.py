@@ -5,9 +5,15 @@ import zlib
 from importlib.metadata import version
 from pathlib import Path
 
-from textcnn.runtime.folder import SavedModel
+from textcnn.runtime.model import SavedModel
 
 PACKAGE = Path(__file__).parents[1]
+_TOKENIZER_PACKAGES = {
+    "word": ("opencc", "rjieba"),
+    "pinyin": ("opencc", "rjieba", "pypinyin"),
+    "char": ("opencc",),
+    "alphabet": ("opencc",),
+}
 
 
 def copy_source(folder: Path) -> Path:
@@ -24,7 +30,6 @@ def copy_source(folder: Path) -> Path:
 
 def requirements(model: SavedModel, *others: str) -> list[str]:
     """Pinned, since a new dictionary could segment a text differently."""
-    name = model.tokenizer.name
-    chinese = {"word": ["opencc", "rjieba"], "pinyin": ["opencc", "rjieba", "pypinyin"], "kim": [], "basic_english": []}
-    packages = ("numpy", "regex", *chinese.get(name, ["opencc"]), *others)
+    for_tokenizer = _TOKENIZER_PACKAGES.get(model.tokenizer.name, ())
+    packages = ("numpy", "regex", *for_tokenizer, *others)
     return [f"{package}=={version(package).partition('+')[0]}" for package in packages]

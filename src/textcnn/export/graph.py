@@ -1,15 +1,17 @@
 """A model as an ONNX graph: `ids` [batch, length], padded with zeros, and `lengths` [batch] to `probabilities`."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from textcnn.runtime.errors import require
-from textcnn.runtime.folder import SavedModel
+from textcnn.runtime.errors import UserError, require
+from textcnn.runtime.model import SavedModel
 from textcnn.runtime.ngrams import PAIR_SHIFT
 from textcnn.runtime.settings import CharCNNSettings, TextCNNSettings
+from textcnn.runtime.text.vocabulary import Vocabulary
+from textcnn.runtime.weights import NGramWeights
 
 OPSET = 17
 
@@ -34,18 +36,18 @@ class _Graph:
 
 
 def to_onnx(model: SavedModel) -> onnx.ModelProto:
-    op, weights = _Graph(), model.weights
-    if "embedding" not in weights:
-        weights = weights | {"embedding": np.eye(len(model.words) + 1, len(model.words), -1, np.float32)}
-    if isinstance(model.network, TextCNNSettings):
-        require(model.network.pooling == "max", "Only a TextCNN with model.pooling=max can be exported.")
-        features = _textcnn(op, model.network, weights)
-    else:
-        features = _char_cnn(op, model.network, weights)
-    logits = op("Gemm", features, weights["output.weight"], weights["output.bias"], transB=1)
-    if "ngrams.keys" in weights:
-        logits = op("Add", logits, _ngrams(op, weights))
-    op("Softmax" if model.thresholds is None else "Sigmoid", logits)
+    writers = {"textcnn": _textcnn, "char_cnn": _char_cnn}
+    writer = writers.get(model.family.onnx or "")
+    if writer is None:
+        raise UserError(f"{model.network.name} cannot be exported to ONNX. TextCNN and the char-CNNs can.")
+    op = _Graph()
+    ids = op("Where", _is_before(op, "ids", 1, "lengths"), "ids", 0)
+    logits = op("Gemm", writer(op, ids, model), model.output.weight, model.output.bias, transB=1)
+    if model.ngrams:
+        logits = op("Add", logits, _ngrams(op, ids, model.ngrams))
+    probabilities = op("Sigmoid" if model.multilabel else "Softmax", logits)
+    if model.priors:
+        op("Where", _has_known_token(op, ids, Vocabulary(model.words).space), probabilities, model.priors)
     op.nodes[-1].output[0] = "probabilities"
 
     inputs = [
@@ -63,30 +65,44 @@ def _is_before(op: _Graph, tensor: str, axis: int, ends: str) -> str:
     return op("Less", places, op("Unsqueeze", ends, [1]))
 
 
-def _embed(op: _Graph, table: np.ndarray, before: int, after: int) -> str:
-    ids = op("Where", _is_before(op, "ids", 1, "lengths"), "ids", 0)
-    vectors = op("Cast", op("Gather", table, op("Pad", ids, [0, before, 0, after])), to=TensorProto.FLOAT)
+def _has_known_token(op: _Graph, ids: str, space: int) -> str:
+    """[batch, 1], as `Vocabulary.knows`."""
+    without_spaces = op("Where", op("Equal", ids, space), 0, ids)
+    return op("Greater", op("ReduceSum", op("Pad", without_spaces, [0, 0, 0, 1]), [1]), 0)
+
+
+def _embed(op: _Graph, ids: str, model: SavedModel, before: int, after: int) -> str:
+    """[batch, dim, length], with zero vectors before and after."""
+    table = model.table
+    stored = table.to_float(len(model.words)) if table.vectors is None else table.vectors
+    vectors = op("Cast", op("Gather", stored, op("Pad", ids, [0, before, 0, after])), to=TensorProto.FLOAT)
+    if table.scales is not None:
+        vectors = op("Mul", vectors, table.scales)
     return op("Transpose", vectors, perm=[0, 2, 1])
 
 
-def _textcnn(op: _Graph, settings: TextCNNSettings, weights: dict[str, Any]) -> str:
-    x, maxima, tap = _embed(op, weights["embedding"], settings.padding, settings.padding), [], 0
+def _textcnn(op: _Graph, ids: str, model: SavedModel) -> str:
+    settings = cast(TextCNNSettings, model.network)
+    require(settings.pooling == "max", "Only a TextCNN with model.pooling=max can be exported.")
+    x = _embed(op, ids, model, settings.padding, settings.padding)
+    maxima, tap = [], 0
     for width, count in settings.regions:
-        maps = op("Conv", x, weights["filters"][tap : tap + width * count].reshape(width, count, -1).transpose(1, 2, 0))
+        filters = model.layers["filters"][tap : tap + width * count].reshape(width, count, -1)
+        maps = op("Conv", x, filters.transpose(1, 2, 0))
         # A short text must not see the windows that only its batch's longest text gives it.
         is_own = _is_before(op, maps, 2, op("Add", "lengths", 2 * settings.padding - width + 1))
-        maxima.append(op("ReduceMax", op("Where", op("Unsqueeze", is_own, [1]), maps, -np.inf), axes=[2], keepdims=0))
+        own_maps = op("Where", op("Unsqueeze", is_own, [1]), maps, -np.inf)
+        maxima.append(op("ReduceMax", own_maps, axes=[2], keepdims=0))
         tap += width * count
-    best = op("Add", op("Concat", *maxima, axis=1), weights["bias"])
+    best = op("Add", op("Concat", *maxima, axis=1), model.layers["bias"])
     if settings.activation in ("cube", "tanh_cube"):
         cube = op("Mul", op("Mul", best, best), best)
         return cube if settings.activation == "cube" else op("Tanh", op("Add", cube, best))
     return op(settings.activation.capitalize(), best)
 
 
-def _ngrams(op: _Graph, weights: dict[str, Any]) -> str:
-    known = weights["ngrams.keys"]
-    ids = op("Where", _is_before(op, "ids", 1, "lengths"), "ids", 0)
+def _ngrams(op: _Graph, ids: str, weights: NGramWeights) -> str:
+    known = weights.keys
     words, before = op("Pad", ids, [0, 0, 0, 1]), op("Pad", ids, [0, 1, 0, 0])
     pairs = op("Add", op("Mul", op("Add", before, 1), 2**PAIR_SHIFT), words)
     is_own = _is_before(op, words, 1, op("Add", "lengths", 1))
@@ -98,23 +114,23 @@ def _ngrams(op: _Graph, weights: dict[str, Any]) -> str:
         is_below = op("Less", op("Gather", table, op("Add", rows, step - 1)), keys)
         rows = op("Where", is_below, op("Add", rows, step), rows)
     rows = op("Where", op("Equal", op("Gather", table, rows), keys), rows, len(known) - 1)
-    sums = op("ReduceSum", op("Gather", weights["ngrams.weight"].T, rows), [1], keepdims=0)
-    squares = op("ReduceSum", op("Gather", weights["ngrams.idf"] ** 2, rows), [1])
+    sums = op("ReduceSum", op("Gather", weights.weight.T, rows), [1], keepdims=0)
+    squares = op("ReduceSum", op("Gather", weights.idf**2, rows), [1])
     return op("Div", sums, op("Sqrt", op("Max", squares, 1.0)))
 
 
-def _char_cnn(op: _Graph, settings: CharCNNSettings, weights: dict[str, Any]) -> str:
-    x = op("Slice", _embed(op, weights["embedding"], 0, settings.length), [0], [settings.length], [2])
+def _char_cnn(op: _Graph, ids: str, model: SavedModel) -> str:
+    settings, weights = cast(CharCNNSettings, model.network), model.layers
+    x = op("Slice", _embed(op, ids, model, 0, settings.length), [0], [settings.length], [2])
     for n, layer in enumerate(settings.layers):
         parameters = weights[f"convolutions.{n}.weight"], weights[f"convolutions.{n}.bias"]
         x = op("Relu", op("Conv", x, *parameters, strides=[layer.stride], pads=layer.zeros))
         if layer.pool > 1:
             x = op("MaxPool", x, kernel_shape=[layer.pool], strides=[layer.pool])
-    x = (
-        op("ReduceMax", x, axes=[2], keepdims=0)
-        if settings.global_max
-        else op("Flatten", op("Transpose", x, perm=[0, 2, 1]))
-    )
+    if settings.global_max:
+        x = op("ReduceMax", x, axes=[2], keepdims=0)
+    else:
+        x = op("Flatten", op("Transpose", x, perm=[0, 2, 1]))
     for n in range(len(settings.dense)):
         x = op("Relu", op("Gemm", x, weights[f"hidden.{n}.weight"], weights[f"hidden.{n}.bias"], transB=1))
     return x

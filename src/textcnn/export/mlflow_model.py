@@ -2,22 +2,21 @@
 
 import tempfile
 import warnings
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from textcnn.runtime.folder import read_model
-from textcnn.runtime.settings import TextCNNSettings
 
 
 def save_pyfunc(model_folder: Path, target: Path) -> None:
     import mlflow.pyfunc
-    from mlflow.models import ModelSignature
+    from mlflow.models import Model, ModelSignature
     from mlflow.types.schema import Array, ColSpec, DataType, Schema
 
     from textcnn.export.bundle import copy_source, requirements
 
-    model = read_model(model_folder)
+    model = read_model(model_folder, trust_code=True)  # This run has just trained it.
     answer = ColSpec("string", "label") if model.thresholds is None else ColSpec(Array(DataType.string), "labels")
-    runtime = "numba" if isinstance(model.network, TextCNNSettings) and model.network.pooling == "max" else "torch"
+    runtime = "numba" if model.family.numpy_scorer(model.network) else "torch"
     # MLflow asks for an input example, and would then load the model to try it: seconds for every run.
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore", category=UserWarning):
         package = copy_source(Path(folder))
@@ -30,3 +29,8 @@ def save_pyfunc(model_folder: Path, target: Path) -> None:
             # No input schema: under one, MLflow hands over a table's first column, whatever it is.
             signature=ModelSignature(None, Schema([answer, ColSpec("double", "probability")])),
         )
+    # MLflow joins this path as the machine does, and Linux cannot follow one from Windows.
+    description = Model.load(target)
+    flavor = description.flavors[mlflow.pyfunc.FLAVOR_NAME]
+    flavor["data"] = PureWindowsPath(flavor["data"]).as_posix()
+    description.save(str(target / "MLmodel"))

@@ -7,18 +7,23 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..runtime.settings import CharCNNSettings
+from . import char_shortcut
 from .embedding import Embedding
+from .network import Network, pad
 
 
-class CharCNN(nn.Module):
+class CharCNN(Network):
     """Convolutions over a fixed number of positions, then dense layers."""
 
-    def __init__(self, embedding: Embedding, classes: int, settings: CharCNNSettings, gaussian: bool = False) -> None:
+    output: nn.Linear
+    min_tokens = 128  # It pads every text to its length.
+
+    def __init__(self, embedding: Embedding, classes: int, settings: CharCNNSettings) -> None:
         super().__init__()
         self.settings = settings
         self.embedding = embedding
         self.convolutions = nn.ModuleList()
-        features = embedding.dim
+        features = embedding.embedding_dim
         for layer in settings.layers:
             self.convolutions.append(nn.Conv1d(features, layer.features, layer.kernel, layer.stride))
             features = layer.features
@@ -27,22 +32,17 @@ class CharCNN(nn.Module):
         self.hidden = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
         self.dropout = nn.Dropout(settings.dropout)
         self.output = nn.Linear(sizes[-1], classes)
-        if gaussian:  # As in the paper.
-            for layers in (self.convolutions, self.hidden, self.output):
-                for weights in layers.parameters():
-                    nn.init.normal_(weights, std=settings.gaussian_std)
-        else:
-            self._start_shallow()
+        self._init_shallow()
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
-        """Logits of packed texts, none longer than the network's length."""
-        is_text = torch.arange(self.settings.length, device=ids.device) < lengths[:, None]
-        x = self.embedding(ids.new_zeros(is_text.shape).masked_scatter(is_text, ids)).transpose(
-            1, 2
-        )  # [texts, dim, length]
+        x = self.embedding(pad(ids, lengths, self.settings.length)).transpose(1, 2)  # [texts, dim, length]
         for layer, convolution in zip(self.settings.layers, self.convolutions, strict=True):
-            x = functional.max_pool1d(convolution(functional.pad(x, layer.zeros)).relu(), layer.pool)
+            x = convolution(functional.pad(x, layer.zeros)).relu()
+            x = functional.max_pool1d(x, layer.pool)
         return self.dense(x.amax(2) if self.settings.global_max else x.transpose(1, 2).flatten(1))
+
+    def forward_on_cpu(self, ids: Tensor, lengths: Tensor) -> Tensor:
+        return char_shortcut.logits(self, ids, lengths)
 
     def dense(self, x: Tensor) -> Tensor:
         for layer in self.hidden:
@@ -54,15 +54,23 @@ class CharCNN(nn.Module):
         weights = [*self.embedding.parameters(), *(convolution.weight for convolution in self.convolutions)]
         return torch.stack([weight.square().sum() for weight in weights]).sum()  # type: ignore[operator]
 
-    def constrain(self) -> None:
-        """These networks have no max-norm cap."""
+    def describe(self) -> list[str]:
+        settings = self.settings
+        lines = ["layer  features  length  receptive field"]
+        rows = zip(settings.layers, settings.lengths, settings.receptive_fields, strict=True)
+        for number, (layer, length, field) in enumerate(rows, 1):
+            lines.append(f"{number:5d}  {layer.features:8d}  {length:6d}  {field:15d}")
+        parameters = sum(weights.numel() for weights in self.parameters())
+        return [*lines, f"then dense layers of {list(settings.dense)}; {parameters:,} parameters in all"]
 
-    def inference_weights(self) -> dict[str, Tensor]:
-        own = {name: value for name, value in self.state_dict().items() if not name.startswith("embedding.")}
-        return self.embedding.inference_weights() | own
+    def init_gaussian(self) -> None:
+        """As in the paper."""
+        for layers in (self.convolutions, self.hidden, self.output):
+            for weights in layers.parameters():
+                nn.init.normal_(weights, std=self.settings.gaussian_std)
 
     @torch.no_grad()
-    def _start_shallow(self) -> None:
+    def _init_shallow(self) -> None:
         """Begin as a one-layer network that ignores position, which a few thousand rows can train.
 
         From random weights, six layers take many passes to find any signal, and the first dense

@@ -5,27 +5,22 @@ the batch and computed in full, and the others only as far as their characters r
 A first layer over one-hot input needs no products: it is a sum of rows of its weights.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from ..runtime.settings import Layer
-from .char_cnn import CharCNN
 from .columns import convolve, max_pool
-from .embedding import Embedding
 from .pooling import MaxOverTime
+
+if TYPE_CHECKING:
+    from .char_cnn import CharCNN
 
 # oneDNN builds and keeps a kernel for each input length, so lengths are rounded up to few distinct ones.
 LENGTH_STEPS = 32
-
-
-def covers(network: nn.Module) -> bool:
-    return (
-        type(network) is CharCNN
-        and type(network.embedding) is Embedding
-        and all(type(convolution) is nn.Conv1d for convolution in network.convolutions)
-    )
 
 
 class _Columns:
@@ -40,7 +35,7 @@ class _Columns:
         return np.where((position >= 0) & (position < self.length), rows, -1)
 
 
-def logits(network: CharCNN, ids: Tensor, lengths: Tensor) -> Tensor:
+def logits(network: "CharCNN", ids: Tensor, lengths: Tensor) -> Tensor:
     settings, texts = network.settings, len(lengths)
     own = np.append(lengths.numpy(), settings.length)
     columns = _Columns(np.cumsum(own) - own, own, settings.length)

@@ -4,9 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-
-def one_hot_table(tokens: int) -> Tensor:
-    return functional.pad(torch.eye(tokens), (0, 0, 1, 0))
+from ..runtime.weights import WordTable
 
 
 class Embedding(nn.Module):
@@ -21,9 +19,11 @@ class Embedding(nn.Module):
 
     def __init__(self, vectors: Tensor, variant: str) -> None:
         super().__init__()
-        self.dim, self.is_one_hot = vectors.shape[1], variant == "one_hot"
-        self.tuned = None if variant in ("static", "one_hot") else nn.Parameter(vectors.clone())
+        self.num_embeddings, self.embedding_dim = vectors.shape
+        self.is_one_hot = variant == "one_hot"
+        is_tuned = variant in ("rand", "non_static", "multichannel")
         is_frozen = variant in ("static", "one_hot", "multichannel")
+        self.tuned = nn.Parameter(vectors.clone()) if is_tuned else None
         self.register_buffer("frozen", vectors if is_frozen else None, persistent=False)
 
     def forward(self, ids: Tensor) -> Tensor:
@@ -34,10 +34,9 @@ class Embedding(nn.Module):
     def channels(self) -> list[Tensor]:
         return [channel for channel in (self.tuned, self.frozen, self.shift) if channel is not None]
 
-    def table(self) -> Tensor:
-        """The vector of every id."""
-        return torch.stack(self.channels).sum(0)
-
-    def inference_weights(self) -> dict[str, Tensor]:
-        """A one-hot table goes without saying."""
-        return {} if self.is_one_hot else {"embedding": self.table().detach()}
+    @torch.no_grad()
+    def table(self) -> WordTable:
+        """The vector of every id, as it is saved."""
+        if self.is_one_hot:
+            return WordTable()
+        return WordTable(torch.stack(self.channels).sum(0).float().cpu().numpy())

@@ -1,12 +1,12 @@
 """Pooling: from the feature maps of a packed batch to a fixed number of features a text."""
 
-from importlib import import_module
 from math import ceil
 
 import torch
 from torch import Tensor, nn
 
 from ..runtime.errors import UserError
+from ..runtime.plugins import locate
 from ..runtime.settings import TextCNNSettings
 
 
@@ -81,11 +81,7 @@ def build_pooling(settings: TextCNNSettings) -> Pooling:
     built_in = {"max": MaxOverTime, "average": Average, "local_max": LocalMax, "k_max": KMax}
     if settings.pooling in built_in:
         return built_in[settings.pooling](settings)
-    module, _, name = settings.pooling.rpartition(".")
-    try:
-        own = getattr(import_module(module), name)
-    except (ImportError, AttributeError) as error:
-        raise UserError(f"model.pooling={settings.pooling}: {error}. Is its folder on PYTHONPATH?") from error
+    own = locate(settings.pooling)
     # By name, since an MLflow model carries a copy of this module, and with it another such class.
     if "Pooling" not in (base.__name__ for base in getattr(own, "__mro__", ())):
         raise UserError(f"model.pooling={settings.pooling} is not a subclass of textcnn's Pooling.")

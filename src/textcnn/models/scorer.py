@@ -1,40 +1,34 @@
-"""A trained char-CNN, whose work is dense convolutions, or a TextCNN with other pooling than 1-max."""
+"""Prediction with any saved network, in torch."""
 
 import numpy as np
 import torch
 
-from ..runtime.folder import SavedModel
+from ..runtime.model import SavedModel
 from ..runtime.text.packed import Packed
-from . import char_shortcut
-from .build import build_network
-from .char_cnn import CharCNN
-from .embedding import Embedding, one_hot_table
+from .embedding import Embedding
+from .randomness import seeded
+from .threads import avoid_inherited_threads
 
 BATCH_TOKENS = 2**14
 
 
 class TorchScorer:
     def __init__(self, model: SavedModel) -> None:
-        weights = {
-            name: torch.from_numpy(array).float()
-            for name, array in model.weights.items()
-            if not name.startswith("ngrams.")
-        }
-        if "embedding" in weights:
-            embedding = Embedding(weights.pop("embedding"), "static")
-        else:
-            embedding = Embedding(one_hot_table(len(model.words)), "one_hot")
-        with torch.random.fork_rng(devices=[]):
-            network = build_network(embedding, len(model.classes), model.network)
-        network.load_state_dict(weights, assign=True)
-        self._network = network.requires_grad_(False).eval()
+        avoid_inherited_threads()
+        table = torch.from_numpy(model.table.to_float(len(model.words)))
+        embedding = Embedding(table, "one_hot" if model.table.vectors is None else "static")
+        with seeded(0):
+            network = model.family.build(embedding, len(model.classes), model.network)
+        weights = model.layers | model.output.to_tensors()
+        network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+        self._network = network.eval()
 
+    @torch.no_grad()
+    @torch.autocast("cpu", enabled=False)
     def logits(self, texts: Packed) -> np.ndarray:
-        cuts = np.flatnonzero(np.diff(np.cumsum(texts.lengths + 32) // BATCH_TOKENS)) + 1
-        return torch.cat([self._logits(texts.take(rows)) for rows in np.split(np.arange(len(texts)), cuts)]).numpy()
-
-    def _logits(self, texts: Packed) -> torch.Tensor:
-        batch = torch.from_numpy(texts.ids), torch.from_numpy(texts.lengths)
-        return (
-            char_shortcut.logits(self._network, *batch) if isinstance(self._network, CharCNN) else self._network(*batch)
-        )
+        avoid_inherited_threads()
+        logits = []
+        for rows in texts.batches(BATCH_TOKENS, min_tokens=32):
+            batch = texts.take(rows)
+            logits.append(self._network.forward_on_cpu(torch.from_numpy(batch.ids), torch.from_numpy(batch.lengths)))
+        return torch.cat(logits).numpy()

@@ -9,6 +9,7 @@ from torch.nn import functional
 from ..runtime.settings import TextCNNSettings
 from .columns import convolve
 from .embedding import Embedding
+from .network import Network
 from .pooling import build_pooling
 
 # None of these ever falls, so the fast paths may pool first and activate afterwards.
@@ -23,7 +24,9 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
-class TextCNN(nn.Module):
+class TextCNN(Network):
+    output: nn.Linear
+
     def __init__(self, embedding: Embedding, classes: int, settings: TextCNNSettings) -> None:
         super().__init__()
         self.settings = settings
@@ -32,7 +35,7 @@ class TextCNN(nn.Module):
         # A filter of width h is h rows, or taps. Taps are ordered by region, then offset, then filter.
         taps = sum(width * count for width, count in settings.regions)
         maps = sum(count for _, count in settings.regions)
-        self.filters = nn.Parameter(torch.empty(taps, embedding.dim).uniform_(-0.01, 0.01))
+        self.filters = nn.Parameter(torch.empty(taps, embedding.embedding_dim).uniform_(-0.01, 0.01))
         self.bias = nn.Parameter(torch.zeros(maps))
         self.activation = ACTIVATIONS[settings.activation]
         self.pooling = build_pooling(settings)
@@ -40,7 +43,6 @@ class TextCNN(nn.Module):
         self.output = nn.Linear(maps * self.pooling.size, classes)
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
-        """Logits of packed texts: `ids` holds their tokens end to end, `lengths[i]` of them for text i."""
         padded, room = _pad(ids, lengths, self.settings.padding)
         x = self.input_dropout(self.embedding(padded))  # [positions, dim], equation 1
         z = []
@@ -65,10 +67,6 @@ class TextCNN(nn.Module):
         """After each step, rescale any class's weights whose l2 norm is above s (section 2.1)."""
         if self.settings.max_norm is not None:
             self.output.weight.renorm_(2, 0, self.settings.max_norm)
-
-    def inference_weights(self) -> dict[str, Tensor]:
-        own = {name: value for name, value in self.state_dict().items() if not name.startswith("embedding.")}
-        return self.embedding.inference_weights() | own
 
 
 def _pad(ids: Tensor, lengths: Tensor, padding: int) -> tuple[Tensor, Tensor]:

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,19 +13,19 @@ from optuna.trial import TrialState
 
 from textcnn.config.compose import Loader
 from textcnn.config.overrides import key_of, run_name
+from textcnn.config.resolve import Profile, resolve
 from textcnn.config.schema import Settings
+from textcnn.data.corpus import Corpus
 from textcnn.data.splits import Split
 from textcnn.runs.identity import identity, keep_only_if_same
 from textcnn.runs.search_space import suggest
-from textcnn.runs.store import read_columns, read_splits
+from textcnn.runs.store import read_columns, read_profile, read_splits
 from textcnn.runs.tracking import Run, new_run
 from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.predictor import Predictor
 from textcnn.stages import augment, download, preprocess
-from textcnn.stages.train import read_corpus, with_copies
-from textcnn.training.fit import Watch
-from textcnn.training.learn import Corpus, learn
-from textcnn.training.loss import class_weights
+from textcnn.stages.train import read_corpus
+from textcnn.training.learn import learn
 from textcnn.training.progress import Epoch
 
 log = logging.getLogger(__name__)
@@ -40,12 +41,14 @@ def search(loader: Loader, overrides: list[str], work: Path) -> list[str]:
         require(len(split.validation), "Tuning needs validation rows: set protocol.validation above 0.")
         study = _open_study(settings, work)
         spent = sum(trial.user_attrs.get("seconds", 0) for trial in study.trials)
-        corpus, sources = read_corpus(settings, work)
+        profile = read_profile(work)
+        corpus = read_corpus(resolve(settings, profile), work)
         objective = _Objective(
             loader,
             overrides,
+            profile,
             corpus,
-            replace(with_copies(split, corpus, sources), may_refit=False),
+            replace(split, may_refit=False),
             read_columns(work / "preprocess/rows")["text"].take(split.validation).to_pylist(),
             tracked,
             deadline=time.monotonic() + 60 * settings.tune.minutes - spent,
@@ -88,6 +91,7 @@ def _has_trials_left(study: optuna.Study, settings: Settings) -> bool:
 class _Objective:
     loader: Loader
     overrides: list[str]
+    profile: Profile
     corpus: Corpus
     split: Split
     validation_texts: list[str]
@@ -112,7 +116,7 @@ class _Objective:
                     raise optuna.TrialPruned("it is behind the others, or the time is up")
 
             try:
-                scores = self._score(settings, Watch(on_epoch))
+                scores = self._score(resolve(settings, self.profile), on_epoch)
                 run.log_metrics(scores)
                 log.info("  log loss %.4f and accuracy %.4f on the validation rows", *scores.values())
             except (optuna.TrialPruned, UserError) as reason:  # A high rate may overflow.
@@ -128,21 +132,24 @@ class _Objective:
     def _suggest(self, trial: optuna.Trial) -> list[str]:
         given = self.loader.settings(self.overrides)
         fixed = set(map(key_of, self.overrides))
-        values = suggest(trial, given, given.trainer.epochs(len(self.split.train), len(self.corpus.classes)), fixed)
+        values = suggest(
+            trial, given, given.trainer.epochs(len(self.split.train), len(self.corpus.task.classes)), fixed
+        )
         return [f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}" for key, value in values.items()]
 
-    def _score(self, settings: Settings, watch: Watch) -> dict[str, float]:
+    def _score(self, settings: Settings, on_epoch: Callable[[Epoch], None]) -> dict[str, float]:
         """Log loss decides, since on a few hundred rows accuracy is mostly luck."""
-        model = Predictor(learn(self.corpus, self.split, settings, watch)[0])
-        labels = self.corpus.examples.labels[self.split.validation]
-        probabilities, classes = model.predict_proba(self.validation_texts), model.classes_
+        model = Predictor(learn(self.corpus, self.split, settings, on_epoch)[0])
+        labels = self.corpus.examples.targets[self.split.validation]
+        answers = model.classify(self.validation_texts)
+        probabilities, classes = answers.probabilities, model.classes_
         if model.multilabel:
             chances, weights = np.where(labels, probabilities, 1 - probabilities).prod(1), None
             truth = [classes[row].tolist() for row in labels]
         else:
             chances, truth = probabilities[np.arange(len(labels)), labels], classes[labels]
-            weights = class_weights(labels, len(classes), settings.trainer.class_weights == "balanced")[labels]
-        is_right = [ours == theirs for ours, theirs in zip(model.decide(probabilities)[0], truth, strict=True)]
+            weights = self.corpus.task.class_weights(labels, settings.trainer.class_weights == "balanced")[labels]
+        is_right = [ours == theirs for ours, theirs in zip(answers.labels, truth, strict=True)]
         return {
             "tune.log_loss": float(np.average(-np.log(chances + 1e-30), weights=weights)),
             "tune.accuracy": float(np.average(is_right, weights=weights)),

@@ -6,6 +6,7 @@ from math import ceil
 
 from optuna import Trial
 
+from textcnn.config.convert import flatten, to_dict
 from textcnn.config.schema import Settings
 from textcnn.runtime.settings import TextCNNSettings
 
@@ -28,4 +29,5 @@ def suggest(trial: Trial, given: Settings, epochs: int, fixed: Container[str]) -
     if isinstance(given.model, TextCNNSettings) and isinstance(given.model.maps, int):
         space["model.widths"] = partial(trial.suggest_categorical, choices=WIDTHS)
         space["model.maps"] = partial(whole, low=100, high=400, step=100)
-    return {key: draw(key) for key, draw in space.items() if key not in fixed}
+    keys = flatten(to_dict(given))  # The user's own network or optimizer may lack some.
+    return {key: draw(key) for key, draw in space.items() if key in keys and key not in fixed}

@@ -8,13 +8,16 @@ import datasets
 import numpy as np
 import pyarrow as pa
 
+from textcnn.config.resolve import Profile
 from textcnn.data.splits import Split
 from textcnn.data.targets import Labels
+from textcnn.files import read_json
 
 _INDICES = pa.large_list(pa.int64())
 _TYPES = {
     "row": pa.int64(),  # a row's place in its source file
-    "source": pa.int64(),  # an augmented row's original, among the preprocessed rows
+    "origin": pa.int64(),  # an augmented row's original, among the preprocessed rows
+    "text_id": pa.int64(),  # the same for copies of a text
     "text": pa.large_string(),
     "labels": pa.list_(pa.string()),
     "tokens": pa.large_list(pa.large_string()),
@@ -27,7 +30,7 @@ _TYPES = {
 }
 
 
-def write_columns(folder: Path, **columns: Sequence[Any]) -> None:
+def write_columns(folder: Path, **columns: Sequence[Any] | np.ndarray) -> None:
     table = pa.table({name: pa.array(values, _TYPES[name]) for name, values in columns.items()})
     # Left alone, `datasets` would pickle the whole table to name it.
     datasets.Dataset(table, fingerprint=folder.name).save_to_disk(folder, num_shards=1)
@@ -42,11 +45,13 @@ def stream(column: pa.ChunkedArray) -> Iterator[Any]:
         yield from chunk.to_pylist()
 
 
-def read_labels(rows: pa.Table) -> tuple[Labels, bool]:
-    """Each row's labels, and whether the task is multi-label."""
+def read_labels(rows: pa.Table) -> Labels:
     shared: dict[tuple[str, ...], tuple[str, ...]] = {}  # One tuple for each set of labels, not for each row.
-    labels = [shared.setdefault(names, names) for names in map(tuple, stream(rows["labels"]))]
-    return labels, any(len(names) != 1 for names in shared)
+    return [shared.setdefault(names, names) for names in map(tuple, stream(rows["labels"]))]
+
+
+def read_profile(work: Path) -> Profile:
+    return Profile(**read_json(work / "preprocess/profile.json"))
 
 
 def write_splits(folder: Path, splits: list[Split]) -> None:

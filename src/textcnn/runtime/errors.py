@@ -1,10 +1,14 @@
-"""The error that users can mend, and helpers that word it."""
+"""The error for a user's mistake, and helpers that word it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+# The optional imports of prediction, with the package that provides each.
+_OPTIONAL_PACKAGES = {"torch": "torch", "pyarrow": "pyarrow", "python_calamine": "python-calamine"}
 
 
 class UserError(ValueError):
-    """A fault in the input or the set-up. Its message names the cause and the mend."""
+    """A fault in the input or the set-up. Its message names the cause and the fix."""
 
 
 def require(condition: object, message: str) -> None:
@@ -24,3 +28,16 @@ def root_cause(error: BaseException) -> str:
     while inner := error.__cause__ or error.__context__:
         error = inner
     return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+@contextmanager
+def naming_the_install() -> Iterator[None]:
+    """Says what to install when an import fails, as many do under textcnn-runtime."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        module = str(error.name).partition(".")[0]
+        install = "the full textcnn package: `pip install .` in a clone of its repository"
+        if module in _OPTIONAL_PACKAGES:
+            install = f"it with `pip install {_OPTIONAL_PACKAGES[module]}`, or {install}"
+        raise UserError(f"This needs {module}, which textcnn-runtime leaves out. Install {install}.") from error

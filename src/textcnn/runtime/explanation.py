@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
 
+from .model import Label
+from .settings import TokenizerSettings
 from .text.spans import Span, token_spans
 from .text.tokenizers import Tokenizer, build_tokenizer
 
@@ -26,7 +28,7 @@ class Explanation:
     """For a TextCNN, `bias` and the phrases' weights add up to `logit`."""
 
     text: str
-    label: str
+    label: Label
     logit: float
     bias: float
     phrases: list[Phrase]  # strongest first; they may overlap
@@ -60,17 +62,29 @@ def from_windows(
     return _ranked(text, weights)
 
 
-def by_occlusion(text: str, tokenizer: Tokenizer, logits: Callable[[list[str]], np.ndarray]) -> list[Phrase]:
-    """How far the logit falls when each word, or run of words in a long text, is blanked out."""
-    if not (read := token_spans(tokenizer, text)):
+def runs_of_words(text: str, tokenizer: Tokenizer) -> list[Span]:
+    """What occlusion blanks out in turn: each word that the model reads, or runs of words in a long text."""
+    if tokenizer.settings.plugin:
+        start, end = 0, len(text)
+    elif read := token_spans(tokenizer, text):
+        start, end = min(read)[0], max(read)[1]
+    else:
         return []
-    first, end = min(read)[0], max(read)[1]
-    words = build_tokenizer(replace(tokenizer.settings, name="word", length=None, max_characters=None, reverse=False))
-    spans = [(first + a, first + b) for a, b in token_spans(words, text[first:end])]
-    step = max(ceil(len(spans) / MAX_OCCLUSIONS), 1)
-    runs = [(spans[n][0], spans[n : n + step][-1][1]) for n in range(0, len(spans), step)]
-    whole, *blanked = logits([text[first:end], *(text[first:a] + " " * (b - a) + text[b:end] for a, b in runs)])
-    return _ranked(text, {run: float(whole - logit) for run, logit in zip(runs, blanked, strict=True)})
+    by_word = build_tokenizer(TokenizerSettings(version=tokenizer.settings.version))
+    words = [(start + a, start + b) for a, b in token_spans(by_word, text[start:end])]
+    size = max(ceil(len(words) / MAX_OCCLUSIONS), 1)
+    runs = [words[n : n + size] for n in range(0, len(words), size)]
+    return [(run[0][0], run[-1][1]) for run in runs]
+
+
+def by_occlusion(text: str, runs: list[Span], logits: Callable[[list[str]], np.ndarray]) -> list[Phrase]:
+    """How far the logit falls when each run is blanked out."""
+    if not runs:
+        return []
+    first, last = runs[0][0], runs[-1][1]
+    blanked = [text[first:start] + " " * (end - start) + text[end:last] for start, end in runs]
+    whole, *without = logits([text[first:last], *blanked])
+    return _ranked(text, {run: float(whole - logit) for run, logit in zip(runs, without, strict=True)})
 
 
 def _ranked(text: str, weights: dict[Span, float]) -> list[Phrase]:

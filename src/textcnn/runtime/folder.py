@@ -2,45 +2,37 @@
 
 import json
 import zlib
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import safetensors.numpy
 
 from .errors import UserError, require
-from .settings import CharCNNSettings, Layer, TextCNNSettings, TokenizerSettings
+from .model import SavedModel, family_of
+from .plugins import check_trust
+from .settings import TokenizerSettings
+from .weights import NGramWeights, OutputLayer, WordTable
 
-FORMAT_VERSION = 2  # Version 1 lacks only keys that have defaults.
+FORMAT_VERSION = 3
 DESCRIPTION, VOCABULARY, WEIGHTS = FILES = ("model.json", "vocabulary.json", "weights.safetensors")
-
-
-@dataclass(frozen=True)
-class SavedModel:
-    classes: list[str]
-    tokenizer: TokenizerSettings
-    words: list[str]  # of the ids from 1, commonest first
-    network: TextCNNSettings | CharCNNSettings
-    weights: dict[str, np.ndarray]
-    thresholds: list[float] | None = None  # A multi-label model has one for each class.
-    columns: Sequence[str] = ()  # that the user named for the text, in the training file
 
 
 def write_model(model: SavedModel, folder: Path) -> None:
     contents = {
         VOCABULARY: json.dumps(model.words, ensure_ascii=False).encode(),
-        WEIGHTS: safetensors.numpy.save(model.weights),
+        WEIGHTS: safetensors.numpy.save(model.to_tensors()),
     }
     description: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
-        "classes": model.classes,
+        "classes": list(model.classes),
         "thresholds": model.thresholds,
+        "priors": model.priors,
         "columns": list(model.columns),
         "tokenizer": asdict(model.tokenizer),
         "network": asdict(model.network),
     }
+    description = json.loads(json.dumps(description))  # The checksum is of the values as they will be read.
     checksums = {name: zlib.crc32(content) for name, content in contents.items()}
     description["crc32"] = {DESCRIPTION: _checksum(description), **checksums}
     contents[DESCRIPTION] = json.dumps(description, ensure_ascii=False, indent=2).encode()
@@ -49,10 +41,39 @@ def write_model(model: SavedModel, folder: Path) -> None:
         (folder / name).write_bytes(content)
 
 
-def read_model(folder: Path) -> SavedModel:
+def read_model(folder: Path, trust_code: bool = False) -> SavedModel:
+    """From a model folder, or a run's folder. One that names the user's own code needs `trust_code`."""
     folder = folder.expanduser()
-    if (folder / "model" / DESCRIPTION).is_file():  # A run's folder will do.
+    if (folder / "model" / DESCRIPTION).is_file():
         folder /= "model"
+    description, checksums = _read_description(folder)
+    check_trust(description, f"The model in {folder}", trust_code)
+
+    def verified(name: str) -> bytes:
+        path = folder / name
+        content = path.read_bytes() if path.is_file() else b""
+        require(checksums.get(name) == zlib.crc32(content), _damaged(folder, name))
+        return content
+
+    network = description["network"]
+    tensors = safetensors.numpy.load(verified(WEIGHTS))
+    return SavedModel(
+        classes=description["classes"],
+        tokenizer=TokenizerSettings(**description["tokenizer"]),
+        words=json.loads(verified(VOCABULARY)),
+        network=family_of(network["name"]).settings.from_json(network),
+        table=WordTable.pop_from(tensors),
+        output=OutputLayer.pop_from(tensors),
+        ngrams=NGramWeights.pop_from(tensors),
+        layers=tensors,
+        thresholds=description["thresholds"],
+        priors=description["priors"],
+        columns=description["columns"],
+    )
+
+
+def _read_description(folder: Path) -> tuple[dict[str, Any], dict[str, int]]:
+    """In today's format, with the checksums of the files."""
     require(folder.is_dir(), f"There is no model folder {folder}")
     require((folder / DESCRIPTION).is_file(), f"{folder} is not a model folder: it has no {DESCRIPTION}.")
     try:
@@ -66,31 +87,11 @@ def read_model(folder: Path) -> SavedModel:
         f"The model in {folder} has format version {version}, newer than this textcnn's {FORMAT_VERSION}. "
         "Upgrade textcnn.",
     )
-    # The kernels check no bounds, so even the description must be as it was written.
     require(checksums.get(DESCRIPTION) == _checksum(description), _damaged(folder, DESCRIPTION))
-
-    def verified(name: str) -> bytes:
-        content = (folder / name).read_bytes() if (folder / name).is_file() else b""
-        require(checksums.get(name) == zlib.crc32(content), _damaged(folder, name))
-        return content
-
-    return SavedModel(
-        description["classes"],
-        TokenizerSettings(**description["tokenizer"]),
-        json.loads(verified(VOCABULARY)),
-        _network(description["network"]),
-        safetensors.numpy.load(verified(WEIGHTS)),
-        description["thresholds"],
-        description["columns"],
-    )
-
-
-def _network(described: dict[str, Any]) -> TextCNNSettings | CharCNNSettings:
-    values: dict[str, Any] = {key: tuple(value) if type(value) is list else value for key, value in described.items()}
-    if values["name"] == "textcnn":
-        return TextCNNSettings(**values)
-    values["layers"] = tuple(Layer(**layer) for layer in values["layers"])
-    return CharCNNSettings(**values)
+    if version < 3:  # Version 1 differs from 2 only in lacking keys that have defaults.
+        description["tokenizer"]["version"] = 1
+        description["priors"] = None
+    return description, checksums
 
 
 def _checksum(description: dict[str, Any]) -> int:

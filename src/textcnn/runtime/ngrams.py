@@ -6,6 +6,7 @@ A text is the sum of its n-grams' weights, each times its idf, over the root of 
 import numpy as np
 
 from .text.packed import Packed
+from .weights import NGramWeights
 
 PAIR_SHIFT = 32
 
@@ -15,17 +16,20 @@ def ngram_keys(texts: Packed) -> tuple[np.ndarray, np.ndarray]:
 
     Also gives the offsets of the texts among the keys. Beyond either end of a text the word is 0.
     """
-    words = np.insert(texts.ids.astype(np.int64), texts.offsets[1:], 0)
-    before = np.concatenate(([0], words))[:-1]
-    keys = np.column_stack((words, (before + 1 << PAIR_SHIFT) + words))
-    return keys.ravel(), 2 * (texts.offsets + np.arange(len(texts) + 1))
+    offsets = texts.offsets + np.arange(len(texts) + 1)
+    is_token = np.ones(offsets[-1], bool)
+    is_token[offsets[1:] - 1] = False
+    words = np.zeros(offsets[-1] + 1, np.int64)  # The first stands before every text.
+    words[1:][is_token] = texts.ids
+    keys = np.empty((offsets[-1], 2), np.int64)
+    keys[:, 0] = words[1:]
+    keys[:, 1] = ((words[:-1] + 1) << PAIR_SHIFT) + words[1:]
+    return keys.ravel(), 2 * offsets
 
 
 class NGramScorer:
-    def __init__(self, weights: dict[str, np.ndarray]) -> None:
-        """The keys are sorted. The last is above every other and weighs nothing: it stands for any unknown one."""
-        self._keys, self._idf = weights["ngrams.keys"], weights["ngrams.idf"]
-        self._weight = weights["ngrams.weight"]  # [classes, keys], times the idf
+    def __init__(self, weights: NGramWeights) -> None:
+        self._keys, self._idf, self._weight = weights.keys, weights.idf, weights.weight
 
     def logits(self, texts: Packed) -> np.ndarray:
         rows, starts = self._rows(texts)

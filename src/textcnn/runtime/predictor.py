@@ -1,21 +1,21 @@
 """Prediction from raw text."""
 
 import os
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from . import explanation
-from .errors import UserError, listing, require
-from .folder import SavedModel, read_model
+from .errors import listing, naming_the_install, require
+from .explanation import Explanation
+from .folder import read_model
+from .forks import fork_safe_lock
+from .inputs import as_texts, in_batches
 from .kernels.activations import sigmoid
-from .limits import MAX_TEXT_CHARACTERS, check_length
+from .model import Label, SavedModel
 from .ngrams import NGramScorer
-from .settings import TextCNNSettings
-from .text.packed import Packed
 from .text.spans import token_spans
 from .text.tokenizers import build_tokenizer
 from .text.vocabulary import Encoder, Vocabulary
@@ -27,111 +27,174 @@ if TYPE_CHECKING:
 BATCH_TEXTS = 512
 
 
+class Answers(NamedTuple):
+    labels: np.ndarray  # each text's label, or the list of its labels
+    confidence: np.ndarray  # the probability that the whole answer is right
+    probabilities: np.ndarray  # [texts, classes]
+    known: np.ndarray  # False for a text with no known token, which should pass no threshold
+
+
 class Predictor:
-    """A trained classifier. A text's result does not depend on the texts that come with it."""
+    """A trained classifier. A text's result does not depend on the texts that come with it.
+
+    The methods take a list of texts, or a table with the `columns` that the model was trained on.
+    """
 
     def __init__(self, model: SavedModel) -> None:
         self._model = model
-        self.classes_ = np.array(model.classes, dtype=object)
-        self.columns = model.columns
-        self.multilabel = model.thresholds is not None
-        self._encode = Encoder(build_tokenizer(model.tokenizer), Vocabulary(model.words, model.tokenizer.spell_unknown))
+        self.classes_ = np.array(model.classes, object if isinstance(model.classes[0], str) else None)
+        self.columns = list(model.columns)
+        self.multilabel = model.multilabel
+        self.texts_unknown = 0  # so far, of those with no known token
+        self._tokenizer = build_tokenizer(model.tokenizer)
+        self._vocabulary = Vocabulary(model.words, model.tokenizer.spell_unknown)
+        self._encode = Encoder(self._tokenizer, self._vocabulary)
         self._scorer = build_scorer(model)
-        self._linear = NGramScorer(model.weights) if "ngrams.keys" in model.weights else None
+        self._ngrams = NGramScorer(model.ngrams) if model.ngrams else None
+        self._prior_logits = _prior_logits(model)
+        # Servers call one model from many threads. With two locks, one can tokenise while another scores.
+        self._encoding, self._scoring = fork_safe_lock(), fork_safe_lock()
 
-    def predict(self, texts: Iterable[str]) -> np.ndarray:
+    def predict(self, texts: Any) -> np.ndarray:
         """Each text's label, or the list of its labels."""
-        return self.decide(self.predict_proba(texts))[0]
+        if self.multilabel:
+            return self.classify(texts).labels
+        return self.classes_[self.decision_function(texts).argmax(1)]
 
-    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+    def predict_proba(self, texts: Any) -> np.ndarray:
         """[texts, classes], in the order of `classes_`."""
-        logits = self.decision_function(texts)
+        return self._probabilities(self.decision_function(texts))
+
+    def decision_function(self, texts: Any) -> np.ndarray:
+        """The logits: [texts, classes]."""
+        return self._score(texts)[0]
+
+    def classify(self, texts: Any) -> Answers:
+        """The labels, together with their probabilities."""
+        logits, known = self._score(texts)
+        probabilities = self._probabilities(logits)
+        if self._model.thresholds is None:
+            return Answers(self.classes_[logits.argmax(1)], probabilities.max(1), probabilities, known)
+        chosen = (probabilities >= self._model.thresholds) & known[:, None]
+        labels = np.fromiter((self.classes_[row].tolist() for row in chosen), object, len(chosen))
+        confidence = np.where(chosen, probabilities, 1 - probabilities).prod(1)
+        return Answers(labels, confidence, probabilities, known)
+
+    def _probabilities(self, logits: np.ndarray) -> np.ndarray:
         if self.multilabel:
             return sigmoid(logits)
         odds = np.exp(logits - logits.max(1, keepdims=True))
         return odds / odds.sum(1, keepdims=True)
 
-    def decision_function(self, texts: Iterable[str]) -> np.ndarray:
-        """The logits: [texts, classes]."""
-        batches = map(self._logits, map(self._encode, _batches(texts)))
-        return np.concatenate([np.empty((0, len(self.classes_))), *batches])
+    def _score(self, texts: Any, count: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        """The logits, and which texts have a known token."""
+        batches = [self._score_batch(batch, count) for batch in in_batches(as_texts(texts, self.columns), BATCH_TEXTS)]
+        if len(batches) == 1:
+            return batches[0]
+        nothing = np.empty((0, len(self.classes_))), np.empty(0, bool)
+        logits, known = zip(nothing, *batches, strict=True)
+        return np.concatenate(logits), np.concatenate(known)
 
-    def _logits(self, texts: Packed) -> np.ndarray:
-        logits = self._scorer.logits(texts)
-        return logits + self._linear.logits(texts) if self._linear else logits
+    def _score_batch(self, texts: list[str], count: bool) -> tuple[np.ndarray, np.ndarray]:
+        with self._encoding:
+            cut_before = self._tokenizer.texts_cut
+            packed = self._encode(texts)
+            if not count:
+                self._tokenizer.texts_cut = cut_before
+        with self._scoring:
+            logits = self._scorer.logits(packed).astype(np.float64)
+            if self._ngrams:
+                logits += self._ngrams.logits(packed)
+            if self._prior_logits is None:  # Formats 1 and 2 leave every text to the network.
+                return logits, np.ones(len(texts), bool)
+            known = self._vocabulary.knows(packed)
+            if unknown := len(known) - np.count_nonzero(known):
+                logits[~known] = self._prior_logits
+                self.texts_unknown += int(unknown) * count
+        return logits, known
 
-    def decide(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """What `predict` answers for these probabilities, and the chance that each whole answer is right."""
-        if self._model.thresholds is None:
-            return self.classes_[probabilities.argmax(1)], probabilities.max(1)
-        chosen = probabilities >= self._model.thresholds
-        answers = np.fromiter((self.classes_[row].tolist() for row in chosen), object, len(chosen))
-        return answers, np.where(chosen, probabilities, 1 - probabilities).prod(1)
-
-    def explain(self, text: str, label: str | None = None) -> explanation.Explanation:
+    def explain(self, text: str, label: Label | None = None) -> Explanation:
         """Why the text gets this label, by default its likeliest."""
-        classes, tokenizer = self._model.classes, self._encode.tokenizer
-        if label is not None:
-            require(label in classes, f"There is no class {label!r}. The classes are {listing(classes)}.")
-        counted = self.texts_cut
-        [logits] = self.decision_function([text])
+        classes = self._model.classes
+        require(label is None or label in classes, f"There is no class {label!r}. The classes are {listing(classes)}.")
+        [logits], [is_known] = self._score([text], count=False)
         target = int(logits.argmax()) if label is None else classes.index(label)
-        if isinstance(self._scorer, TextCNNScorer):
-            by_path = [path.windows(self._encode([text]), target) for path in (self._scorer, self._linear) if path]
-            windows = [np.concatenate(arrays) for arrays in zip(*by_path, strict=True)]
-            located = zip(tokenizer(text), token_spans(tokenizer, text), strict=True)
-            spans = [span for token, span in located for _ in self._encode.vocabulary.parts(token)]
-            phrases = explanation.from_windows(text, spans, *windows)
-            # A filter that does best on the padding has no phrase, so its term counts as bias.
-            unplaced = float(windows[-1].sum(dtype=float)) - sum(phrase.weight for phrase in phrases)
-            bias = float(self._model.weights["output.bias"][target]) + unplaced
+        logit = float(logits[target])
+        if not is_known:
+            return Explanation(text, classes[target], logit, bias=logit, phrases=[])
+        # Only a built-in tokenizer can say where its tokens are in the text.
+        if isinstance(self._scorer, TextCNNScorer) and not self._model.tokenizer.plugin:
+            phrases, bias = self._explain_exactly(self._scorer, text, target)
         else:
-            phrases = explanation.by_occlusion(text, tokenizer, lambda texts: self.decision_function(texts)[:, target])
-            bias = float(self.decision_function([""])[0, target])
-        tokenizer.texts_cut = counted
-        return explanation.Explanation(text, classes[target], float(logits[target]), bias, phrases)
+            phrases, bias = self._explain_by_occlusion(text, target)
+        return Explanation(text, classes[target], logit, bias, phrases)
+
+    def _explain_exactly(self, scorer: TextCNNScorer, text: str, target: int) -> tuple[list[explanation.Phrase], float]:
+        with self._encoding:
+            cut_before = self._tokenizer.texts_cut
+            packed = self._encode([text])
+            located = zip(self._tokenizer(text), token_spans(self._tokenizer, text), strict=True)
+            self._tokenizer.texts_cut = cut_before
+        spans = [span for token, span in located for _ in self._vocabulary.parts(token)]
+        with self._scoring:
+            by_path = [path.windows(packed, target) for path in (scorer, self._ngrams) if path]
+        starts, widths, terms = (np.concatenate(arrays) for arrays in zip(*by_path, strict=True))
+        phrases = explanation.from_windows(text, spans, starts, widths, terms)
+        # A filter that does best on the padding has no phrase, so its term counts as bias.
+        unplaced = float(terms.sum(dtype=float)) - sum(phrase.weight for phrase in phrases)
+        return phrases, float(self._model.output.bias[target]) + unplaced
+
+    def _explain_by_occlusion(self, text: str, target: int) -> tuple[list[explanation.Phrase], float]:
+        def target_logits(texts: Iterable[str]) -> np.ndarray:
+            logits, _ = self._score(texts, count=False)
+            if not self.multilabel:  # Softmax ignores what all classes share.
+                logits -= logits.mean(1, keepdims=True)
+            return logits[:, target]
+
+        with self._encoding:
+            runs = explanation.runs_of_words(text, self._tokenizer)
+        return explanation.by_occlusion(text, runs, target_logits), float(target_logits([""])[0])
 
     @property
     def texts_cut(self) -> int:
         """How many of the texts so far were longer than the model reads."""
-        return self._encode.tokenizer.texts_cut
+        return self._tokenizer.texts_cut
 
     def warm_up(self) -> Self:
         """Fill the tables and load the kernel now, and not during the first predictions."""
         if isinstance(self._scorer, TextCNNScorer):
-            self._encode(self._model.words)
-            self._scorer.warm_up()
-        self._encode.tokenizer.texts_cut = 0
+            with self._encoding:
+                self._encode.warm_up()
+            with self._scoring:
+                self._scorer.warm_up()
         return self
 
     def __reduce__(self) -> tuple[type["Predictor"], tuple[SavedModel]]:
         return Predictor, (self._model,)  # Worker processes build their own caches.
 
 
-def load(folder: str | os.PathLike[str]) -> Predictor:
-    """The model in a model folder, or in a run's folder, ready to predict at full speed."""
-    return Predictor(read_model(Path(folder))).warm_up()
+def load(folder: str | os.PathLike[str], trust_code: bool = False) -> Predictor:
+    """The model in a model folder, or in a run's folder, ready to predict at full speed.
+
+    A model that was trained with your own network, tokenizer or pooling imports that code, and needs `trust_code`.
+    """
+    return Predictor(read_model(Path(folder), trust_code)).warm_up()
 
 
 def build_scorer(model: SavedModel) -> "TextCNNScorer | TorchScorer":
-    if isinstance(model.network, TextCNNSettings) and model.network.pooling == "max":
-        return TextCNNScorer(model.network, model.weights)
-    from ..models.scorer import TorchScorer
-
+    """What turns token ids into the network's logits."""
+    if scorer := model.family.numpy_scorer(model.network):
+        return scorer(model)
+    with naming_the_install():
+        from ..models.scorer import TorchScorer
     return TorchScorer(model)
 
 
-def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
-    if isinstance(texts, str | bytes) or getattr(texts, "ndim", 1) != 1:
-        raise UserError("Pass a list or one column of texts, as in model.predict([text]).")
-    remaining, done = iter(texts), 0
-    while batch := list(islice(remaining, BATCH_TEXTS)):
-        if (
-            not all(issubclass(kind, str) for kind in set(map(type, batch)))
-            or max(map(len, batch)) > MAX_TEXT_CHARACTERS
-        ):
-            for place, text in enumerate(batch, done):
-                require(isinstance(text, str), f"Text {place} is {text!r:.40}, which is not a string.")
-                check_length(text, f"Text {place}")
-        yield batch
-        done += len(batch)
+def _prior_logits(model: SavedModel) -> np.ndarray | None:
+    """The logits whose probabilities are the classes' training shares."""
+    if model.priors is None:
+        return None
+    priors = np.clip(model.priors, 1e-12, 1 - 1e-12)
+    if model.multilabel:
+        return np.log(priors / (1 - priors))
+    return np.log(priors) - np.log(priors).mean()

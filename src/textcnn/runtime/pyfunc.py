@@ -1,10 +1,12 @@
 """The MLflow model: raw texts in, labels and probabilities out."""
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .errors import require
+from .inputs import as_texts
 from .predictor import load
 
 if TYPE_CHECKING:
@@ -13,23 +15,32 @@ if TYPE_CHECKING:
 
 class ServedModel:
     def __init__(self, folder: str) -> None:
-        self.predictor = load(folder)
+        # Whoever loads an MLflow model already runs the code that it carries.
+        self.predictor = load(folder, trust_code=True)
+        if server := sys.modules.get("mlflow.pyfunc.scoring_server"):
+            server.parse_csv_input = _read_csv_as_text  # type: ignore[attr-defined]
 
     def predict(self, texts: Any) -> "pd.DataFrame":
         import pandas as pd
 
-        if isinstance(texts, dict):
-            texts = pd.DataFrame({name: np.atleast_1d(column) for name, column in texts.items()})
-        if isinstance(texts, list) and texts and isinstance(texts[0], dict):
-            texts = pd.DataFrame(texts)
-        if isinstance(texts, pd.DataFrame) and texts.shape[1] > 1:
-            names = [list(names) for names in (self.predictor.columns, ["text"]) if names and set(names) <= set(texts)]
-            require(names, "Send one column of texts, or name it `text`.")
-            texts = texts[names[0]].fillna("").astype(str).agg(" ".join, axis=1)
-        cells = np.asarray(texts, object)
-        require(cells.ndim < 2 or cells.shape[1] == 1, "Send one column of texts.")
-        answers, chances = self.predictor.decide(self.predictor.predict_proba(cells.ravel()))
-        return pd.DataFrame({"labels" if self.predictor.multilabel else "label": answers, "probability": chances})
+        if isinstance(texts, str | np.ndarray):
+            cells = np.asarray(texts, object)
+            require(cells.ndim < 2 or cells.shape[1] == 1, "Send one column of texts.")
+            texts = cells.ravel()
+        answers = self.predictor.classify(as_texts(texts, self.predictor.columns))
+        name = "labels" if self.predictor.multilabel else "label"
+        return pd.DataFrame({name: answers.labels, "probability": answers.confidence})
+
+
+def _read_csv_as_text(csv_input: Any, schema: Any = None) -> "pd.DataFrame":
+    """In place of the reader of MLflow's server, which turns N/A into a missing value and drops blank rows."""
+    import pandas as pd
+    from mlflow.exceptions import MlflowException
+
+    try:
+        return pd.read_csv(csv_input, dtype=str, keep_default_na=False, skip_blank_lines=False)
+    except ValueError as error:
+        raise MlflowException.invalid_parameter_value(f"The body is not a CSV table: {error}") from error
 
 
 _load_pyfunc = ServedModel  # The name that MLflow calls.

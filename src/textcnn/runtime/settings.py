@@ -1,17 +1,21 @@
 """The settings that are saved with a model."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
 
-from .errors import require
+from .errors import listing, require
+from .plugins import Plugin
 
 Activation = Literal["relu", "tanh", "sigmoid", "softplus", "cube", "tanh_cube", "identity"]
+
+TOKENIZERS = ("word", "char", "pinyin", "alphabet", "kim", "basic_english")
 
 
 @dataclass(frozen=True)
 class TokenizerSettings:
-    name: Literal["word", "char", "pinyin", "alphabet", "kim", "basic_english"] = "word"
+    name: str = "word"
     lowercase: bool = True
+    language: str | None = None  # None until the training texts have decided
     length: int | None = None
     reverse: bool = False
     max_characters: int | None = None
@@ -19,12 +23,14 @@ class TokenizerSettings:
     tones: Literal["marks", "digits", "none"] = "digits"
     letters: bool = False
     spell_unknown: bool = False
+    plugin: Plugin | None = field(default=None, hash=False)
+    version: int = 2  # of the rules. Those of 1 mask no number with spaces, and lowercase İ as two characters.
 
     def __post_init__(self) -> None:
+        require(self.plugin or self.name in TOKENIZERS, f"tokenizer.name must be one of {listing(TOKENIZERS)}")
         for key in ("length", "max_characters"):
-            require(
-                getattr(self, key) is None or getattr(self, key) >= 1, f"tokenizer.{key} must be at least 1, or null"
-            )
+            value = getattr(self, key)
+            require(value is None or value >= 1, f"tokenizer.{key} must be at least 1, or null")
         require(
             not (self.spell_unknown and (self.length or self.reverse)),
             "tokenizer.spell_unknown changes the number of tokens, so it does not go with a length or with reverse.",
@@ -33,7 +39,7 @@ class TokenizerSettings:
 
 @dataclass(frozen=True)
 class TextCNNSettings:
-    name: Literal["textcnn"] = "textcnn"
+    name: str = "textcnn"
     widths: tuple[int, ...] = (3, 4, 5)
     maps: int | tuple[int, ...] = 100
     activation: Activation = "relu"
@@ -60,6 +66,10 @@ class TextCNNSettings:
         )
         require(min(self.pool_size, self.pool_length) >= 1, "model.pool_size and model.pool_length must be at least 1")
         require(self.max_norm is None or self.max_norm > 0, "model.max_norm must be above 0, or null")
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Self:
+        return cls(**_with_tuples(values))
 
     @property
     def regions(self) -> list[tuple[int, int]]:
@@ -94,7 +104,7 @@ class Layer:
 
 @dataclass(frozen=True)
 class CharCNNSettings:
-    name: Literal["char_cnn_small", "char_cnn_large", "char_cnn_chinese"]
+    name: str
     length: int
     layers: tuple[Layer, ...]
     dense: tuple[int, ...]
@@ -114,12 +124,18 @@ class CharCNNSettings:
             self.length >= least, f"A length of {self.length} is too short for these layers: the minimum is {least}."
         )
 
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Self:
+        layers = [Layer(**layer) for layer in values["layers"]]
+        return cls(**_with_tuples(values | {"layers": layers}))
+
     @property
     def lengths(self) -> list[int]:
         """Of each layer's output."""
         lengths = [self.length]
         for layer in self.layers:
-            lengths.append(((lengths[-1] + sum(layer.zeros) - layer.kernel) // layer.stride + 1) // layer.pool)
+            windows = (lengths[-1] + sum(layer.zeros) - layer.kernel) // layer.stride + 1
+            lengths.append(windows // layer.pool)
         return lengths[1:]
 
     @property
@@ -130,3 +146,22 @@ class CharCNNSettings:
             fields.append(fields[-1] + (layer.kernel - 1 + (layer.pool - 1) * layer.stride) * jump)
             jump *= layer.stride * layer.pool
         return fields[1:]
+
+
+@dataclass(frozen=True)
+class ModuleSettings:
+    """Of a torch module that follows the contract in docs/extending.md."""
+
+    name: str  # of a built-in family, or the import path of the user's class
+    plugin: Plugin = field(hash=False)  # A built-in family's has the arguments alone.
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Self:
+        return cls(**values)
+
+
+NetworkSettings = TextCNNSettings | CharCNNSettings | ModuleSettings
+
+
+def _with_tuples(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in values.items()}

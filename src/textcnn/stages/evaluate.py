@@ -12,10 +12,11 @@ import pyarrow as pa
 import yaml
 
 from textcnn.config.convert import to_yaml
+from textcnn.config.resolve import resolve
 from textcnn.config.schema import Settings
 from textcnn.data.files.spreadsheet import write_csv
 from textcnn.data.splits import Split
-from textcnn.data.targets import encode_labels, list_classes
+from textcnn.data.targets import Task
 from textcnn.evaluation import baselines
 from textcnn.evaluation.fits import describe_fits
 from textcnn.evaluation.predictions import Predictions, predict_rows
@@ -23,7 +24,7 @@ from textcnn.evaluation.report import Pieces, Report, explain_examples
 from textcnn.evaluation.scores import ClassScores, score, summarise
 from textcnn.files import read_json, whole_folder, write_json
 from textcnn.runs.mlflow_metadata import group_metrics
-from textcnn.runs.store import read_columns, read_labels, read_splits, stream
+from textcnn.runs.store import read_columns, read_labels, read_profile, read_splits, stream
 from textcnn.runs.tracking import Run
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.predictor import Predictor
@@ -34,6 +35,8 @@ log = logging.getLogger(__name__)
 
 def run(settings: Settings, work: Path, name: str, with_timings: bool = True) -> Report:
     """Without timings, as under DVC, an identical rerun writes identical bytes."""
+    profile = read_profile(work)
+    settings = resolve(settings, profile)
     rows = read_columns(work / "preprocess/rows")
     splits = [split for split in read_splits(work / "preprocess/splits") if len(split.test)]
     fits = {split.name: read_json(work / "train" / split.name / "fit.json") for split in splits}
@@ -51,7 +54,7 @@ def run(settings: Settings, work: Path, name: str, with_timings: bool = True) ->
     metrics = summarise(list(predictions.values()), settings.protocol.repeats)
     metrics |= _mean_scores(list(validation.values()))
     metrics |= _training_summary(list(fits.values()))
-    metrics |= read_json(work / "preprocess/summary.json")
+    metrics["cut_share"] = profile.cut_share
     metrics["baselines"] = _score_baselines(settings, rows, folds, predictions)
     if with_timings:
         timings = read_json(work / "timings.json")
@@ -94,7 +97,7 @@ def track(report: Report, folder: Path, tracked: Run) -> None:
 
 
 def _load_model(work: Path, split: Split) -> Predictor:
-    return Predictor(read_model(work / "train" / split.name))
+    return Predictor(read_model(work / "train" / split.name, trust_code=True))
 
 
 def _predict(model: Predictor, rows: pa.Table, split: Split) -> Predictions:
@@ -115,15 +118,16 @@ def _mean_scores(fits: list[dict[str, float]]) -> dict[str, float]:
 def _score_baselines(
     settings: Settings, rows: pa.Table, splits: list[Split], predictions: dict[str, Predictions]
 ) -> dict[str, Any]:
-    labels, multilabel = read_labels(rows)
+    labels = read_labels(rows)
     answers = {"majority": [baselines.majority([labels[n] for n in split.train], len(split.test)) for split in splits]}
     if settings.tfidf_baseline:
-        classes = np.array(list_classes(labels), object)
+        task = Task.of(labels)
+        classes = np.array(task.classes, object)
         counts = baselines.count_ngrams(stream(rows["text"]))
-        targets = encode_labels(labels, classes.tolist(), multilabel)
-        linear = [baselines.tfidf(counts, targets, split, settings.trainer) for split in splits]
+        targets = task.encode(labels)
+        linear = [baselines.tfidf(counts, task, targets, split, settings.trainer) for split in splits]
         if len(fitted := [fit for fit in linear if fit is not None]) == len(splits):
-            answers["tfidf"] = [[classes[row if multilabel else [row]].tolist() for row in fit] for fit in fitted]
+            answers["tfidf"] = [[classes[row if task.multilabel else [row]].tolist() for row in fit] for fit in fitted]
         else:
             log.warning("The TF-IDF baseline is left out: it does not suit this many classes and rows.")
     return {

@@ -7,25 +7,22 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
 from textcnn import console
-from textcnn.config.resolve import resolve_vectors
+from textcnn.config.resolve import resolve
 from textcnn.config.schema import Settings
+from textcnn.data.corpus import Corpus
+from textcnn.data.prepare import build_corpus
 from textcnn.data.splits import Split
-from textcnn.data.targets import encode_labels, list_classes
+from textcnn.data.targets import Task
 from textcnn.files import read_json, whole_file, whole_folder, write_json
 from textcnn.runs.identity import identity, keep_only_if_same
-from textcnn.runs.store import read_columns, read_labels, read_splits, stream
+from textcnn.runs.store import read_columns, read_labels, read_profile, read_splits, stream
 from textcnn.runs.tracking import Run
 from textcnn.runtime.errors import require
 from textcnn.runtime.folder import write_model
-from textcnn.runtime.text.vocabulary import number_tokens
 from textcnn.training import distributed
-from textcnn.training.batches import Examples
-from textcnn.training.fit import Watch
-from textcnn.training.learn import Corpus, learn
-from textcnn.vectors.tables import load_tables
+from textcnn.training.hardware import log_device
+from textcnn.training.learn import learn
 
 log = logging.getLogger(__name__)
 
@@ -33,12 +30,14 @@ REPEAT_STRIDE = 1_000_003  # The replications of seed=0 must not be those of see
 
 
 def run(settings: Settings, work: Path, tracked: Run) -> None:
+    settings = resolve(settings, read_profile(work))
     finished, unfinished = work / "train", work / "checkpoints"
     if finished.exists() and not unfinished.exists():  # The run stopped in a later stage.
         finished.rename(unfinished)
     keep_only_if_same(unfinished, identity(settings, sorted(work.glob("download/*.json"))))
     tracked.log_inputs(work / "download")
-    distributed.run_on_all(partial(_fit_splits, settings, work, tracked), settings.trainer)
+    log_device(settings)
+    distributed.run_on_all(partial(_fit_splits, settings, work, tracked), settings)
     write_json(work / "run.json", {"id": tracked.id})
     shutil.rmtree(finished, ignore_errors=True)
     unfinished.rename(finished)
@@ -53,24 +52,24 @@ def _fit_splits(settings: Settings, work: Path, tracked: Run) -> None:
         distributed.is_same_everywhere((work / "checkpoints/identity").read_bytes()),
         "The machines differ in their config, their data or their version of textcnn. Give them all the same.",
     )
-    corpus, sources = read_corpus(settings, work)
+    corpus = read_corpus(settings, work)
     for split in read_splits(work / "preprocess/splits"):
         folder = work / "checkpoints" / split.name
         if distributed.from_first_process(folder.exists()):
             log.info("%s: kept from the interrupted run.", split.name)
             continue
-        augmented = with_copies(split, corpus, sources)
-        _log_sizes(split, copies := len(augmented.train) - len(split.train))
+        copies = len(corpus.with_augmented_rows(split).train) - len(split.train)
+        _log_sizes(split, copies)
         checkpoint = folder.with_suffix(".ckpt")
         with (tracked if is_writer else Run()).of_fit(split.name) as fit_run:
             reseeded = replace(settings, seed=(settings.seed + split.repeat * REPEAT_STRIDE) % 2**63)
-            model, summary = learn(corpus, augmented, reseeded, Watch(fit_run.log_epoch, checkpoint))
+            model, summary = learn(corpus, split, reseeded, fit_run.log_epoch, checkpoint)
             if is_writer:
                 summary.rows.update(train=len(split.train), test=len(split.test))
                 record = asdict(summary) | {"augmented_rows": copies}
                 _record_timing(work / "timings.json", split.name, record.pop("train_seconds"))
                 with whole_folder(folder) as fresh:
-                    write_model(replace(model, columns=settings.dataset.text_columns), fresh / "model")
+                    write_model(model, fresh / "model")
                     write_json(fresh / "fit.json", record)
                 for path in folder.parent.glob(f"{split.name}.*ckpt"):
                     path.unlink()
@@ -83,24 +82,14 @@ def _record_timing(path: Path, fit: str, seconds: float) -> None:
         write_json(fresh, timings | {fit: seconds})
 
 
-def read_corpus(settings: Settings, work: Path) -> tuple[Corpus, np.ndarray]:
-    """The rows followed by their altered copies, and the source row of each copy."""
-    rows, copies = read_columns(work / "preprocess/rows"), read_columns(work / "augment/rows")
-    words, texts = number_tokens(chain(stream(rows["tokens"]), stream(copies["tokens"])))
-    names, multilabel = read_labels(rows)
-    classes = list_classes(names)
-    labels = encode_labels(names, classes, multilabel)
-    sources = copies["source"].to_numpy()
-    training_texts = texts.take(read_splits(work / "preprocess/splits")[0].train)
-    vectors = load_tables(resolve_vectors(settings, words, training_texts), words)
-    examples = Examples(texts, np.concatenate((labels, labels[sources])))
-    return Corpus(words, classes, examples, vectors, len(sources)), sources
-
-
-def with_copies(split: Split, corpus: Corpus, sources: np.ndarray) -> Split:
-    """With the altered copies of its own training rows, and of no others."""
-    copies = len(corpus.examples) - corpus.copies + np.flatnonzero(np.isin(sources, split.train))
-    return replace(split, train=np.concatenate((split.train, copies)))
+def read_corpus(settings: Settings, work: Path) -> Corpus:
+    """What the earlier stages have left, as resolved settings describe it."""
+    rows, augmented = read_columns(work / "preprocess/rows"), read_columns(work / "augment/rows")
+    labels = read_labels(rows)
+    task = Task.of(labels)
+    tokens = chain(stream(rows["tokens"]), stream(augmented["tokens"]))
+    text_ids, origins = rows["text_id"].to_numpy(), augmented["origin"].to_numpy()
+    return build_corpus(settings, read_profile(work), task, task.encode(labels), tokens, text_ids, origins)
 
 
 def _log_sizes(split: Split, copies: int) -> None:

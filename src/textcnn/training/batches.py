@@ -1,103 +1,128 @@
-"""Packed batches. Their order depends on the seed and the epoch alone."""
+"""Packed batches. Their order and their randomness depend on the seed and the epoch alone."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from math import ceil
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from textcnn.data.targets import strata
+from textcnn.config.schema import Settings
+from textcnn.data.corpus import Examples
+from textcnn.data.targets import Task
+from textcnn.models.registry import family_of
 from textcnn.runtime.text.packed import Packed
-from textcnn.training.progress import Progress
 
 VALIDATION_BATCH_TOKENS = 16_384
-
-
-@dataclass(frozen=True)
-class Examples:
-    texts: Packed
-    labels: np.ndarray  # each text's class, or [texts, classes] booleans
-
-    def __len__(self) -> int:
-        return len(self.labels)
-
-    def take(self, rows: np.ndarray) -> "Examples":
-        return Examples(self.texts.take(rows), self.labels[rows])
 
 
 class Batch(NamedTuple):
     """One process's part of a batch."""
 
-    texts: Packed
-    labels: np.ndarray
+    ids: np.ndarray
+    offsets: np.ndarray
+    targets: np.ndarray  # [texts, classes]
     weight: float  # of each text's loss, so that the mean over processes is the whole batch's mean
     all_ids: np.ndarray  # of every process
+    seed: int = 0  # of its dropout, so that a resumed fit draws what an unbroken one would
+    epochs_done: float = 0  # before this step
+
+    @property
+    def texts(self) -> Packed:
+        return Packed(self.ids, self.offsets)
 
 
-def _share(batch: Examples, rank: int, world_size: int) -> Batch:
-    # Every process must take every step, so one without a row repeats a row that counts for nothing.
-    has_rows = rank < len(batch)
-    own = (
-        batch if world_size == 1 else batch.take(np.arange(rank, len(batch), world_size) if has_rows else np.arange(1))
-    )
-    return Batch(own.texts, own.labels, has_rows * world_size / len(batch), batch.texts.ids)
-
-
-@dataclass(frozen=True)
+@dataclass
 class TrainingBatches:
-    """What is left of the current epoch."""
+    """Yields lists of batches: the steps of one call of `training_step`. Lightning can resume it within an epoch."""
 
     examples: Examples
-    batch_size: int
-    seed: int
-    progress: Progress
+    task: Task
+    settings: Settings
     rank: int = 0
     world_size: int = 1
-    epoch_steps: int | None = None
-    balanced: bool = False
-    at_once: int = 1
-    word_dropout: float = 0.0
+    steps_per_call: int = 1
+    epoch: int = 0
+    step: int = 0  # within the epoch
+
+    @property
+    def rows_per_epoch(self) -> int:
+        trainer, rows = self.settings.trainer, len(self.examples)
+        if trainer.epoch_steps:
+            return trainer.epoch_steps * trainer.batch_size
+        steps_per_pass = ceil(rows / trainer.batch_size)
+        passes = ceil(family_of(self.settings.model.name).min_epoch_steps / steps_per_pass)
+        return passes * rows
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return ceil(self.rows_per_epoch / self.settings.trainer.batch_size)
+
+    def __len__(self) -> int:
+        return ceil(self.steps_per_epoch / self.steps_per_call)
 
     def __iter__(self) -> Iterator[list[Batch]]:
-        order = self._order(np.random.default_rng([self.seed, self.progress.epoch]))
-        starts = range(self.progress.step * self.batch_size, len(order), self.batch_size)
-        batches = (self._batch(order, start) for start in starts)
-        while some := list(islice(batches, self.at_once)):
-            yield some
+        order, steps = self._order(), self.steps_per_epoch
+        while self.step < steps:
+            first, self.step = self.step, min(self.step + self.steps_per_call, steps)
+            yield [self._batch(order, step, self.epoch + step / steps) for step in range(first, self.step)]
+        self.step = 0
 
-    def _batch(self, order: np.ndarray, start: int) -> Batch:
-        examples = self.examples.take(order[start : start + self.batch_size])
-        if self.word_dropout:  # A dropped word is the zero vector, as an unknown one is.
-            ids = examples.texts.ids
-            ids[
-                np.random.default_rng([self.seed, self.progress.epoch, start, 1]).random(len(ids)) < self.word_dropout
-            ] = 0
-        return _share(examples, self.rank, self.world_size)
+    @property
+    def sampler(self) -> Self:
+        """Lightning tells a loader's sampler when an epoch starts."""
+        return self
 
-    def _order(self, rng: np.random.Generator) -> np.ndarray:
-        rows = len(self.examples)
-        size = self.epoch_steps * self.batch_size if self.epoch_steps else rows
-        if not self.balanced:
+    def set_epoch(self, epoch: int) -> None:
+        if epoch != self.epoch:
+            self.epoch, self.step = epoch, 0
+
+    def state_dict(self) -> dict[str, int]:
+        return {"epoch": self.epoch, "step": self.step}
+
+    def load_state_dict(self, state: dict[str, int]) -> None:
+        self.epoch, self.step = state["epoch"], state["step"]
+
+    def _order(self) -> np.ndarray:
+        rng = np.random.default_rng([self.settings.seed, self.epoch])
+        rows, size = len(self.examples), self.rows_per_epoch
+        if not self.settings.trainer.balanced_batches:
             return np.concatenate([rng.permutation(rows) for _ in range(ceil(size / rows))])[:size]
-        _, classes, counts = np.unique(strata(self.examples.labels), return_inverse=True, return_counts=True)
-        chances = 1 / counts[classes]
-        return rng.choice(len(chances), size, p=chances / chances.sum())
+        _, strata, counts = np.unique(self.task.strata(self.examples.targets), return_inverse=True, return_counts=True)
+        chances = 1 / counts[strata]
+        return rng.choice(rows, size, p=chances / chances.sum())
+
+    def _batch(self, order: np.ndarray, step: int, epochs_done: float) -> Batch:
+        seed, trainer = self.settings.seed, self.settings.trainer
+        start = step * trainer.batch_size
+        examples = self.examples.take(order[start : start + trainer.batch_size])
+        if trainer.word_dropout:  # A dropped word is the zero vector, as an unknown one is.
+            ids = examples.texts.ids
+            draws = np.random.default_rng([seed, self.epoch, start, 1]).random(len(ids))
+            ids[draws < trainer.word_dropout] = 0
+        batch = _share(examples, self.task, self.rank, self.world_size)
+        return batch._replace(seed=hash((seed, self.epoch, step, self.rank)) % 2**63, epochs_done=epochs_done)
 
 
-@dataclass(frozen=True)
 class ValidationBatches:
     """Batches of about equal work. Over all processes, each row counts exactly once."""
 
-    examples: Examples
-    rank: int = 0
-    world_size: int = 1
-    least_work: int = 1  # of a text, in tokens
+    def __init__(self, examples: Examples, task: Task, min_tokens: int, rank: int = 0, world_size: int = 1) -> None:
+        self.examples, self.task, self.rank, self.world_size = examples, task, rank, world_size
+        self.rows = examples.texts.batches(VALIDATION_BATCH_TOKENS * world_size, min_tokens) if len(examples) else []
+
+    def __len__(self) -> int:
+        return len(self.rows)
 
     def __iter__(self) -> Iterator[Batch]:
-        work = np.cumsum(np.maximum(self.examples.texts.lengths, self.least_work)) // (
-            VALIDATION_BATCH_TOKENS * self.world_size
-        )
-        for rows in np.split(np.arange(len(self.examples)), np.flatnonzero(np.diff(work)) + 1):
-            yield _share(self.examples.take(rows), self.rank, self.world_size)
+        for rows in self.rows:
+            yield _share(self.examples.take(rows), self.task, self.rank, self.world_size)
+
+
+def _share(batch: Examples, task: Task, rank: int, world_size: int) -> Batch:
+    own, weight = batch, world_size / len(batch)
+    if rank >= len(batch):  # Every process must take every step, so this one repeats a row that counts for nothing.
+        own, weight = batch.take(np.arange(1)), 0
+    elif world_size > 1:
+        own = batch.take(np.arange(rank, len(batch), world_size))
+    return Batch(own.texts.ids, own.texts.offsets, task.as_matrix(own.targets), weight, batch.texts.ids)

@@ -4,32 +4,24 @@ import os
 import socket
 import tempfile
 from collections.abc import Callable
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
-from pytorch_lightning.plugins.environments import (
-    ClusterEnvironment,
-    LightningEnvironment,
-    SLURMEnvironment,
-    TorchElasticEnvironment,
-)
+from pytorch_lightning.plugins.environments import LightningEnvironment, SLURMEnvironment
 from pytorch_lightning.strategies import DDPStrategy
 
-from textcnn.config.schema import TrainerSettings
+from textcnn.config.schema import Settings
 from textcnn.runtime.errors import UserError, require
-from textcnn.training.cluster import launcher
-from textcnn.training.hardware import choose_accelerator
+from textcnn.training.cluster import Launch, launch, launcher
+from textcnn.training.hardware import choose_accelerator, claim_gpu
 
 Value = TypeVar("Value")
 
-
-def cluster() -> ClusterEnvironment | None:
-    """The launcher's environment, if it started several processes."""
-    if launcher() == "slurm":
-        return SLURMEnvironment(auto_requeue=False)
-    return TorchElasticEnvironment() if launcher() else None
+# The others wait while one process downloads vectors, or scores a sweep's job.
+TIMEOUT = timedelta(hours=3)
 
 
 def rank() -> int:
@@ -55,65 +47,81 @@ def is_same_everywhere(value: object) -> bool:
     return all(other == value for other in values)
 
 
-def trainer_arguments(settings: TrainerSettings) -> dict[str, Any]:
+def trainer_arguments(accelerator: str) -> dict[str, Any]:
     """Where Lightning's Trainer runs."""
     if world_size() == 1:
-        return {"devices": 1, "plugins": [LightningEnvironment()]}
-    environment = cluster()
-    if environment is None:
-        environment = LightningEnvironment()
-        environment.set_world_size(world_size())
-    strategy = DDPStrategy(cluster_environment=environment, broadcast_buffers=False)
-    return {"strategy": strategy, "devices": settings.devices, "num_nodes": world_size() // settings.devices}
+        return {"devices": [claim_gpu()] if accelerator == "cuda" else 1, "plugins": [LightningEnvironment()]}
+    return {
+        "devices": [torch.cuda.current_device()] if accelerator == "cuda" else 1,
+        "num_nodes": world_size(),
+        # The user's network may have weights that some step does not use.
+        "strategy": DDPStrategy(broadcast_buffers=False, find_unused_parameters=True),
+        "plugins": [_OneDeviceNodes()],
+    }
 
 
-def run_on_all(work: Callable[[], None], settings: TrainerSettings) -> None:
+class _OneDeviceNodes(LightningEnvironment):
+    """Presents each process of the group as a node with one device, which holds however they were laid out."""
+
+    @property
+    def creates_processes_externally(self) -> bool:
+        return True
+
+    def node_rank(self) -> int:
+        return rank()
+
+    def local_rank(self) -> int:
+        return 0
+
+
+def run_on_all(work: Callable[[], None], settings: Settings) -> None:
     """Call `work` in every process of the run. It must be picklable."""
-    accelerator = choose_accelerator(settings)
-    if environment := cluster():
-        here = os.environ.get("LOCAL_WORLD_SIZE") or environment.world_size() // int(os.environ["SLURM_NNODES"])
+    accelerator, devices = choose_accelerator(settings), settings.trainer.devices
+    if launched := launch():
+        here = launched.processes_per_machine
         require(
-            int(here) == settings.devices,
-            f"The launcher started {here} processes on this machine: add trainer=ddp trainer.devices={here}",
+            devices in (1, here, launched.world_size),
+            f"The launcher started {here} processes on this machine: set trainer.devices={here}",
         )
         if not dist.is_initialized():  # The jobs of a sweep share one group.
-            os.environ.update(MASTER_ADDR=environment.main_address, MASTER_PORT=str(environment.main_port))
-            _join(
-                accelerator,
-                None,
-                environment.global_rank(),
-                environment.local_rank(),
-                environment.world_size(),
-            )
+            _join_launched(launched, accelerator)
         work()
-    elif settings.devices == 1:
+    elif devices == 1:
         work()
     else:
-        _spawn(work, accelerator, settings.devices)
+        _spawn(work, accelerator, devices)
+
+
+def _join_launched(launched: Launch, accelerator: str) -> None:
+    if launcher() == "slurm":  # Unlike torchrun, it names no place to meet.
+        machines = os.environ.get("SLURM_STEP_NODELIST") or os.environ["SLURM_NODELIST"]
+        job_and_step = int(os.environ["SLURM_JOB_ID"]) + 101 * int(os.environ["SLURM_STEP_ID"])
+        os.environ.setdefault("MASTER_ADDR", SLURMEnvironment.resolve_root_node_address(machines))
+        os.environ.setdefault("MASTER_PORT", str(15_000 + job_and_step % 10_000))
+    _join(accelerator, None, launched.rank, launched.local_rank, launched.world_size)
 
 
 def _spawn(work: Callable[[], None], accelerator: str, processes: int) -> None:
     """Once a run, and not once a fit as `ddp_spawn` does. Lightning's `ddp` would rerun every stage."""
-    mistakes = torch.multiprocessing.get_context("spawn").SimpleQueue()
+    errors = torch.multiprocessing.get_context("spawn").SimpleQueue()
     with tempfile.TemporaryDirectory() as folder:
         # They meet through a file: the usual TCP store listens on every network interface.
-        arguments = (work, accelerator, str(Path(folder, "store")), processes, mistakes)
+        arguments = (work, accelerator, str(Path(folder, "store")), processes, errors)
         children = torch.multiprocessing.spawn(_work, arguments, processes, join=False)
         try:
             while not children.join(grace_period=1):
                 pass
         except torch.multiprocessing.ProcessRaisedException:
-            if mistakes.empty():
+            if errors.empty():
                 raise
-            raise mistakes.get() from None
+            raise errors.get() from None
         finally:
             for process in children.processes:
                 process.kill()
                 process.join()
 
 
-def _work(index: int, work: Callable[[], None], accelerator: str, store: str, processes: int, mistakes: Any) -> None:
-    os.environ["LOCAL_RANK"] = str(index)  # Tells Lightning that the processes are already there.
+def _work(index: int, work: Callable[[], None], accelerator: str, store: str, processes: int, errors: Any) -> None:
     for _, interface in socket.if_nameindex():
         if interface in ("lo", "lo0"):
             os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
@@ -123,13 +131,13 @@ def _work(index: int, work: Callable[[], None], accelerator: str, store: str, pr
     try:
         work()
     except (UserError, OSError) as error:
-        mistakes.put(error)
+        errors.put(error)
         raise
     dist.destroy_process_group()
 
 
 def _join(accelerator: str, store: dist.Store | None, rank: int, local_rank: int, processes: int) -> None:
     if accelerator == "cuda":
-        torch.cuda.set_device(local_rank)
+        torch.cuda.set_device(local_rank % torch.cuda.device_count())  # Under --gpus-per-task, each sees its own alone.
     backend = "nccl" if accelerator == "cuda" and dist.is_nccl_available() else "gloo"
-    dist.init_process_group(backend, store=store, rank=rank, world_size=processes)
+    dist.init_process_group(backend, timeout=TIMEOUT, store=store, rank=rank, world_size=processes)

@@ -1,96 +1,116 @@
-"""One fit of one network."""
+"""One fit of one network, under a Trainer that the settings describe."""
 
 import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from math import ceil
 from pathlib import Path
+from typing import Any
 
 import pytorch_lightning as pl
-import torch
-from pytorch_lightning.utilities.exceptions import SIGTERMException
+from pytorch_lightning.loggers import Logger
+from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 
 from textcnn.config.schema import Settings
-from textcnn.models.build import Network
-from textcnn.models.char_cnn import CharCNN
+from textcnn.data.corpus import Examples
+from textcnn.runtime.errors import UserError, require
+from textcnn.runtime.plugins import Plugin, instantiate
 from textcnn.training import distributed
-from textcnn.training.batches import Examples, TrainingBatches, ValidationBatches
-from textcnn.training.callbacks import Checkpoints, Reporter
-from textcnn.training.hardware import choose_accelerator, choose_precision, precision_arguments
-from textcnn.training.loss import class_weights
-from textcnn.training.module import Classifier
+from textcnn.training.batches import TrainingBatches, ValidationBatches
+from textcnn.training.callbacks.history import History
+from textcnn.training.callbacks.progress_bar import ProgressBar
+from textcnn.training.callbacks.resume import FirstProcessIO, Resume
+from textcnn.training.hardware import choose_accelerator, choose_precision, precision_plugins
+from textcnn.training.module import ClassifierModule
 from textcnn.training.progress import Epoch, FitSummary
+from textcnn.training.steps.choice import choose_step
+from textcnn.training.steps.kernel_step import KernelStep
+
+log = logging.getLogger(__name__)
+
+KERNEL_STEPS_PER_CALL = 16  # One pass through Lightning's loop costs a sixth of a compiled step.
 
 
-@dataclass(frozen=True)
-class Watch:
-    """How a caller follows a fit, and picks it up again."""
-
-    on_epoch: Callable[[Epoch], None] = lambda epoch: None
-    checkpoint: Path | None = None  # The caller sees to it that a file there is of this same fit.
-
-
-def fit(network: Network, train: Examples, validation: Examples, settings: Settings, watch: Watch) -> FitSummary:
-    """Train the network in place, and leave it with the weights of its best epoch."""
-    accelerator = choose_accelerator(settings.trainer)
-    precision = choose_precision(settings.trainer, accelerator)
+def fit(
+    module: ClassifierModule,
+    train: Examples,
+    validation: Examples,
+    on_epoch: Callable[[Epoch], None] | None = None,
+    checkpoint: Path | None = None,
+) -> FitSummary:
+    """Train the module in place, and leave it with the weights of its best epoch."""
+    settings, task = module.parts.settings, module.parts.task
     rank, world_size = distributed.rank(), distributed.world_size()
-    use_kernels = settings.trainer.kernels and (accelerator, precision, world_size) == ("cpu", "32-true", 1)
-    weights = class_weights(train.labels, network.output.out_features, settings.trainer.class_weights == "balanced")
-    steps = settings.trainer.epoch_steps or ceil(len(train) / settings.trainer.batch_size)
-    module = Classifier(network, settings, weights, use_kernels, steps)
-    progress = module.progress
-    batches = TrainingBatches(
-        train,
-        settings.trainer.batch_size,
-        settings.seed,
-        progress,
-        rank,
-        world_size,
-        settings.trainer.epoch_steps,
-        settings.trainer.balanced_batches,
-        module.steps_a_turn,
-        settings.trainer.word_dropout,
-    )
+    train_batches = TrainingBatches(train, task, settings, rank, world_size)
+    validation_batches = ValidationBatches(validation, task, module.network.min_tokens, rank, world_size)
+    epochs = settings.trainer.epochs(train_batches.steps_per_epoch * settings.trainer.batch_size, len(task.classes))
 
-    least_work = 128 if isinstance(network, CharCNN) else 4  # A char-CNN pads every text to its length.
-
-    path = watch.checkpoint if rank == 0 else None
-    saved = distributed.from_first_process(torch.load(path, "cpu") if path and path.exists() else None)
-    checkpoints = Checkpoints(module, path, settings.trainer.checkpoint_seconds, saved)
-    del saved
+    bar = ProgressBar()
+    listeners = [bar.show, on_epoch] if on_epoch and rank == 0 else [bar.show]
+    # Under a decaying rate the last epoch is the best, whatever a few validation rows say.
+    keep_last = settings.optimizer.decay and settings.trainer.patience is None
+    history = History(settings.trainer.patience, keep_last, listeners)
+    resume = Resume(checkpoint, settings.trainer.checkpoint_seconds)
     with _quiet_lightning():
-        trainer = pl.Trainer(
-            accelerator=accelerator,
-            **(distributed.trainer_arguments(settings.trainer) | precision_arguments(precision, accelerator)),
-            max_epochs=module.epochs - progress.epoch,
-            callbacks=[
-                checkpoints,
-                *([Reporter(module, steps, watch.on_epoch)] if rank == 0 else []),
-            ],
-            limit_val_batches=None if len(validation) else 0,
-            num_sanity_val_steps=0,
-            use_distributed_sampler=False,
-            logger=False,
-            enable_checkpointing=False,
-            enable_progress_bar=False,
-            enable_model_summary=False,
-        )
+        trainer = _build_trainer(settings, epochs, [bar, history, resume], checkpoint, len(validation) > 0)
+        if not _counts_steps(settings) and isinstance(choose_step(module.network, module.parts, trainer), KernelStep):
+            train_batches.steps_per_call = KERNEL_STEPS_PER_CALL
         try:
-            trainer.fit(module, batches, ValidationBatches(validation, rank, world_size, least_work))
+            trainer.fit(module, train_batches, validation_batches, ckpt_path=resume.existing_checkpoint())
         except SIGTERMException as stop:  # Lightning would exit with status 0.
             raise SystemExit(143) from stop
-    network.load_state_dict(module.best_weights)
+    require(history.epochs, "The Trainer took no step. Check its limits under `trainer`.")
+    log.info("  kept epoch %d of %d: %s", history.best.epoch, len(history.epochs), history.best.describe())
     rows = {"train": len(train), "validation": len(validation)}
-    return FitSummary(
-        rows,
-        progress.history,
-        progress.best_epoch,
-        checkpoints.elapsed,
-        trainer.world_size,
-        trainer.precision,
+    return FitSummary(rows, history.epochs, history.best.epoch, resume.elapsed, world_size, trainer.precision)
+
+
+def _build_trainer(
+    settings: Settings, epochs: int, callbacks: list[pl.Callback], checkpoint: Path | None, has_validation: bool
+) -> pl.Trainer:
+    accelerator = choose_accelerator(settings)
+    precision = choose_precision(settings.trainer, accelerator)
+    precision_plugin = precision_plugins(precision, accelerator)
+    placement = distributed.trainer_arguments(accelerator)
+    placement["plugins"] += [FirstProcessIO(checkpoint), *precision_plugin]
+
+    own_callbacks = _build_all(settings.callbacks, pl.Callback)
+    if not has_validation:  # as in a refit, which runs for as many epochs as the first fit kept
+        own_callbacks = [each for each in own_callbacks if not str(getattr(each, "monitor", "")).startswith("val/")]
+    arguments: dict[str, Any] = {
+        "max_epochs": epochs,
+        "precision": None if precision_plugin else precision,
+        "gradient_clip_val": settings.trainer.gradient_clip_val,
+        "accumulate_grad_batches": settings.trainer.accumulate_grad_batches,
+        "fast_dev_run": settings.trainer.fast_dev_run,
+        "callbacks": callbacks + own_callbacks,
+        "logger": _build_all(settings.logger, Logger) or False,
+        "num_sanity_val_steps": 0,
+        "use_distributed_sampler": False,
+        "enable_progress_bar": any(isinstance(each, pl.callbacks.ProgressBar) for each in own_callbacks),
+        "enable_model_summary": False,
+    }
+    arguments |= settings.trainer.arguments
+    if not has_validation:
+        arguments["limit_val_batches"] = 0
+    try:
+        return pl.Trainer(accelerator=accelerator, **placement, **arguments)
+    except (MisconfigurationException, TypeError, ValueError) as error:
+        raise UserError(f"Lightning's Trainer refuses these settings: {error}") from error
+
+
+def _build_all(plugins: dict[str, Plugin], kind: type) -> list[Any]:
+    built = {name: instantiate(plugin) for name, plugin in plugins.items()}
+    for name, each in built.items():
+        require(isinstance(each, kind), f"The entry {name} must be a {kind.__name__} of pytorch_lightning.")
+    return list(built.values())
+
+
+def _counts_steps(settings: Settings) -> bool:
+    """Whether anything of the user's may count Lightning's steps, so that each must be one batch."""
+    trainer = settings.trainer
+    return bool(
+        settings.callbacks or settings.logger or settings.scheduler.plugin or trainer.arguments or trainer.fast_dev_run
     )
 
 

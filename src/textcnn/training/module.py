@@ -1,168 +1,154 @@
-"""The one LightningModule."""
+"""The LightningModule. It logs once an epoch: `self.log` in every step would add a third to a compiled one."""
 
 import math
 from typing import Any
 
-import numpy as np
 import pytorch_lightning as pl
 import torch
 from torch import Tensor
 
-from textcnn.config.schema import Settings
-from textcnn.models import char_shortcut
-from textcnn.models.build import Network
-from textcnn.models.char_cnn import CharCNN
-from textcnn.models.textcnn import TextCNN
+from textcnn.models.network import Network
 from textcnn.runtime.errors import require
 from textcnn.training.batches import Batch
-from textcnn.training.loss import adversarial_loss, summed_loss
-from textcnn.training.optimizers import RowWiseAdam
-from textcnn.training.progress import Epoch, Progress
-from textcnn.training.steps.compiled import CompiledNetwork, CompiledOptimizer, covers
+from textcnn.training.loss import summed_loss
+from textcnn.training.optimizers import build_scheduler
+from textcnn.training.parts import FixedParts
+from textcnn.training.steps.choice import Step, choose_step
+
+MAX_HALVINGS = 10
+CHECK_EVERY = 64  # steps. Reading a number from a GPU stalls it.
 
 
-class Classifier(pl.LightningModule):
-    """Trains a network, keeps its best weights, and stops when validation no longer improves."""
+class ClassifierModule(pl.LightningModule):
+    """Logs train/loss, val/loss and, with one label a text, val/accuracy."""
 
-    def __init__(
-        self, network: Network, settings: Settings, class_weights: np.ndarray, use_kernels: bool, epoch_steps: int
-    ) -> None:
+    step: Step
+
+    def __init__(self, network: Network, parts: FixedParts) -> None:
         super().__init__()
-        self.network = network
-        self.optimizer_settings, self.patience, self.seed = settings.optimizer, settings.trainer.patience, settings.seed
-        self.class_weights, self.table_lr_scale = class_weights, settings.embedding.lr_scale
-        self.epochs, self.epoch_steps = (
-            settings.trainer.epochs(epoch_steps * settings.trainer.batch_size, len(class_weights)),
-            epoch_steps,
-        )
-        self.adversarial = 0.0 if network.embedding.tuned is None else settings.trainer.adversarial
-        self.takes_shortcut = use_kernels and char_shortcut.covers(network)
-        self.compiled = (
-            CompiledNetwork(network) if use_kernels and isinstance(network, TextCNN) and covers(network) else None
-        )
-        if self.compiled:
-            self.compiled_optimizer = CompiledOptimizer(self.compiled, settings.optimizer, self.table_lr_scale)
-            self.automatic_optimization = False
-        self.progress = Progress(keeps_last=settings.optimizer.decay)
-        self.best_weights: dict[str, Tensor] = {}
-        # Summed by hand: `self.log` would add a third to the time of a step.
-        self.sums: dict[str, Any] = dict.fromkeys(("train_loss", "loss", "rows", "right", "weight"), 0.0)
+        self.network, self.parts = network, parts
+        self.scores: dict[str, float] = {}  # what the current epoch has logged
+        self._loss_sum: Tensor | float = 0.0
+        self._steps = 0
 
-    @property
-    def optimizer(self) -> torch.optim.Optimizer | CompiledOptimizer:
-        return self.compiled_optimizer if self.compiled else self.trainer.optimizers[0]
+    def setup(self, stage: str) -> None:
+        self.step = choose_step(self.network, self.parts, self.trainer)
 
-    @property
-    def lr(self) -> float:
-        settings, progress = self.optimizer_settings, self.progress
-        halvings = min(progress.epoch // settings.halve_every, 10) if settings.halve_every else 0
-        left = 1 - (progress.epoch + progress.step / self.epoch_steps) / self.epochs if settings.decay else 1
-        return settings.lr * left / 2**halvings
+    def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
+        return self.network(ids, lengths)
 
-    def configure_optimizers(self) -> torch.optim.Optimizer | None:
-        settings, table = self.optimizer_settings, self.network.embedding.tuned
-        parameters = [
-            {"params": [weights], "lr_scale": self.table_lr_scale if weights is table else 1}
-            for weights in self.network.parameters()
-        ]
-        if self.compiled:
-            return None
-        if settings.name == "sgd":
-            return torch.optim.SGD(parameters, settings.lr, settings.momentum)
-        if settings.name == "adam":
-            return RowWiseAdam(parameters, table, settings.lr, settings.eps)
-        return torch.optim.Adadelta(parameters, settings.lr, settings.rho, settings.eps)
-
-    @property
-    def steps_a_turn(self) -> int:
-        """A turn of Lightning's loop costs a sixth of a compiled step, so those go several to a turn."""
-        return 16 if self.compiled else 1
+    def configure_optimizers(self) -> Any:
+        settings, table = self.parts.settings, self.network.embedding.tuned
+        if table is None or settings.embedding.lr_scale == 1:
+            optimizer = self.step.configure_optimizer(self.network.parameters())
+        else:
+            others = [weights for weights in self.network.parameters() if weights is not table]
+            optimizer = self.step.configure_optimizer([{"params": others}, {"params": [table]}])
+            optimizer.param_groups[1]["lr"] *= settings.embedding.lr_scale
+        if not settings.scheduler.plugin:
+            return optimizer
+        return {"optimizer": optimizer, "lr_scheduler": build_scheduler(optimizer, settings.scheduler, self.trainer)}
 
     def transfer_batch_to_device(self, batch: Any, *_: Any) -> Any:
-        return batch  # The kernels take arrays, and `_tensor` moves what torch needs.
+        return batch  # The kernels take arrays, and the torch step moves what it needs.
 
-    def training_step(self, batches: list[Batch]) -> Tensor | None:
-        loss = None
-        for batch in batches:
-            # Dropout depends on the step alone, so a resumed fit draws what an unbroken one would.
-            seed = hash((self.seed, self.progress.epoch, self.progress.step, self.global_rank)) % 2**63
-            if self.compiled:
-                gradients = self.compiled.gradients(
-                    batch.texts, batch.labels, self.class_weights, seed, self.adversarial
-                )
-                self.compiled_optimizer.step(gradients, self.lr)
-                self.sums["train_loss"] += gradients.loss
-            else:
-                loss = self._loss(batch, seed)
-            self.progress.step += 1
-        return loss
+    def on_train_epoch_start(self) -> None:
+        self.scores = {}
 
-    def _loss(self, batch: Batch, seed: int) -> Tensor:
-        for group in self.trainer.optimizers[0].param_groups:
-            group["lr"] = self.lr * group["lr_scale"]
-        if isinstance(self.optimizer, RowWiseAdam):
-            self.optimizer.batch_ids = self._tensor(batch.all_ids)
+    def training_step(self, batches: list[Batch]) -> Tensor:
+        """Only the kernels get more than one batch a call. Lightning makes the update after the last."""
+        for number, batch in enumerate(batches):
+            if number:
+                self.step.optimizer.update()  # type: ignore[attr-defined]
+            self._set_learning_rate(batch.epochs_done)
+            loss = self.step.loss(batch)
+            self._loss_sum += loss.detach() if isinstance(loss, Tensor) else loss
+            self._steps += 1
+        if l2 := self.parts.settings.optimizer.l2:
+            loss = loss + l2 * self.network.squared_weights()
+        return torch.as_tensor(loss)
 
-        def mean_loss() -> Tensor:
-            on_cpu = self.device.type == "cpu"
-            (torch.default_generator if on_cpu else torch.get_device_module(self.device)).manual_seed(seed)
-            labels, weights = self._tensor(batch.labels), self._tensor(self.class_weights)
-            return summed_loss(self._logits(batch), labels, weights) * batch.weight
+    def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
+        if loss.requires_grad:  # The kernels have already computed their gradients.
+            super().backward(loss, *args, **kwargs)
 
-        loss = (
-            adversarial_loss(mean_loss, self.network.embedding, self.adversarial) if self.adversarial else mean_loss()
-        )
-        self.sums["train_loss"] += loss.detach()
-        if self.optimizer_settings.l2 and isinstance(self.network, CharCNN):
-            return loss + self.optimizer_settings.l2 * self.network.squared_weights()
-        return loss
+    def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
+        super().optimizer_step(*args, **kwargs)
+        self.step.after_update()
+
+    def _set_learning_rate(self, epochs_done: float) -> None:
+        settings = self.parts.settings.optimizer
+        if not (settings.decay or settings.halve_every):
+            return
+        factor = max(1 - epochs_done / self._planned_epochs(), 0) if settings.decay else 1
+        if settings.halve_every:
+            factor /= 2 ** min(epochs_done // settings.halve_every, MAX_HALVINGS)
+        for group in self.step.optimizer.param_groups:
+            group["lr"] = factor * group.setdefault("initial_lr", group["lr"])
+
+    def _planned_epochs(self) -> float:
+        trainer = self.trainer
+        epochs = trainer.max_epochs if trainer.max_epochs and trainer.max_epochs > 0 else math.inf
+        if trainer.max_steps > 0:
+            return min(epochs, trainer.max_steps * trainer.accumulate_grad_batches / trainer.num_training_batches)
+        return epochs
 
     def on_train_batch_end(self, *_: Any) -> None:
-        if not self.compiled:
-            self.network.constrain()
-        # Now and then, since reading a GPU's number stalls it. Several processes stop together, at the epoch's end.
-        if self.progress.step % 64 == 0 and self.trainer.world_size == 1:
-            self._check_finite(float(self.sums["train_loss"]))
+        if self.trainer.is_last_batch:  # Now, so that callbacks find it at the epoch's end.
+            self._log_training_loss()
+        elif self._steps % CHECK_EVERY == 0 and self.trainer.world_size == 1:  # Several processes stop together.
+            self._check_finite(float(self._loss_sum))
+
+    def on_train_epoch_end(self) -> None:
+        if self._steps:  # The epoch was cut short.
+            self._log_training_loss()
+
+    def _log_training_loss(self) -> None:
+        [total] = self._sum_over_processes(torch.as_tensor(self._loss_sum, device=self.device)[None])
+        self._log_loss("train/loss", total / (self._steps * self.trainer.world_size))
+        self._loss_sum, self._steps = 0.0, 0
+
+    def on_validation_epoch_start(self) -> None:
+        self._validation_sums = torch.zeros(4, device=self.device)
+
+    def validation_step(self, batch: Batch) -> None:
+        logits = self.step.logits(batch.texts)
+        if not batch.weight:
+            return
+        targets = torch.from_numpy(batch.targets).to(logits)
+        class_weights = torch.from_numpy(self.parts.class_weights).to(logits)
+        loss = summed_loss(logits, targets, class_weights, self.parts.task.multilabel)
+        labels = targets.argmax(1)
+        row_weights = class_weights[labels]
+        correct = row_weights[logits.argmax(1) == labels].sum()
+        self._validation_sums += torch.stack((loss, loss.new_tensor(len(labels)), correct, row_weights.sum()))
+
+    def on_validation_epoch_end(self) -> None:
+        loss, rows, correct, weight = self._sum_over_processes(self._validation_sums)
+        self._log_loss("val/loss", loss / rows)
+        if not self.parts.task.multilabel:  # Multi-label has no accuracy until its thresholds are chosen.
+            self._log("val/accuracy", correct / weight)
+
+    def _sum_over_processes(self, values: Tensor) -> list[float]:
+        return self.trainer.strategy.reduce(values, reduce_op="sum").tolist()
+
+    def _log_loss(self, name: str, loss: float) -> None:
+        self._check_finite(loss)
+        self._log(name, loss)
+
+    def _log(self, name: str, value: float) -> None:
+        self.scores[name] = value
+        self.log(name, value, prog_bar=True, on_step=False, on_epoch=True, sync_dist=True, batch_size=1)
 
     def _check_finite(self, loss: float) -> None:
         require(
             math.isfinite(loss),
-            f"The loss stopped being finite in epoch {self.progress.epoch + 1}: the weights overflowed. "
-            f"Lower optimizer.lr (now {self.optimizer_settings.lr:g}), or set trainer.precision=32-true.",
+            f"The loss stopped being finite in epoch {self.current_epoch + 1}: the weights overflowed. "
+            f"Lower optimizer.lr (now {self.parts.settings.optimizer.lr:g}), or set trainer.precision=32-true.",
         )
 
-    def validation_step(self, batch: Batch) -> None:
-        logits, labels = self._logits(batch), self._tensor(batch.labels)
-        if batch.weight:
-            weights = self._tensor(self.class_weights)
-            self.sums["loss"] += summed_loss(logits, labels, weights)
-            self.sums["rows"] += len(labels)
-            if labels.ndim == 1:  # Multi-label has no accuracy until its thresholds are chosen.
-                self.sums["right"] += weights[labels][logits.argmax(1) == labels].sum()
-                self.sums["weight"] += weights[labels].sum()
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["epoch_so_far"] = float(self._loss_sum), self._steps
 
-    def _logits(self, batch: Batch) -> Tensor:
-        if self.compiled:
-            return torch.from_numpy(self.compiled.logits(batch.texts))
-        ids, lengths = self._tensor(batch.texts.ids), self._tensor(batch.texts.lengths)
-        if self.takes_shortcut and isinstance(self.network, CharCNN):
-            return char_shortcut.logits(self.network, ids, lengths)
-        return self.network(ids, lengths).float()
-
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
-
-    def on_train_epoch_end(self) -> None:
-        progress, sums = self.progress, torch.tensor([float(value) for value in self.sums.values()], device=self.device)
-        train_loss, loss, rows, right, weight = self.trainer.strategy.reduce(sums, reduce_op="sum").tolist()
-        train_loss /= progress.step * self.trainer.world_size
-        self._check_finite(train_loss + loss)
-        progress.history.append(
-            Epoch(progress.epoch + 1, train_loss, loss / rows if rows else None, right / weight if weight else None)
-        )
-        progress.step = 0
-        self.sums = dict.fromkeys(self.sums, 0.0)
-        if progress.best_epoch == progress.epoch:
-            self.best_weights = {name: value.to("cpu", copy=True) for name, value in self.network.state_dict().items()}
-        if self.patience is not None and progress.epoch - progress.best_epoch >= self.patience:
-            self.trainer.should_stop = True
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self._loss_sum, self._steps = checkpoint["epoch_so_far"]

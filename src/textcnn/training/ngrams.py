@@ -5,12 +5,17 @@ It is fitted apart from the convolutions, so that neither leans on the other and
 
 import logging
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from textcnn.data.corpus import Examples
+from textcnn.data.targets import Task
 from textcnn.runtime.ngrams import ngram_keys
-from textcnn.training.batches import Examples
+from textcnn.runtime.text.packed import Packed
+from textcnn.runtime.weights import NGramWeights
+from textcnn.training.vocabulary import held_by_enough_texts
 
 log = logging.getLogger(__name__)
 
@@ -21,44 +26,60 @@ MAX_ROWS = 200_000
 MAX_WORK = 10**9  # classes times tokens: a few minutes
 
 
-def fit_ngrams(train: Examples, class_weights: np.ndarray) -> dict[str, np.ndarray]:
-    """The weights that `NGramScorer` takes."""
-    classes = len(class_weights)
+class LinearPath(NamedTuple):
+    weights: NGramWeights
+    bias: np.ndarray
+
+
+def fit_linear_path(
+    train: Examples, text_ids: np.ndarray, task: Task, class_weights: np.ndarray, min_texts: int = MIN_TEXTS
+) -> LinearPath:
+    """Copies of a text share an id in `text_ids`."""
+    classes = len(task.classes)
     affordable = min(MAX_ROWS, int(len(train) * MAX_WORK / (classes * (len(train.texts.ids) + 1))) + 1)
     if affordable < len(train):
         log.info("  the linear path is fitted on %s of the rows", f"{affordable:,}")
-        train = train.take(np.random.default_rng(0).permutation(len(train))[:affordable])
-    keys, idf, features = _features(train, MAX_WEIGHTS // classes)
-    if train.labels.ndim == 2:
-        weight = [_separate(features, column, None) for column in train.labels.T]
+        sample = np.random.default_rng(0).permutation(len(train))[:affordable]
+        train, text_ids = train.take(sample), text_ids[sample]
+    keys, idf, features = _features(train.texts, text_ids, max(min_texts, MIN_TEXTS), MAX_WEIGHTS // classes)
+    if task.multilabel:
+        fitted = [_fit_svm(features, column > 0.5, None) for column in train.targets.T]
     else:
-        weight = [_separate(features, train.labels == n, class_weights[train.labels]) for n in range(classes)]
-    with_bias = np.array(weight, np.float32)
-    return {
-        "ngrams.keys": np.append(keys, np.iinfo(np.int64).max),
-        "ngrams.idf": np.pad(idf, (0, 1)).astype(np.float32),
-        "ngrams.weight": np.pad(with_bias[:, :-1] * idf, ((0, 0), (0, 1))).astype(np.float32),
-        "ngrams.bias": with_bias[:, -1].copy(),
-    }
+        labels = task.strata(train.targets)
+        fitted = [_fit_svm(features, labels == label, class_weights[labels]) for label in range(classes)]
+    weight, bias = np.split(np.array(fitted, np.float32), [-1], axis=1)
+    weights = NGramWeights(
+        keys=np.append(keys, np.iinfo(np.int64).max),
+        idf=np.pad(idf, (0, 1)).astype(np.float32),
+        weight=np.pad(weight * idf, ((0, 0), (0, 1))).astype(np.float32),
+    )
+    return LinearPath(weights, bias.ravel())
 
 
-def _features(train: Examples, most: int) -> tuple[np.ndarray, np.ndarray, sparse.csr_array]:
+def _features(
+    texts: Packed, text_ids: np.ndarray, min_texts: int, max_keys: int
+) -> tuple[np.ndarray, np.ndarray, sparse.csr_array]:
     """The commonest keys, their idfs, and the [texts, keys] matrix."""
-    all_keys, offsets = ngram_keys(train.texts)
+    all_keys, offsets = ngram_keys(texts)
     keys = np.unique(all_keys)
     columns = keys.searchsorted(all_keys).astype(np.int32)
     del all_keys
     counts = sparse.csr_array((np.ones(len(columns), np.float32), columns, offsets.astype(np.int32)))
     counts.sum_duplicates()
-    texts = np.bincount(counts.indices) * (keys != 0)
-    kept = np.sort(np.argsort(-texts, kind="stable")[: min(np.count_nonzero(texts >= MIN_TEXTS), most)])
-    idf, counts = np.log((1 + len(train)) / (1 + texts[kept])) + 1, counts[:, kept]
+
+    holders = np.repeat(text_ids.astype(np.int32), np.diff(counts.indptr))
+    is_allowed = held_by_enough_texts(counts.indices, holders, len(keys), min_texts) & (keys != 0)
+    frequency = np.bincount(counts.indices) * is_allowed
+    kept = np.sort(np.argsort(-frequency, kind="stable")[: min(np.count_nonzero(is_allowed), max_keys)])
+
+    counts = counts[:, kept]
+    idf = np.log((1 + len(texts)) / (1 + frequency[kept])) + 1
     norms = np.sqrt(np.maximum(counts @ idf**2, 1))
     return keys[kept], idf, (sparse.diags_array(1 / norms) @ counts @ sparse.diags_array(idf)).tocsr()
 
 
-def _separate(features: sparse.csr_array, is_in_class: np.ndarray, row_weights: np.ndarray | None) -> np.ndarray:
-    """The weights that part a class from the rest, and then the bias."""
+def _fit_svm(features: sparse.csr_array, is_in_class: np.ndarray, row_weights: np.ndarray | None) -> np.ndarray:
+    """The weights that separate a class from the rest, and then the bias."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
 

@@ -1,6 +1,6 @@
-"""How far a fit has come, and how well it did."""
+"""The record of a fit."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -12,26 +12,16 @@ class Epoch:
 
     @property
     def score(self) -> tuple[float, float]:
-        """Accuracy, as in Kim's code. The loss settles ties, which few validation rows make common."""
-        if self.validation_loss is None:
-            return self.epoch, 0
-        return self.validation_accuracy or 0, -self.validation_loss
+        """Validation accuracy, as in Kim's code. The loss settles ties, which few validation rows make common."""
+        return self.validation_accuracy or 0, -(self.validation_loss or 0)
 
-
-@dataclass
-class Progress:
-    history: list[Epoch] = field(default_factory=list)
-    step: int = 0  # within the epoch
-    keeps_last: bool = False  # Under a decaying rate the last epoch is the best, whatever a few rows say.
-
-    @property
-    def epoch(self) -> int:
-        """How many are complete."""
-        return len(self.history)
-
-    @property
-    def best_epoch(self) -> int:
-        return self.epoch if self.keeps_last else max(self.history, key=lambda epoch: epoch.score).epoch
+    def describe(self) -> str:
+        text = f"train loss {self.train_loss:.3f}"
+        if self.validation_accuracy is not None:
+            return f"{text}, validation accuracy {self.validation_accuracy:.3f}"
+        if self.validation_loss is not None:
+            return f"{text}, validation loss {self.validation_loss:.3f}"
+        return text
 
 
 @dataclass(frozen=True)

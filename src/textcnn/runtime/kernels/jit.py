@@ -4,9 +4,12 @@ import zlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import numba
+
+from ..forks import must_run_serially
 
 
 @cache
@@ -17,17 +20,30 @@ def _checksum(folder: Path) -> int:
 
 
 def kernel(parallel: bool = False, reorder: bool = False) -> Callable[[Callable[..., Any]], Any]:
-    """`reorder` lets the compiler regroup sums, which it must do to vectorise them."""
+    """`reorder` lets the compiler regroup sums, which it must do to vectorise them.
+
+    A `parallel` kernel can be called from Python only, and not from another kernel.
+    """
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        serial = _compile_lazily(function, False, reorder)
+        if not parallel:
+            return serial
+        threaded = _compile_lazily(function, True, reorder)
+        return lambda *args: serial(*args) if must_run_serially() else threaded(*args)
+
+    return decorate
+
+
+def _compile_lazily(function: Callable[..., Any], parallel: bool, reorder: bool) -> Any:
     # NumPy's error model drops the division checks, which would keep loops from being vectorised.
     options: dict[str, Any] = {"parallel": parallel, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     options["fastmath"] = {"reassoc", "contract"} if reorder else False
-
-    def compile_lazily(function: Callable[..., Any]) -> Any:
-        # Numba's cache notices edits to a kernel's own file, but not to the kernels that it calls.
-        function.__qualname__ += f"_{_checksum(Path(function.__code__.co_filename).parent):08x}"
-        try:
-            return numba.njit(cache=True, **options)(function)
-        except RuntimeError:  # No folder can be written, so each process compiles for itself.
-            return numba.njit(**options)(function)
-
-    return compile_lazily
+    # Numba caches by name. It notices edits to a kernel's own file, but not to its options or the kernels it calls.
+    checksum = _checksum(Path(function.__code__.co_filename).parent)
+    renamed = FunctionType(function.__code__, function.__globals__)
+    renamed.__qualname__ = f"{function.__qualname__}_{'parallel' if parallel else 'serial'}_{checksum:08x}"
+    try:
+        return numba.njit(cache=True, **options)(renamed)
+    except RuntimeError:  # No folder can be written, so each process compiles for itself.
+        return numba.njit(**options)(renamed)

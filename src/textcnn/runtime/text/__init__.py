@@ -1,1 +1,1 @@
-"""From raw text to token ids: tokenizers, vocabularies and thesauri."""
+"""From raw text to token ids: tokenizers and vocabularies."""

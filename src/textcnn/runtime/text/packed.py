@@ -38,6 +38,11 @@ class Packed:
         places += np.arange(len(places))
         return Packed(self.ids[places], np.concatenate(([0], ends)))
 
+    def batches(self, tokens: int, min_tokens: int) -> list[np.ndarray]:
+        """The rows, in order, in runs of about so many tokens. A shorter text counts as `min_tokens`."""
+        batch_numbers = np.cumsum(np.maximum(self.lengths, min_tokens)) // tokens
+        return np.split(np.arange(len(self)), np.flatnonzero(np.diff(batch_numbers)) + 1)
+
     def expand(self, replacements: "Packed") -> "Packed":
         """With id i replaced by the ids of `replacements`' text i, of which there is at least one."""
         if len(replacements.ids) == len(replacements):

@@ -29,11 +29,15 @@ class _Spellings(WordTokenizer):
     def placeholder(self, match: regex.Match[str]) -> str:
         return match[0]
 
+    def chunks(self, text: str) -> list[str]:
+        return text.split()
+
     def segment(self, run: str) -> list[str]:
         return list(run) if self.settings.name == "pinyin" else super().segment(run)
 
 
 def _locate(tokenizer: Tokenizer, text: str) -> list[Span]:
+    text = tokenizer.mask(text)
     flat, origins = _normalise(tokenizer, text)
     speller = _Spellings(tokenizer.settings) if isinstance(tokenizer, WordTokenizer) else tokenizer
     spans, cursor = [], 0

@@ -1,5 +1,6 @@
 """Tokenizers. Each first cuts a text into chunks, mostly at whitespace, so that a chunk's tokens can be cached."""
 
+import re
 import string
 import unicodedata
 from array import array
@@ -9,7 +10,8 @@ from typing import TypeVar
 
 import regex
 
-from ..errors import require
+from ..errors import UserError, require
+from ..plugins import TARGET, as_function
 from ..settings import TokenizerSettings
 from . import chinese
 
@@ -51,7 +53,8 @@ class Tokenizer:
     def _tokens(self, text: str) -> list[str]:
         return list(chain.from_iterable(map(self._cache.__getitem__, self.chunks(text))))
 
-    chunks: Callable[[str], Iterable[str]] = staticmethod(str.split)
+    def chunks(self, text: str) -> Iterable[str]:
+        return text.split()
 
     def split(self, chunk: str) -> list[str]:
         """The tokens of a chunk."""
@@ -59,30 +62,50 @@ class Tokenizer:
 
     def within_limits(self, text: str, tokenise: Callable[[str], Tokens]) -> Tokens:
         """The tokens, or their ids, that a network gets: the first ones, or the last ones backwards."""
-        settings, most = self.settings, self.settings.max_characters or len(text)
-        tokens = tokenise(text[-most:] if settings.reverse else text[:most])
-        self.texts_cut += len(text) > most or len(tokens) > (settings.length or len(tokens))
-        return (tokens[::-1] if settings.reverse else tokens)[: settings.length]
+        settings = self.settings
+        most = settings.max_characters or len(text)
+        tokens = tokenise(text[-most:])[::-1] if settings.reverse else tokenise(text[:most])
+        kept = tokens[: settings.length]
+        self.texts_cut += len(text) > most or len(kept) < len(tokens)
+        return kept
 
     def fold(self, text: str) -> str:
-        return text.lower() if self.settings.lowercase else text
+        if not self.settings.lowercase:
+            return text
+        if self.settings.language == "tr":
+            text = text.replace("I", "ı")
+        if self.settings.version == 1:
+            return text.lower()
+        return text.lower().replace("i\u0307", "i")  # Python lowercases İ as an i with a second dot.
 
     def normalise(self, text: str) -> str:
         """One spelling for full-width and traditional forms, curly quotes and letter case."""
         if not text.isascii():
-            text = chinese.simplify(unicodedata.normalize("NFKC", text.translate(_RESPELLING)))
+            text = unicodedata.normalize("NFKC", text.translate(_RESPELLING))
+            if self.settings.language != "ja":  # In Japanese, 機 and 机 are different words.
+                text = chinese.simplify(text)
         return self.fold(text)
+
+    def mask(self, text: str) -> str:
+        """What is done to a text before it is cut into chunks. Every character keeps its place."""
+        return text
 
     def check_script(self, texts: Sequence[str]) -> None:
         """Refuse texts that this tokenizer would erase or leave unsplit."""
         if self.english_only:
-            letters = regex.sub(r"\P{L}+", "", "".join(text[:200] for text in texts[:: len(texts) // 2000 + 1]))
+            letters = sample_letters(texts)
             foreign = len(regex.sub(r"\p{Latin}+", "", letters)) / max(len(letters), 1)
             require(
                 foreign < 0.1,
                 f"tokenizer={self.settings.name} reads English only, but {foreign:.0%} of these letters "
                 "are not Latin. Use tokenizer=word, tokenizer=char or tokenizer=pinyin.",
             )
+
+
+def sample_letters(texts: Sequence[str]) -> str:
+    """The letters of the beginnings of some texts, spread evenly over them."""
+    sample = "".join(text[:200] for text in texts[:: len(texts) // 2000 + 1])
+    return regex.sub(r"\P{L}+", "", sample)
 
 
 class WordTokenizer(Tokenizer):
@@ -102,6 +125,18 @@ class WordTokenizer(Tokenizer):
         """,
         regex.VERBOSE | regex.IGNORECASE | regex.VERSION1,
     )
+
+    # Six digits or more, in groups: 4111 1111 1111 1111, (020) 7946 - 0958. `re` scans faster than `regex`.
+    _GROUPED_NUMBER = re.compile(r"\d(?:(?:[-./,_]|\)?[ \xa0\u2009\u202f\u3000]{1,2}(?:[-–(] ?)?)?\d){5,}")
+
+    def mask(self, text: str) -> str:
+        """Close up a long number that is typed with spaces, so that it becomes one placeholder."""
+        if self.settings.version == 1:
+            return text
+        return self._GROUPED_NUMBER.sub(_zeros, text)
+
+    def chunks(self, text: str) -> Iterable[str]:
+        return self.mask(text).split()
 
     def split(self, chunk: str) -> list[str]:
         if chunk.isascii() and chunk.isalpha():
@@ -124,13 +159,18 @@ class WordTokenizer(Tokenizer):
         return chinese.segment(run)
 
 
+def _zeros(number: re.Match[str]) -> str:
+    return "0" * len(number[0])
+
+
 class PinyinTokenizer(WordTokenizer):
     """As `word`, with Chinese as syllables; or all of it as letters, with spaces between the syllables."""
 
-    def __init__(self, settings: TokenizerSettings) -> None:
-        super().__init__(settings)
-        if settings.letters:
-            self.chunks = lambda text: " ".join(chain.from_iterable(map(self.syllables, text.split())))
+    def chunks(self, text: str) -> Iterable[str]:
+        chunks = super().chunks(text)
+        if not self.settings.letters:
+            return chunks
+        return " ".join(chain.from_iterable(map(self.syllables, chunks)))
 
     def split(self, chunk: str) -> list[str]:
         return [chunk] if self.settings.letters else self.syllables(chunk)
@@ -183,7 +223,8 @@ class BasicEnglishTokenizer(Tokenizer):
     _TOKEN = regex.compile(r"['.,()!?]|[^'.,()!?;:]+")
 
     def normalise(self, text: str) -> str:
-        return self.fold(text).replace('"', "")
+        text = text.lower() if self.settings.lowercase else text
+        return text.replace('"', "")
 
     def chunks(self, text: str) -> list[str]:
         return self.normalise(text).replace("<br />", " ").split()
@@ -192,7 +233,30 @@ class BasicEnglishTokenizer(Tokenizer):
         return self._TOKEN.findall(chunk)
 
 
-_TOKENIZERS = {
+class PluginTokenizer(Tokenizer):
+    """The user's own function from a text to its tokens."""
+
+    def __init__(self, settings: TokenizerSettings) -> None:
+        super().__init__(settings)
+        self._plugin = settings.plugin or {}
+        self._tokenise = as_function(self._plugin)
+
+    def chunks(self, text: str) -> list[str]:
+        result = self._tokenise(text)
+        is_sequence = isinstance(result, Iterable) and not isinstance(result, str)
+        tokens = list(result) if is_sequence else []
+        if not is_sequence or not all(isinstance(token, str) for token in tokens):
+            raise UserError(f"{self._plugin[TARGET]} must return a list of strings, and not {result!r:.60}")
+        return tokens
+
+    def split(self, chunk: str) -> list[str]:
+        return [chunk]
+
+    def normalise(self, text: str) -> str:
+        return text
+
+
+_TOKENIZERS: dict[str, type[Tokenizer]] = {
     "word": WordTokenizer,
     "char": CharTokenizer,
     "pinyin": PinyinTokenizer,
@@ -203,4 +267,6 @@ _TOKENIZERS = {
 
 
 def build_tokenizer(settings: TokenizerSettings) -> Tokenizer:
+    if settings.plugin:
+        return PluginTokenizer(settings)
     return _TOKENIZERS[settings.name](settings)

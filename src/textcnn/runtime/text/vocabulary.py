@@ -22,22 +22,22 @@ def number_tokens(texts: Iterable[Sequence[str]]) -> tuple[list[str], Packed]:
     return list(places), Packed.from_lengths(np.frombuffer(ids, np.int32), lengths)
 
 
-def frequent_words(words: Sequence[str], texts: Packed, min_count: int, most: int) -> list[str]:
-    """Commonest first. Ties go by spelling: the order of appearance would spell out the texts."""
-    counts = np.bincount(texts.ids, minlength=len(words)).tolist()
-    ranked = sorted((-n, word) for word, n in zip(words, counts, strict=True) if n >= min_count)
-    return [word for _, word in ranked[:most]]
-
-
 class Vocabulary:
     def __init__(self, words: Sequence[str], spell_unknown: bool = False) -> None:
         self.words, self.spell_unknown = words, spell_unknown
         self._ids = dict(zip(words, count(1)))
+        self.space = self._ids.get(" ", 0)
 
     def ids(self, tokens: Iterable[str]) -> "array[int]":
         if self.spell_unknown:
             tokens = [part for token in tokens for part in self.parts(token)]
         return array("i", [self._ids.get(token, 0) for token in tokens])
+
+    def knows(self, texts: Packed) -> np.ndarray:
+        """Which texts have a token of the vocabulary. The space between unknown words does not count."""
+        ids = np.where(texts.ids == self.space, 0, texts.ids) if self.space else texts.ids
+        known_before = ids.nonzero()[0].searchsorted(texts.offsets)
+        return known_before[1:] > known_before[:-1]
 
     def parts(self, token: str) -> Sequence[str]:
         """The token, or its characters where an unknown Chinese word is spelled out."""
@@ -60,6 +60,11 @@ class Encoder:
             encoded = [join(map(cached, chunks)) for chunks in map(self.tokenizer.chunks, texts)]
         lengths = np.fromiter(map(len, encoded), np.int64, len(encoded)) // 4
         return Packed.from_lengths(np.frombuffer(join(encoded), np.int32), lengths)
+
+    def warm_up(self) -> None:
+        """Cache the ids of the vocabulary's own words."""
+        for word in self.vocabulary.words:
+            self._cache[word]
 
     def _ids(self, text: str) -> "array[int]":
         return array("i", b"".join(map(self._cache.__getitem__, self.tokenizer.chunks(text))))

@@ -1,1 +1,1 @@
-"""A training step, in plain torch or on the compiled kernels."""
+"""A training step: in plain torch, which runs any network anywhere, or on the compiled kernels."""

@@ -80,16 +80,16 @@ def backward(
     is_tuned: bool, regions: np.ndarray, features: np.ndarray, taps: np.ndarray, bounds: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
     """The gradients of `filters[taps]` and, if they are tuned, of the words' vectors."""
-    of_filters, of_words = np.empty(filters.shape, np.float32), np.empty(x.shape, np.float32)
+    grad_filters, grad_words = np.empty(filters.shape, np.float32), np.empty(x.shape, np.float32)
     for share in prange(len(regions)):
         first, end = bounds[share], bounds[share + 1]
         by_tap = _projection_gradient(gradient, starts, rows, offsets, regions[share], features[share])
-        sparse_product(by_tap, x[share], of_filters[first:end])
+        sparse_product(by_tap, x[share], grad_filters[first:end])
         if is_tuned:
-            sparse_product(sparse_transpose(by_tap, x.shape[1], taps[first:end]), filters, of_words[share])
+            sparse_product(sparse_transpose(by_tap, x.shape[1], taps[first:end]), filters, grad_words[share])
     for word in prange(x.shape[1] * is_tuned):
-        _add_shares(of_words, np.intp(word))
-    return of_filters, of_words[0]
+        _add_shares(grad_words, np.intp(word))
+    return grad_filters, grad_words[0]
 
 
 @kernel()
@@ -112,9 +112,9 @@ def _place(own: tuple[np.ndarray, np.ndarray], first: int, best: np.ndarray, sta
 
 
 @kernel()
-def _add_shares(of_words: np.ndarray, word: int) -> None:
-    for share in range(1, len(of_words)):
-        total, part = of_words[0, word], of_words[share, word]
+def _add_shares(grad_words: np.ndarray, word: int) -> None:
+    for share in range(1, len(grad_words)):
+        total, part = grad_words[0, word], grad_words[share, word]
         for k in range(len(total)):
             total[k] += part[k]
 

@@ -34,44 +34,47 @@ def linear(z: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
 
 @kernel()
 def linear_gradients(
-    of_logits: np.ndarray, z: np.ndarray, weight: np.ndarray
+    grad_logits: np.ndarray, z: np.ndarray, weight: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Of z, the weight and the bias."""
-    of_z, of_weight, of_bias = np.zeros(z.shape, f32), np.zeros(weight.shape, f32), np.zeros(len(weight), f32)
+    grad_z, grad_weight, grad_bias = np.zeros(z.shape, f32), np.zeros(weight.shape, f32), np.zeros(len(weight), f32)
     for text in range(len(z)):
         for label in range(len(weight)):
-            gradient = of_logits[text, label]
-            of_bias[label] += gradient
+            gradient = grad_logits[text, label]
+            grad_bias[label] += gradient
             for k in range(z.shape[1]):
-                of_z[text, k] += gradient * weight[label, k]
+                grad_z[text, k] += gradient * weight[label, k]
             for k in range(z.shape[1]):
-                of_weight[label, k] += gradient * z[text, k]
-    return of_z, of_weight, of_bias
+                grad_weight[label, k] += gradient * z[text, k]
+    return grad_z, grad_weight, grad_bias
 
 
 @kernel()
-def cross_entropy(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
-    """The mean loss, and its gradient."""
+def cross_entropy(logits: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+    """The mean loss, and its gradient. `targets` is [texts, classes], and may be soft."""
     loss, gradient = 0.0, np.empty(logits.shape, f32)
     for text, row in enumerate(logits):
-        highest, total = row.max(), 0.0
-        for logit in row:
-            total += np.exp(logit - highest)
-        log_total = highest + np.log(total)
-        weight = weights[labels[text]]
-        loss += weight * (log_total - row[labels[text]])
+        highest, total, text_weight = row.max(), 0.0, 0.0
         for label, logit in enumerate(row):
-            gradient[text, label] = weight * (np.exp(logit - log_total) - (label == labels[text])) / len(logits)
+            total += np.exp(logit - highest)
+            text_weight += weights[label] * targets[text, label]
+        log_total = highest + np.log(total)
+        for label, logit in enumerate(row):
+            target = weights[label] * targets[text, label]
+            loss += target * (log_total - logit)
+            gradient[text, label] = (text_weight * np.exp(logit - log_total) - target) / len(logits)
     return loss / len(logits), gradient
 
 
 @kernel()
-def binary_cross_entropy(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+def binary_cross_entropy(logits: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
     """Likewise, for a sigmoid a label. `weights` are of the positive cases."""
     loss, gradient = 0.0, np.empty(logits.shape, f32)
     for text, row in enumerate(logits):
         for label, logit in enumerate(row):
-            sign, weight = (-1.0, weights[label]) if labels[text, label] else (1.0, f32(1))
-            loss += weight * (max(sign * logit, 0.0) + np.log1p(np.exp(-abs(logit))))
-            gradient[text, label] = weight * sign / (1 + np.exp(-sign * logit)) / len(logits)
+            positive, negative = weights[label] * targets[text, label], 1.0 - targets[text, label]
+            softplus = max(logit, 0.0) + np.log1p(np.exp(-abs(np.float64(logit))))
+            probability = np.exp(logit - softplus)
+            loss += (positive + negative) * softplus - positive * logit
+            gradient[text, label] = ((positive + negative) * probability - positive) / len(logits)
     return loss / len(logits), gradient

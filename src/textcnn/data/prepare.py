@@ -1,0 +1,126 @@
+"""From labelled texts to a corpus. `prepare` takes in memory the very steps that the stages take through the disk."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, compress
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from textcnn.config.resolve import Profile, resolve
+from textcnn.config.schema import Settings
+from textcnn.data.augmentation import augment
+from textcnn.data.copies import group_copies
+from textcnn.data.corpus import Corpus, Examples
+from textcnn.data.language import detect_language, is_chinese
+from textcnn.data.sources import Dataset
+from textcnn.data.splits import Split, join_groups, make_splits, number_groups
+from textcnn.data.targets import Task
+from textcnn.data.times import rank_times
+from textcnn.runtime.errors import listing
+from textcnn.runtime.text.tokenizers import build_tokenizer
+from textcnn.runtime.text.vocabulary import number_tokens
+from textcnn.vectors.tables import load_tables
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LabelledTexts:
+    texts: Sequence[str]
+    task: Task
+    targets: np.ndarray
+    parts: np.ndarray  # train, validation or test, as each row came
+    groups: Sequence[str] = ()  # the values of dataset.group
+    times: Sequence[str] = ()  # the values of dataset.time
+    columns: Sequence[str] = ()  # that held the text
+
+    @classmethod
+    def from_dataset(cls, dataset: Dataset) -> Self:
+        rows = dataset.rows
+        labels = [row.labels for row in rows]
+        task = Task.of(labels)
+        return cls(
+            texts=[row.text for row in rows],
+            task=task,
+            targets=task.encode(labels),
+            parts=np.array([row.part for row in rows]),
+            groups=[row.group for row in rows],
+            times=[row.time for row in rows],
+            columns=dataset.text_columns,
+        )
+
+
+class Preprocessed(NamedTuple):
+    tokens: list[list[str]]
+    text_ids: np.ndarray  # Copies of a text share one.
+    splits: list[Split]
+    profile: Profile
+
+
+class Prepared(NamedTuple):
+    settings: Settings  # resolved
+    corpus: Corpus
+    splits: list[Split]
+
+
+def prepare(data: LabelledTexts, settings: Settings, with_test_rows: bool = True) -> Prepared:
+    tokens, text_ids, splits, profile = preprocess(data, settings, with_test_rows)
+    settings = resolve(settings, profile)
+    augmented = augment(data.texts, splits, settings)
+    all_tokens = chain(tokens, augmented.tokens)
+    corpus = build_corpus(settings, profile, data.task, data.targets, all_tokens, text_ids, augmented.origins)
+    return Prepared(settings, corpus, splits)
+
+
+def preprocess(data: LabelledTexts, settings: Settings, with_test_rows: bool = True) -> Preprocessed:
+    """Tokenise and split the rows, and note what the config needs to know of them."""
+    language = settings.tokenizer.language or detect_language(list(compress(data.texts, data.parts == "train")))
+    tokenizer = build_tokenizer(replace(settings.tokenizer, language=language))
+    tokenizer.check_script(data.texts)
+    tokens = list(map(tokenizer, data.texts))
+    cut_share = tokenizer.texts_cut / len(tokens)
+    if cut_share:
+        log.warning("%.1f%% of the texts are longer than the model reads, and are cut.", 100 * cut_share)
+    text_ids = group_copies(data.texts, tokens, language)
+    splits = _split(data, text_ids, settings, with_test_rows)
+    chinese = is_chinese([tokens[row] for row in splits[0].train])
+    return Preprocessed(tokens, text_ids, splits, Profile(language, chinese, list(data.columns), cut_share))
+
+
+def build_corpus(
+    settings: Settings,
+    profile: Profile,
+    task: Task,
+    targets: np.ndarray,
+    tokens: Iterable[Sequence[str]],
+    text_ids: np.ndarray,
+    augmented_origins: np.ndarray,
+) -> Corpus:
+    """`tokens` are those of the rows, and then of the augmented rows."""
+    words, texts = number_tokens(tokens)
+    origins = np.concatenate((np.arange(len(targets)), augmented_origins))
+    examples = Examples(texts, targets[origins])
+    return Corpus(task, words, examples, origins, text_ids[origins], load_tables(settings, words), profile.columns)
+
+
+def _split(data: LabelledTexts, text_ids: np.ndarray, settings: Settings, with_test_rows: bool) -> list[Split]:
+    is_train = data.parts == "train"
+    if repeated := np.isin(text_ids[data.parts == "test"], text_ids[is_train]).sum():
+        log.warning("%d of the given test rows repeat a training text, which flatters the scores.", repeated)
+
+    groups = text_ids if settings.protocol.group_copies else np.arange(len(text_ids))
+    if settings.dataset.group:  # A row with no value is a group of its own.
+        groups = join_groups(groups, number_groups(group or row for row, group in enumerate(data.groups)))
+    ranks = None
+    if settings.dataset.time:
+        ranks = np.zeros(len(text_ids), np.int64)
+        ranks[is_train] = rank_times(list(compress(data.times, is_train)))
+    strata = data.task.strata(data.targets)
+    splits = make_splits(strata, groups, data.parts, settings.protocol, ranks, with_test_rows)
+
+    is_untrained = np.any([data.task.counts(data.targets[split.train]) == 0 for split in splits], 0)
+    if untrained := list(compress(data.task.classes, is_untrained)):
+        log.warning("A split leaves no training row of %s, which that fit cannot learn.", listing(map(repr, untrained)))
+    return splits

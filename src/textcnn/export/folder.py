@@ -1,0 +1,17 @@
+"""Saving a model from Python."""
+
+import os
+from pathlib import Path
+
+from textcnn.files import whole_folder
+from textcnn.runtime.errors import require
+from textcnn.runtime.folder import write_model
+from textcnn.runtime.model import SavedModel
+
+
+def save_model(model: SavedModel, folder: str | os.PathLike[str]) -> None:
+    """Into a new or empty folder, which appears whole or not at all."""
+    target = Path(folder).expanduser().resolve()
+    require(not target.is_file() and not any(target.glob("*")), f"{folder} exists. Name a new folder.")
+    with whole_folder(target) as fresh:
+        write_model(model, fresh)

@@ -1,0 +1,116 @@
+"""The data module."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import pytorch_lightning as pl
+from torch.utils.data import DataLoader
+
+from textcnn.config.compose import compose_settings
+from textcnn.config.overrides import key_of, to_overrides
+from textcnn.config.unused import unused_keys
+from textcnn.data.corpus import Examples
+from textcnn.data.prepare import LabelledTexts, Prepared, prepare
+from textcnn.data.sources import read_dataset
+from textcnn.data.splits import Split
+from textcnn.runtime.errors import listing, require
+from textcnn.runtime.predictor import BATCH_TEXTS
+from textcnn.training.batches import TrainingBatches, ValidationBatches
+from textcnn.training.parts import FixedParts
+
+# Of the keys under `trainer`, these shape the batches and the loss. The others are the Trainer's business.
+_USED = (
+    "batch_size",
+    "epoch_steps",
+    "balanced_batches",
+    "class_weights",
+    "word_dropout",
+    "adversarial",
+    "init",
+    "kernels",
+)
+_UNUSED = ("trainer", "callbacks", "logger", "protocol.repeats", "protocol.final_fit")
+
+
+class TextDataModule(pl.LightningDataModule):
+    """Reads, splits and tokenises as `textcnn train FILE OVERRIDE...` does. Under `protocol=cv` it gives one fold.
+
+    Training and validation batches are token ids. Test and prediction batches are the test rows' raw texts.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        overrides: Sequence[str] = (),
+        config_dir: str | os.PathLike[str] | None = None,
+        fold: int = 0,
+    ) -> None:
+        super().__init__()
+        require(not isinstance(overrides, str), "overrides must be a list of strings.")
+        arguments = [*overrides] if path is None else [os.fspath(path), *overrides]
+        self._settings = compose_settings(to_overrides(arguments, multirun=False), config_dir)
+        self.fold = fold
+        others = [override for override in overrides if key_of(override).removeprefix("trainer.") not in _USED]
+        if unused := unused_keys(others, _UNUSED):
+            warnings.warn(f"Your own Trainer runs the fit, so {listing(unused)} can have no effect.", stacklevel=2)
+
+    @cached_property
+    def rows(self) -> LabelledTexts:
+        return LabelledTexts.from_dataset(read_dataset(self._settings.dataset))
+
+    @cached_property
+    def prepared(self) -> Prepared:
+        """The resolved settings, the corpus and its splits."""
+        return prepare(self.rows, self._settings)
+
+    @cached_property
+    def split(self) -> Split:
+        splits = [split for split in self.prepared.splits if len(split.test) and not split.repeat]
+        require(0 <= self.fold < len(splits), f"fold must be from 0 to {len(splits) - 1} under this protocol.")
+        return self.prepared.corpus.with_augmented_rows(splits[self.fold])
+
+    def validation_examples(self, parts: FixedParts) -> Examples:
+        [examples] = parts.encode(self.prepared.corpus, self.split.validation)
+        return examples
+
+    def train_dataloader(self) -> TrainingBatches:
+        module, rank, world_size = self._attached()
+        [examples] = module.parts.encode(self.prepared.corpus, self.split.train)
+        return TrainingBatches(examples, module.parts.task, self.prepared.settings, rank, world_size)
+
+    def val_dataloader(self) -> ValidationBatches:
+        module, rank, world_size = self._attached()
+        examples = self.validation_examples(module.parts)
+        return ValidationBatches(examples, module.parts.task, module.network.min_tokens, rank, world_size)
+
+    def test_dataloader(self) -> DataLoader:
+        self._attached()
+        targets = self.rows.task.as_matrix(self.rows.targets[self.split.test])
+        pairs: Any = list(zip(self._test_texts(), targets, strict=True))
+        return DataLoader(pairs, BATCH_TEXTS)
+
+    def predict_dataloader(self) -> DataLoader:
+        texts: Any = self._test_texts()
+        return DataLoader(texts, BATCH_TEXTS)
+
+    def _test_texts(self) -> list[str]:
+        return [self.rows.texts[row] for row in self.split.test]
+
+    def _attached(self) -> tuple[Any, int, int]:
+        """The Trainer's module, whose vocabulary the batches use, with this process's rank and the world size."""
+        trainer = self.trainer
+        if trainer is None:
+            raise RuntimeError("Pass the data module itself to the Trainer, as in trainer.fit(module, data).")
+        module: Any = trainer.lightning_module
+        ours, theirs = self.prepared.corpus.task, module.parts.task
+        require(
+            ours == theirs, f"The module has the classes {listing(theirs.classes)}; the data, {listing(ours.classes)}."
+        )
+        require(
+            self.prepared.settings.tokenizer == module.parts.settings.tokenizer,
+            "The module was made with another tokenizer. Give the data module the same overrides.",
+        )
+        return module, trainer.global_rank, trainer.world_size

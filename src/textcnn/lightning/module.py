@@ -1,0 +1,150 @@
+"""The module."""
+
+import json
+import os
+from dataclasses import asdict
+from typing import Any, Self
+
+import fsspec
+import numpy as np
+import torch
+from torch import Tensor
+
+from textcnn.config.convert import flatten, to_dict, to_settings
+from textcnn.data.corpus import Examples
+from textcnn.data.targets import Task
+from textcnn.export.folder import save_model
+from textcnn.lightning.data import TextDataModule
+from textcnn.models.network import Network
+from textcnn.runtime.errors import require
+from textcnn.runtime.model import SavedModel
+from textcnn.runtime.plugins import check_trust
+from textcnn.runtime.predictor import Predictor
+from textcnn.runtime.weights import NGramWeights
+from textcnn.training.calibration import Calibration, calibrate
+from textcnn.training.loss import summed_loss
+from textcnn.training.module import ClassifierModule
+from textcnn.training.ngrams import LinearPath
+from textcnn.training.parts import FixedParts, build_network, initialise
+
+
+class TextModule(ClassifierModule):
+    """Make one with `for_data` or `load_from_checkpoint`.
+
+    `fit` and `validate` score the network alone. `test` and `predict` run the model that `save` writes,
+    with its linear path and its calibration.
+    """
+
+    def __init__(self, network: Network, parts: FixedParts) -> None:
+        super().__init__(network, parts)
+        self.save_hyperparameters(flatten(_config(parts)))
+        self._validation: Examples | None = None  # to calibrate on
+        self._calibration = Calibration()  # for when there are no such rows
+
+    @classmethod
+    def for_data(cls, data: TextDataModule) -> Self:
+        """An untrained module, with the vocabulary and the classes of the data's training rows."""
+        settings, corpus, _ = data.prepared
+        parts, network = initialise(corpus, data.split.train, settings)
+        module = cls(network, parts.with_linear_path(corpus, data.split.train))
+        module._validation = data.validation_examples(parts)
+        return module
+
+    @property
+    def classes(self) -> list[Any]:
+        return list(self.parts.task.classes)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a model folder, for `textcnn.load` and the command line. Of several processes, the first does."""
+        if self.global_rank == 0:
+            save_model(self._finished_model(), folder)
+
+    def _finished_model(self) -> SavedModel:
+        model = self.parts.saved_model(self.network)
+        if self._validation is not None:
+            self._calibration = calibrate(model, self.parts.linear_path, self._validation)
+        return self._calibration.apply(model, self.parts.linear_path)
+
+    def on_fit_start(self) -> None:
+        if isinstance(data := getattr(self.trainer, "datamodule", None), TextDataModule):
+            self._validation = data.validation_examples(self.parts)
+
+    def on_test_start(self) -> None:
+        self._predictor = Predictor(self._finished_model())
+
+    on_predict_start = on_test_start
+
+    def test_step(self, batch: tuple[list[str], Tensor]) -> None:
+        """Logs test/loss and test/accuracy. Under multi-label, all of a text's labels must be right."""
+        texts, targets = batch
+        task = self.parts.task
+        logits = torch.from_numpy(self._predictor.decision_function(texts))
+        loss = summed_loss(logits, targets.to(logits), torch.ones_like(logits[0]), task.multilabel)
+        labels = self._predictor.predict(texts)
+        answers = task.as_matrix(task.encode((labels if task.multilabel else labels[:, None]).tolist()))
+        is_right = (answers == targets.numpy()).all(1)
+        scores = {"test/loss": float(loss) / len(texts), "test/accuracy": float(is_right.mean())}
+        self.log_dict(scores, batch_size=len(texts), sync_dist=True)
+
+    def predict_step(self, texts: list[str]) -> Tensor:
+        """Probabilities, [texts, classes], for a batch of raw texts."""
+        return torch.from_numpy(self._predictor.predict_proba(texts))
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Adds all else that a model needs, as plain values and tensors. It holds no text."""
+        super().on_save_checkpoint(checkpoint)
+        self._finished_model()  # Calibrates these weights.
+        parts, embedding = self.parts, self.network.embedding
+        linear = parts.linear_path.weights.to_tensors() | {"bias": parts.linear_path.bias} if parts.linear_path else {}
+        checkpoint["textcnn"] = {
+            "config": _config(parts),
+            "task": asdict(parts.task),
+            "words": parts.words,
+            "priors": parts.priors,
+            "class_weights": parts.class_weights.tolist(),
+            "columns": list(parts.columns),
+            "linear_path": {name: torch.from_numpy(array) for name, array in linear.items()},
+            "calibration": asdict(self._calibration),
+            "frozen_vectors": embedding.frozen,
+        }
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
+        saved = checkpoint["textcnn"]
+        require(saved["words"] == self.parts.words, "That checkpoint has another vocabulary. Use load_from_checkpoint.")
+        self._calibration = Calibration(**saved["calibration"])
+
+    @classmethod
+    def load_from_checkpoint(  # type: ignore[override]
+        cls, checkpoint_path: Any, map_location: Any = None, strict: bool = True, trust_code: bool = False, **_: Any
+    ) -> Self:
+        """It needs no data. One that names your own code needs `trust_code`, as a model folder does."""
+        with fsspec.open(checkpoint_path, "rb") as file:
+            checkpoint = torch.load(file, "cpu", weights_only=not trust_code)
+        saved, weights = checkpoint["textcnn"], checkpoint["state_dict"]
+        check_trust(saved["config"], f"The checkpoint {checkpoint_path}", trust_code)
+        parts = FixedParts(
+            settings=to_settings(saved["config"]),
+            task=Task(**saved["task"]),
+            words=saved["words"],
+            priors=saved["priors"],
+            class_weights=np.array(saved["class_weights"], np.float32),
+            columns=saved["columns"],
+            linear_path=_linear_path(saved["linear_path"]),
+        )
+        table = weights["network.embedding.tuned"] if saved["frozen_vectors"] is None else saved["frozen_vectors"]
+        module = cls(build_network(table, parts.task, parts.settings), parts)
+        module.on_load_checkpoint(checkpoint)
+        module.load_state_dict(weights, strict)
+        return module.to(map_location) if isinstance(map_location, str | torch.device) else module
+
+
+def _config(parts: FixedParts) -> dict[str, Any]:
+    """With lists in place of tuples, which some loggers write as Python objects."""
+    return json.loads(json.dumps(to_dict(parts.settings)))
+
+
+def _linear_path(tensors: dict[str, Tensor]) -> LinearPath | None:
+    arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
+    weights = NGramWeights.pop_from(arrays)
+    return LinearPath(weights, arrays["bias"]) if weights else None

@@ -1,0 +1,81 @@
+"""What callers pass to a model, as texts: a list, one column, or a table."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from .errors import UserError, listing, require
+from .limits import MAX_TEXT_CHARACTERS, check_length
+
+
+def as_texts(inputs: Any, columns: Sequence[str] = ()) -> Iterable[str]:
+    """A table gives the `columns` that the model was trained on, joined as in training."""
+    if isinstance(inputs, list) and not (inputs and isinstance(inputs[0], Mapping)):
+        return inputs
+    if (table := _as_columns(inputs)) is not None:
+        chosen = [map(_cell_text, _cells(table[name])) for name in _choose_columns(list(table), columns)]
+        return [" ".join(cells).strip() for cells in zip(*chosen, strict=True)]
+    if isinstance(inputs, str | bytes) or getattr(inputs, "ndim", 1) != 1:
+        raise UserError("Pass a list of texts or a table, as in model.predict([text]).")
+    return inputs
+
+
+def in_batches(texts: Iterable[str], size: int) -> Iterator[list[str]]:
+    """Refuses anything that is not a text, and a text past the limit."""
+    remaining, done = iter(texts), 0
+    while batch := list(islice(remaining, size)):
+        are_strings = set(map(type, batch)) == {str}
+        if not are_strings or max(map(len, batch)) > MAX_TEXT_CHARACTERS:
+            for place, text in enumerate(batch, done):
+                require(isinstance(text, str), f"Text {place} is {text!r:.40}, which is not a string.")
+                check_length(text, f"Text {place}")
+        yield batch
+        done += len(batch)
+
+
+def _as_columns(inputs: Any) -> Mapping[Any, Any] | None:
+    """Of a dict of columns, a list of records, or a table of pandas, Polars, Arrow or `datasets`."""
+    if isinstance(inputs, Mapping):
+        return inputs
+    if isinstance(inputs, list):
+        names = dict.fromkeys(name for record in inputs for name in record)
+        return {name: [record.get(name) for record in inputs] for name in names}
+    for attribute in ("column_names", "columns"):
+        if hasattr(type(inputs), attribute):
+            return {name: inputs[name] for name in getattr(inputs, attribute)}
+    return None
+
+
+def _choose_columns(names: list[Any], remembered: Sequence[str]) -> list[Any]:
+    by_plain_name = {_plain(name): name for name in names}
+    if remembered and all(_plain(name) in by_plain_name for name in remembered):
+        return [name if name in names else by_plain_name[_plain(name)] for name in remembered]
+    # A lone column is the whole text, unless it is one of several that the model needs.
+    if len(names) == 1 and _plain(names[0]) not in map(_plain, remembered):
+        return names
+    if "text" in by_plain_name and "text" not in map(_plain, remembered):
+        return [by_plain_name["text"]]
+    needed = listing(map(repr, remembered or ["text"]))
+    raise UserError(f"The model reads the columns {needed}, but the table has {listing(map(repr, names))}.")
+
+
+def _plain(name: object) -> str:
+    return " ".join(str(name).casefold().split())
+
+
+def _cells(column: Any) -> Iterable[Any]:
+    if isinstance(column, str) or (isinstance(column, np.ndarray) and not column.ndim):  # A table of one row.
+        return [str(column)]
+    require(getattr(column, "ndim", 1) == 1, "The table has two text columns of one name.")
+    return column.to_pylist() if hasattr(column, "to_pylist") else column
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell.strip()
+    text = str(cell)
+    if text in ("None", "nan", "<NA>", "NaT"):  # how each library prints a missing value
+        return ""
+    return text.removesuffix(".0") if isinstance(cell, float) else text

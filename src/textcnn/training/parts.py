@@ -1,0 +1,95 @@
+"""A model is a network, and some parts that the training rows give without gradient descent."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import torch
+
+from textcnn.config.schema import Settings
+from textcnn.data.corpus import Corpus, Examples
+from textcnn.data.targets import Task
+from textcnn.models.embedding import Embedding
+from textcnn.models.network import Network
+from textcnn.models.randomness import seeded
+from textcnn.models.registry import family_of
+from textcnn.models.threads import avoid_inherited_threads
+from textcnn.runtime.model import SavedModel
+from textcnn.runtime.text.packed import Packed
+from textcnn.runtime.text.vocabulary import Vocabulary
+from textcnn.training.ngrams import LinearPath, fit_linear_path
+from textcnn.training.vocabulary import choose_words, initial_table
+
+
+@dataclass(frozen=True)
+class FixedParts:
+    settings: Settings
+    task: Task
+    words: list[str]
+    priors: list[float]  # each class's share of the training rows
+    class_weights: np.ndarray
+    columns: Sequence[str] = ()
+    linear_path: LinearPath | None = None
+
+    def encode(self, corpus: Corpus, *row_sets: np.ndarray) -> list[Examples]:
+        """Each set of the corpus's rows, in this model's ids."""
+        vocabulary = Vocabulary(self.words, self.settings.tokenizer.spell_unknown)
+        new_ids = Packed.join([vocabulary.ids([word]) for word in corpus.words])
+        chosen = map(corpus.examples.take, row_sets)
+        return [Examples(examples.texts.expand(new_ids), examples.targets) for examples in chosen]
+
+    def with_linear_path(self, corpus: Corpus, rows: np.ndarray) -> Self:
+        """Fitted on these training rows, if the settings ask for one."""
+        if not getattr(self.settings.model, "ngrams", False):
+            return self
+        rows = corpus.originals(rows)
+        [examples] = self.encode(corpus, rows)
+        min_texts = self.settings.embedding.min_texts
+        path = fit_linear_path(examples, corpus.text_ids[rows], self.task, self.class_weights, min_texts)
+        return replace(self, linear_path=path)
+
+    def saved_model(self, network: Network) -> SavedModel:
+        """With the network's weights as they are now. Calibration then adds the linear path."""
+        settings, table = self.settings, network.embedding.table()
+        layers, output = network.saved_weights()
+        if self.task.multilabel:  # Weighting a label's positive rows multiplies its odds, which is undone here.
+            output = output.shifted(-np.log(self.class_weights))
+        return SavedModel(
+            classes=self.task.classes,
+            tokenizer=settings.tokenizer,
+            words=self.words,
+            network=settings.model,
+            table=table.quantised() if settings.embedding.quantised else table,
+            layers=layers,
+            output=output,
+            thresholds=[0.5] * len(self.task.classes) if self.task.multilabel else None,
+            priors=self.priors,
+            columns=self.columns,
+        )
+
+
+def initialise(corpus: Corpus, rows: np.ndarray, settings: Settings) -> tuple[FixedParts, Network]:
+    """An untrained model for these training rows."""
+    avoid_inherited_threads()
+    task, train = corpus.task, corpus.examples.take(rows)
+    words = choose_words(corpus.words, train.texts, corpus.text_ids[rows], settings)
+    with seeded(settings.seed):
+        words, table = initial_table(words, corpus.vectors, settings)
+        network = build_network(table, task, settings)
+    if task.multilabel:  # Start from each label's base rate, and not from one in two.
+        rates = (task.counts(train.targets) + 1) / (len(train) + 2)
+        network.output.bias.data = torch.from_numpy(rates).logit().float()
+
+    originals = corpus.examples.targets[corpus.originals(rows)]
+    priors = (task.counts(originals) / len(originals)).tolist()
+    class_weights = task.class_weights(train.targets, settings.trainer.class_weights == "balanced")
+    return FixedParts(settings, task, words, priors, class_weights, corpus.columns), network
+
+
+def build_network(table: torch.Tensor, task: Task, settings: Settings) -> Network:
+    embedding = Embedding(table, settings.embedding.name)
+    network = family_of(settings.model.name).build(embedding, len(task.classes), settings.model)
+    if settings.trainer.init == "gaussian":
+        network.init_gaussian()
+    return network

@@ -12,7 +12,7 @@ PIECES = ["[UNK]", "[CLS]", "[SEP]", "keya", "keyb", "spare", "other", "å¾ˆ", "å
 
 
 def write_bert(folder, seed, width):
-    """One with no layers."""
+    """A BERT with no layers."""
     folder.mkdir(parents=True)
     tokenizer = tokenizers.Tokenizer(tokenizers.models.WordPiece({piece: n for n, piece in enumerate(PIECES)}))
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
@@ -26,6 +26,7 @@ def write_bert(folder, seed, width):
         {f"embeddings.{name}": np.float32(value) for name, value in weights.items()}, folder / "model.safetensors"
     )
     sizes = {"vocab_size": 12, "hidden_size": width, "num_hidden_layers": 0, "layer_norm_eps": 1e-12}
+    sizes |= {"num_attention_heads": 1, "max_position_embeddings": 12, "type_vocab_size": 12}
     (folder / "config.json").write_text(json.dumps({"model_type": "bert", "hidden_act": "gelu", **sizes}), "utf-8")
 
 

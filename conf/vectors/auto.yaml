@@ -1,4 +1,4 @@
-# What a pretrained embedding uses when you choose no table: the second for a dataset marked `chinese`.
+# The default for a pretrained embedding: roberta, or bert_chinese for a dataset with `chinese: true`.
 defaults:
   - roberta
   - bert_chinese@for_chinese

@@ -1,4 +1,4 @@
-# english, or chinese if the texts are.
+# vectors=english, or vectors=chinese if the training texts are Chinese.
 defaults:
   - english
   - chinese@for_chinese

@@ -1,74 +1,187 @@
+"""Downloads, from a mock of the hub on loopback."""
+
 import hashlib
+import json
+import logging
 import sys
 import threading
 from dataclasses import replace
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from huggingface_hub import constants
 
 from textcnn import UserError
-from textcnn.config.schema import PinnedFile
+from textcnn.config.schema import DatasetSettings, PinnedFile, VectorSettings
 from textcnn.data.download import fetch
+from textcnn.data.hub import hub_checksums
+from textcnn.data.hub_repo import HubRepo
+from textcnn.vectors.tables import vector_files
 
 from helpers import free_port, shell
 
 CONTENT = b"0 some rows\n"
 
 
+class Handler(BaseHTTPRequestHandler):
+    """Serves `server.files` by name. Each request first takes the next of its method's `server.faults`."""
+
+    def do_GET(self):
+        server, name = self.server, self.path.rpartition("/")[2]
+        server.requests.append((self.command, name, self.headers["User-Agent"]))
+        fault = server.faults[self.command].pop(0) if server.faults[self.command] else None
+        if fault == "dropped":
+            return
+        content = server.files.get(name, b"")
+        self.send_response(fault if isinstance(fault, int) else 200 if name in server.files else 404)
+        headers = {"Content-Length": len(content), "ETag": hashlib.sha256(content).hexdigest()}
+        headers |= {"X-Repo-Commit": "0" * 40, "X-Xet-Hash": "0" * 64, "X-Xet-Refresh-Route": f"{server.url}/xet"}
+        for header, value in (headers | server.headers).items():
+            self.send_header(header, value)
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(content[:3] if fault == "cut" else content)
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
 @pytest.fixture
-def served(tmp_path, monkeypatch):
-    (tmp_path / "site").mkdir()
-    (tmp_path / "site/rows.txt").write_bytes(CONTENT)
-    monkeypatch.setenv("TEXTCNN_CACHE", str(tmp_path / "cache"))
-    monkeypatch.delenv("TEXTCNN_MIRROR", raising=False)
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")
-    ) as server:
+def server(tmp_path, monkeypatch):
+    """As with HF_ENDPOINT set, and none of the hub client's other variables."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.files, server.faults, server.headers = {"rows.txt": CONTENT}, {"GET": [], "HEAD": []}, {}
+        server.requests, server.waits = [], []
+        monkeypatch.setenv("TEXTCNN_CACHE", str(tmp_path / "cache"))
+        monkeypatch.delenv("TEXTCNN_MIRROR", raising=False)
+        monkeypatch.setattr("time.sleep", server.waits.append)
+        monkeypatch.setattr(constants, "ENDPOINT", server.url)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", server.url + "/{repo_id}/{revision}/{filename}")
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        for name in ("HF_HUB_DISABLE_XET", "HF_HUB_DISABLE_TELEMETRY", "HF_HUB_OFFLINE"):
+            monkeypatch.setattr(constants, name, False)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        url = f"http://127.0.0.1:{server.server_port}/rows.txt"
-        yield PinnedFile("set/rows.txt", url, f"sha256:{hashlib.sha256(CONTENT).hexdigest()}")
+        yield server
         server.shutdown()
 
 
-def test_a_copy_of_the_cache_is_a_mirror(served, tmp_path, monkeypatch):
-    assert fetch(served).read_bytes() == CONTENT
-    (tmp_path / "site/rows.txt").unlink()
+@pytest.fixture
+def pinned(server):
+    return PinnedFile("set/rows.txt", f"{server.url}/rows.txt", f"sha256:{hashlib.sha256(CONTENT).hexdigest()}")
+
+
+def from_hub():
+    return HubRepo("a/b", "main").fetch(["rows.txt"])[0]
+
+
+def downloaded(server):
+    return [name for method, name, _ in server.requests if method == "GET"]
+
+
+def test_a_copy_of_the_cache_is_a_mirror(server, pinned, tmp_path, monkeypatch):
+    assert fetch(pinned).read_bytes() == from_hub().read_bytes() == CONTENT
+    server.files.clear()
     monkeypatch.setenv("TEXTCNN_MIRROR", str((tmp_path / "cache").rename(tmp_path / "mirror")))
-    assert fetch(served) == tmp_path / "mirror/set/rows.txt"
+    assert fetch(pinned) == tmp_path / "mirror/set/rows.txt"
+    assert from_hub() == tmp_path / "mirror/a--b--main/rows.txt"
 
-    fetch(served).write_bytes(b"edited")
+    fetch(pinned).write_bytes(b"edited")
     with pytest.raises(UserError, match="checksum"):
-        fetch(served)
+        fetch(pinned)
 
 
-def test_a_git_blob_id_is_a_checksum_too(served, tmp_path):
-    blob = shell("hash-object", "--no-filters", tmp_path / "site/rows.txt", program=["git"]).out.strip()
-    assert fetch(replace(served, checksum=f"git:{blob}")).read_bytes() == CONTENT
+def test_a_git_blob_id_is_a_checksum_too(pinned):
+    blob = shell("hash-object", "--stdin", program=["git"], stdin=CONTENT).out.strip()
+    assert fetch(replace(pinned, checksum=f"git:{blob}")).read_bytes() == CONTENT
 
 
-def test_a_damaged_cache_is_downloaded_again(served):
-    fetch(served).write_bytes(CONTENT[:3])
-    assert fetch(served).read_bytes() == CONTENT
+def test_a_damaged_cache_is_downloaded_again(pinned):
+    fetch(pinned).write_bytes(CONTENT[:3])
+    assert fetch(pinned).read_bytes() == CONTENT
 
 
-@pytest.mark.parametrize("fault", [lambda path: path.write_bytes(CONTENT[:3]), lambda path: path.unlink()])
-def test_a_failed_download_leaves_nothing(served, tmp_path, fault):
-    fault(tmp_path / "site/rows.txt")
-    with pytest.raises(UserError, match=f"{served.url}.*TEXTCNN_MIRROR"):
-        fetch(served)
+@pytest.mark.parametrize("files", [{"rows.txt": CONTENT[:3]}, {}])
+def test_a_wrong_or_missing_file_fails_at_once_and_leaves_nothing(server, pinned, tmp_path, files):
+    server.files = files
+    with pytest.raises(UserError, match=f"{pinned.url}.*TEXTCNN_MIRROR"):
+        fetch(pinned)
     assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
+    assert len(server.requests) == 1
 
 
-def test_an_unreachable_hub_names_the_ways_round(tmp_path):
+@pytest.mark.parametrize("fault", [429, 500, 503, "dropped", "cut"])
+def test_a_transient_failure_is_retried(server, pinned, fault):
+    for download in (lambda: fetch(pinned), from_hub):
+        server.faults = {"HEAD": [fault], "GET": [fault]}
+        assert download().read_bytes() == CONTENT
+        assert not server.faults["GET"]
+
+
+def test_retries_wait_as_long_as_the_server_asks_and_end(server):
+    server.faults["HEAD"], server.headers = [503] * 9, {"Retry-After": "3"}
+    with pytest.raises(UserError, match=r"503.*HF_ENDPOINT"):
+        from_hub()
+    assert server.waits == [3, 3, 8]
+
+
+def test_the_probe_for_a_dataset_is_retried(server, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", server.url)
+    server.faults["GET"] = [503]
+    with pytest.raises(UserError, match="404"):
+        hub_checksums(DatasetSettings(name="hub", path="a/b"))
+
+
+def test_a_mirror_of_the_hub_is_used_without_xet_or_telemetry(server):
+    assert from_hub().read_bytes() == CONTENT
+    assert {name for _, name, _ in server.requests} == {"rows.txt"}
+    assert not any("torch/" in agent for _, _, agent in server.requests)
+
+
+SHARDS = {"embeddings.word_embeddings.weight": "1.safetensors", "layer.weight": "2.safetensors"}
+
+
+@pytest.mark.parametrize(
+    ("absent", "run", "used"),
+    [
+        ("", False, "tokenizer.json model.safetensors"),
+        ("", True, "config.json tokenizer.json model.safetensors"),
+        ("tokenizer.json", False, "config.json vocab.txt model.safetensors"),
+        ("model.safetensors", False, "model.safetensors.index.json tokenizer.json 1.safetensors"),
+    ],
+)
+def test_only_the_files_that_are_used_are_downloaded_and_only_once(server, caplog, absent, run, used):
+    names = ["config.json", "tokenizer.json", "vocab.txt", "model.safetensors", "pytorch_model.bin", *SHARDS.values()]
+    server.files = {name: b"x" * 1000 for name in names if name != absent}
+    server.files["model.safetensors.index.json"] = json.dumps({"weight_map": SHARDS}).encode()
+    settings = VectorSettings(repo="a/b", run=run)
+    caplog.set_level(logging.INFO, "textcnn")
+    files = vector_files(settings)
+    assert downloaded(server) == used.split()
+    assert f"Downloading {len([name for name in used.split() if name in names])}.00kB" in caplog.text
+
+    server.requests.clear()
+    assert vector_files(settings) == files
+    assert not server.requests
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [("RepoNotFound", "HF_TOKEN"), ("RevisionNotFound", "vectors.revision"), ("EntryNotFound", "no PyTorch weights")],
+)
+def test_a_wrong_repository_is_explained(server, code, message):
+    server.headers = {"X-Error-Code": code}
+    with pytest.raises(UserError, match=message):
+        vector_files(VectorSettings(repo="a/b"))
+
+
+def test_an_unreachable_hub_fails_at_once_and_names_the_alternatives(tmp_path):
     endpoint = f"http://127.0.0.1:{free_port()}"
     env = {"HF_ENDPOINT": endpoint, "HF_HOME": str(tmp_path), "TEXTCNN_CACHE": str(tmp_path)}
-    error = shell("train", "embedding=static", "tracking=none", cwd=tmp_path, env=env, ok=False).err
-    assert all(word in error for word in (f"{endpoint}/FacebookAI/roberta-base", "HF_ENDPOINT", "TEXTCNN_MIRROR"))
-    assert "Traceback" not in error
-
-
-def test_the_hub_is_asked_by_a_program_that_has_imported_nothing_else(tmp_path):
-    env = {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "HF_HOME": str(tmp_path), "TEXTCNN_CACHE": str(tmp_path)}
-    code = "from textcnn.data.download import fetch_from_hub; fetch_from_hub('a/b', 'main', 'c')"
-    assert "Could not download" in shell("-c", code, program=[sys.executable], env=env, ok=False).err
+    code = (
+        "import time; time.sleep = exit; from textcnn.data.hub_repo import HubRepo; HubRepo('a/b', 'main').fetch(['c'])"
+    )
+    error = shell("-c", code, program=[sys.executable], env=env, ok=False).err.splitlines()[-1]
+    assert all(word in error for word in (f"{endpoint}/a/b", "refused", "HF_ENDPOINT", "TEXTCNN_MIRROR"))

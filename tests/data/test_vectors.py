@@ -1,24 +1,18 @@
 import bz2
 import gzip
+import hashlib
+import json
 import zipfile
 
 import numpy as np
 import pytest
-import safetensors.numpy
-import tokenizers
-from sklearn.decomposition import PCA
 
 from textcnn import UserError
 from textcnn.config.compose import compose_settings
-from textcnn.config.schema import VectorSettings
-from textcnn.data.download import fetch_from_hub
-from textcnn.runtime.settings import TokenizerSettings
-from textcnn.runtime.text.tokenizers import build_tokenizer
-from textcnn.vectors.encoder_outputs import EncoderOutputs
-from textcnn.vectors.encoder_table import read_tokenizer
-from textcnn.vectors.tables import load_vectors, vector_files
+from textcnn.config.schema import Settings, VectorSettings
+from textcnn.stages import download
+from textcnn.vectors.tables import load_tables
 
-from encoders import write_bert
 from helpers import QUICK, keyword_rows, write_table
 
 WORDS = ["the", "Paris", "new york", "\u3000", "no\u00a0break", "2024", "好", "The"]
@@ -37,8 +31,8 @@ def as_binary(end=b"\n"):
     return b"%d 5\n" % len(WORDS) + b"".join(entries)
 
 
-def load(path, words, dim=300, **options):
-    return load_vectors(VectorSettings(path=str(path), **options), words, build_tokenizer(TokenizerSettings()), dim)
+def load(path, words, **options):
+    return load_tables(Settings(vectors=VectorSettings(path=str(path), **options)), words)[0]
 
 
 @pytest.mark.parametrize("packing", ["", ".gz", ".bz2", ".zip"])
@@ -54,7 +48,7 @@ def test_every_format_gives_the_same_matrix(tmp_path, content, packing):
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr("vectors.txt", content)
     words = [word for word in WORDS if " " not in word]
-    vectors = load(path, [*words, "absent"], extra_words=0).vectors
+    vectors = load(path, [*words, "absent"], extra_words=0).covering([*words, "absent"])
     assert list(vectors) == words
     np.testing.assert_array_equal(list(vectors.values()), np.delete(MATRIX, 2, 0))
 
@@ -63,7 +57,7 @@ def test_letter_case_and_the_tables_first_entries(tmp_path):
     (path := tmp_path / "vectors.txt").write_bytes(as_text())
     table = load(path, ["THE", "new york"], extra_words=2)
     assert table.common_words == ["the", "paris"]
-    np.testing.assert_array_equal([table.vectors[word] for word in ("THE", "paris", "new york")], MATRIX[:3])
+    np.testing.assert_array_equal(list(table.covering(["THE", "paris", "new york"]).values()), MATRIX[:3])
 
 
 def test_equals_torchtext(tmp_path):
@@ -71,7 +65,7 @@ def test_equals_torchtext(tmp_path):
 
     words = ["the", "cat", "好", ","]
     (path := tmp_path / "vectors.vec").write_bytes(as_text(words, header=True))
-    theirs, ours = Vectors(str(path), cache=str(tmp_path)), load(path, words).vectors
+    theirs, ours = Vectors(str(path), cache=str(tmp_path)), load(path, words).covering(words)
     np.testing.assert_array_equal([ours[word] for word in words], theirs.get_vecs_by_tokens(words))
 
 
@@ -84,50 +78,38 @@ def test_a_broken_file_is_named(tmp_path, content):
         load(path, ["the"])
 
 
-def test_an_encoders_word_is_the_mean_of_its_pieces_after_pca(tmp_path):
-    pieces = ["[UNK]", "play", "##ing", "##s", "dog", "cat"]
-    encoder = tokenizers.Tokenizer(tokenizers.models.WordPiece({piece: n for n, piece in enumerate(pieces)}))
-    encoder.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
-    encoder.save(str(tmp_path / "tokenizer.json"))
-    safetensors.numpy.save_file({"embeddings.word_embeddings.weight": MATRIX[:6]}, tmp_path / "model.safetensors")
-
-    table = load(tmp_path, ["playing"], dim=3)
-    reduced = PCA(3).fit_transform(MATRIX[:6])
-    assert table.common_words == ["play", "dog", "cat"]
-    np.testing.assert_allclose(table.vectors["playing"], (reduced[1] + reduced[2]) / 2, atol=1e-5)
-    np.testing.assert_allclose(table.vectors["cat"], reduced[5], atol=1e-5)
+def test_a_second_table_has_the_common_words_of_the_first(tmp_path):
+    (tmp_path / "a.txt").write_text("one 1 1\ntwo 2 2\nthree 3 3\n", "utf-8")
+    (tmp_path / "b.txt").write_text("x 0\ny 0\nthree 30\ntwo 20\n", "utf-8")
+    second = VectorSettings(path=str(tmp_path / "b.txt"))
+    vectors = VectorSettings(path=str(tmp_path / "a.txt"), extra_words=2, second=second)
+    first, second = load_tables(Settings(vectors=vectors), ["three"])
+    assert (first.common_words, first.dim, second.dim) == (["one", "two"], 2, 1)
+    assert second.covering(["one", "two", "three"]) == {"two": [20], "three": [30]}
 
 
-def test_running_an_encoder_equals_its_published_onnx_graph(mirror):
-    import onnxruntime
-
-    files = vector_files(compose_settings(["vectors=minilm"]).vectors)
-    session = onnxruntime.InferenceSession(fetch_from_hub("Xenova/all-MiniLM-L6-v2", "main", "onnx/model.onnx"))
-    words = ["dog", "unwatchable", "n't", "cat", "好"]
-    for word, ours in zip(words, EncoderOutputs(*files, 8).run(words), strict=True):
-        ids = np.array([read_tokenizer(files[1]).encode_batch([word])[0].ids], np.int64)
-        theirs = session.run(None, {"input_ids": ids, "attention_mask": 1 + 0 * ids, "token_type_ids": 0 * ids})[0]
-        np.testing.assert_allclose(ours, theirs[0].mean(0), atol=1e-4)
-
-
-def test_only_the_first_layers_are_run(mirror, tmp_path):
-    weights, tokenizer, config = vector_files(compose_settings(["vectors=minilm"]).vectors)
-    (shallow := tmp_path / "config.json").write_bytes(config.read_bytes().replace(b'layers": 6', b'layers": 2'))
-    two = EncoderOutputs(weights, tokenizer, config, 8, layers=2).run(["dog"])
-    np.testing.assert_array_equal(two, EncoderOutputs(weights, tokenizer, shallow, 8).run(["dog"]))
-    assert not np.allclose(two, EncoderOutputs(weights, tokenizer, config, 8).run(["dog"]))
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["vectors=english", "vectors.second.language=de"], "Set vectors.language"),
+        (["vectors@vectors.second=english"], "one table"),
+        (["vectors=hub"], "needs vectors.repo"),
+    ],
+)
+def test_settings_that_cannot_take_effect_are_refused(overrides, message):
+    with pytest.raises(UserError, match=message):
+        compose_settings(overrides)
 
 
-def test_a_language_gives_the_common_words(tmp_path):
-    write_bert(tmp_path / "bert", 0, 6)
-    for run in (False, True):
-        assert load(tmp_path / "bert", [], dim=3, run=run, language="de", extra_words=3).common_words == [
-            "die",
-            "der",
-            "und",
-        ]
-    with pytest.raises(UserError, match="choose from"):
-        load(tmp_path / "bert", [], dim=3, language="english")
+def test_the_download_stage_sees_an_edit_to_a_second_file_before_the_script_is_known(tmp_path):
+    path = tmp_path / "second.txt"
+    second = "vectors@vectors.second=file", f"vectors.second.path='{path}'"
+    settings = compose_settings(["vectors=by_script", *second])
+    for content in (b"the 1 2\n", b"the 1 3\n"):
+        path.write_bytes(content)
+        download.run(settings, tmp_path)
+        checksums = json.loads((tmp_path / "download/vectors.json").read_bytes())
+        assert list(checksums.values()) == [hashlib.sha256(content).hexdigest()]
 
 
 def test_a_model_knows_the_tables_other_words_at_one_scale(cli, tmp_path):

@@ -16,6 +16,7 @@ NEEDS = {
     "dataset=hub": ["dataset.path=a/b"],
     "schedule=zhang": ["model=char_cnn_small"],
     "optimizer=huang": ["model=char_cnn_chinese"],
+    "vectors=hub": ["vectors.repo=a/b"],
     "vectors=file": ["vectors.path=v.txt"],
 }
 

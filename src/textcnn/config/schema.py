@@ -93,7 +93,7 @@ class VectorSettings:
     path: str | None = None
     repo: str | None = None
     revision: str = "main"
-    file: str | None = None  # within the repo; an encoder names none
+    file: str | None = None  # a vector file in the repo; None for an encoder
     std: float = 0.144
     extra_words: int = 30_000
     language: str | None = None
@@ -104,10 +104,16 @@ class VectorSettings:
     for_chinese: "VectorSettings | None" = None  # takes its place if the texts turn out to be Chinese
 
     def __post_init__(self) -> None:
-        require(self.path or self.repo, "vectors=file needs vectors.path=YOUR_FILE")
+        needed = "vectors.repo=OWNER/NAME" if self.name == "hub" else "vectors.path=YOUR_FILE"
+        require(self.path or self.repo, f"vectors={self.name} needs {needed}")
         require(self.std > 0, "vectors.std must be above 0")
         require(self.extra_words >= 0, "vectors.extra_words must be at least 0")
         require(self.layers is None or self.layers >= 0, "vectors.layers must be at least 0")
+        if self.second:
+            require(not self.second.second, f"vectors.second must be one table, and {self.second.name} is a pair.")
+            for key in ("std", "extra_words", "language", "chinese_only"):
+                is_unset = getattr(self.second, key) in (getattr(VectorSettings, key), getattr(self, key))
+                require(is_unset, f"vectors.second.{key} has no effect. Set vectors.{key}, which holds for both.")
 
     @property
     def tables(self) -> list["VectorSettings"]:

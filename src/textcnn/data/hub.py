@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, get_args
 from textcnn.config.schema import DatasetSettings, Part
 from textcnn.data.download import TIMEOUT_SECONDS
 from textcnn.data.files.table import Table, to_records
+from textcnn.data.hub_repo import configure_hub_client
+from textcnn.data.retry import with_retries
 from textcnn.runtime.errors import UserError, require, root_cause
 
 if TYPE_CHECKING:
@@ -50,6 +52,8 @@ def _load(dataset: DatasetSettings) -> "datasets.DatasetDict":
     import datasets
     from huggingface_hub import constants, dataset_info
 
+    configure_hub_client()
+    datasets.config.USE_PARQUET_EXPORT = False  # It would ask the dataset viewer, which is another host.
     path = str(dataset.path)
     options: dict[str, Any] = {"path": path, "name": dataset.subset, "revision": dataset.revision}
     is_local = Path(path).expanduser().is_dir()
@@ -60,7 +64,7 @@ def _load(dataset: DatasetSettings) -> "datasets.DatasetDict":
                 return datasets.DatasetDict.load_from_disk(options["path"])
             options["download_mode"] = "force_redownload"  # The cache goes by time stamps, and can be stale.
         elif not constants.HF_HUB_OFFLINE:  # Loading would retry for minutes.
-            dataset_info(path, revision=dataset.revision, timeout=TIMEOUT_SECONDS)
+            with_retries(lambda: dataset_info(path, revision=dataset.revision, timeout=TIMEOUT_SECONDS))
         if datasets.load_dataset_builder(**options).name == "csv":
             # Left to guess, the loader makes 007 a number, and NA a missing value.
             first = next(iter(next(iter(datasets.load_dataset(**options, streaming=True).values()))))
@@ -68,7 +72,7 @@ def _load(dataset: DatasetSettings) -> "datasets.DatasetDict":
                 "features": datasets.Features(dict.fromkeys(first, datasets.Value("string"))),
                 "keep_default_na": False,
             }
-        return datasets.load_dataset(**options)
+        return with_retries(lambda: datasets.load_dataset(**options))
     except Exception as error:  # Errors of many libraries come through.
         where = "" if is_local else f" from {constants.ENDPOINT}/datasets/{path}"
         advice = "" if is_local else " Check the name, set HF_ENDPOINT to a mirror of the hub, or name a local folder."

@@ -1,8 +1,8 @@
-"""Stage 1: see that every input is on this machine, and record its checksum."""
+"""Stage 1: download the inputs that are missing, and record the checksums of all."""
 
 from pathlib import Path
 
-from textcnn.config.schema import PinnedFile, Settings
+from textcnn.config.schema import DatasetSettings, PinnedFile, Settings, VectorSettings
 from textcnn.data.download import fetch, sha256
 from textcnn.data.hub import hub_checksums
 from textcnn.data.sources import local_files
@@ -11,23 +11,35 @@ from textcnn.vectors.tables import vector_files
 
 
 def run(settings: Settings, work: Path) -> None:
-    # A file each, so that DVC reruns only the stages that read what changed.
-    checksums: dict[str, dict[str, str]] = {
-        "dataset": {part: sha256(path) for part, path in local_files(settings.dataset).items()},
-        "thesauri": _fetch(settings.augment.thesauri),
+    # One file for each, so that DVC reruns only the stages that read what changed.
+    checksums = {
+        "dataset": _dataset_checksums(settings.dataset),
+        "thesauri": _fetch_all(settings.augment.thesauri),
+        "vectors": _vector_checksums(settings.vectors) if settings.vectors else {},
     }
-    checksums["dataset"] |= _fetch(settings.dataset.files)
-    if settings.dataset.name == "hub":
-        checksums["dataset"] = hub_checksums(settings.dataset)
-    # Tables that depend on the texts' script are fetched in training, once that is known.
-    tables = enumerate(settings.vectors.tables if settings.vectors and not settings.vectors.for_chinese else ())
-    checksums["vectors"] = {f"{n}/{path.name}": sha256(path) for n, table in tables for path in vector_files(table)}
     with whole_folder(work / "download") as folder:
         for name, files in checksums.items():
             write_json(folder / f"{name}.json", files)
 
 
-def _fetch(files: tuple[PinnedFile, ...]) -> dict[str, str]:
+def _dataset_checksums(dataset: DatasetSettings) -> dict[str, str]:
+    if dataset.name == "hub":
+        return hub_checksums(dataset)
+    local = {part: sha256(path) for part, path in local_files(dataset).items()}
+    return local | _fetch_all(dataset.files)
+
+
+def _vector_checksums(vectors: VectorSettings) -> dict[str, str]:
+    tables = vectors.tables
+    if chinese := vectors.for_chinese:
+        # The script is not known yet. A hub table that only one script needs is downloaded when training starts.
+        shared = [table for table in tables if table in chinese.tables]
+        local = [table for table in (*tables, *chinese.tables) if table.path]
+        tables = list(dict.fromkeys([*shared, *local]))
+    return {f"{n}/{path.name}": sha256(path) for n, table in enumerate(tables) for path in vector_files(table)}
+
+
+def _fetch_all(files: tuple[PinnedFile, ...]) -> dict[str, str]:
     for file in files:
         fetch(file)
     return {file.path: file.checksum.removeprefix("sha256:") for file in files}

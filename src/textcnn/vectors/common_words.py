@@ -1,5 +1,6 @@
 """The commonest words of a language, from wordfreq's public lists."""
 
+from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
@@ -8,7 +9,15 @@ MAX_WORDS = 100_000
 
 def common_words(language: str) -> list[str]:
     """The 100,000 commonest words, commonest first and case-folded. Empty for a language that wordfreq lacks."""
-    return list(_read(language))
+    return list(_commonest(language))
+
+
+def words_by_frequency(language: str) -> Iterator[str]:
+    """As `common_words`, without a limit."""
+    import wordfreq
+
+    if language in languages():  # For any other, wordfreq would take the nearest language that it has.
+        yield from wordfreq.iter_wordlist(language)
 
 
 def languages() -> list[str]:
@@ -19,9 +28,5 @@ def languages() -> list[str]:
 
 
 @cache
-def _read(language: str) -> tuple[str, ...]:
-    import wordfreq
-
-    if language not in languages():  # wordfreq would answer with the nearest language that it has.
-        return ()
-    return tuple(islice(wordfreq.iter_wordlist(language), MAX_WORDS))
+def _commonest(language: str) -> tuple[str, ...]:
+    return tuple(islice(words_by_frequency(language), MAX_WORDS))

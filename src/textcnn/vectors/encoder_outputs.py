@@ -1,118 +1,101 @@
-"""Word vectors from running a BERT encoder on each word by itself."""
+"""Word vectors from running an encoder on each word by itself."""
 
-import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
 from math import ceil
-from pathlib import Path
 
 import numpy as np
-import safetensors.torch
 import torch
-from torch import Tensor
-from torch.nn import functional
 from tqdm import tqdm
 
-from textcnn.data.download import cache_folder, sha256
-from textcnn.files import read_json, whole_file
+from textcnn.data.download import sha256
 from textcnn.runtime.errors import require
-from textcnn.vectors.encoder_table import principal_axes, read_tokenizer, reading_encoder, require_dimensions
+from textcnn.vectors.cache import cached_array
+from textcnn.vectors.common_words import words_by_frequency
+from textcnn.vectors.encoder import encoder_errors, load_model, load_tokenizer, split_words, subwords
+from textcnn.vectors.encoder_files import EncoderFiles
+from textcnn.vectors.pca import PCA
+from textcnn.vectors.source import ExtraWords, WordVectors
 
 log = logging.getLogger(__name__)
 
-MAX_PIECES = 12  # of a word, with the two that frame it
+MAX_SUBWORDS = 12  # of a word, with the special tokens around it
 BATCH_WORDS = 256
+PCA_WORDS = 10_000
 
 
-class EncoderOutputs:
-    """A word's vector is the mean of the last layer that is run over its pieces, reduced by PCA."""
+class EncoderOutputs(WordVectors):
+    """A word's vector is the mean of the encoder's last hidden states for it, reduced by PCA."""
 
-    def __init__(self, weights: Path, tokenizer: Path, config: Path, dim: int, layers: int | None = None) -> None:
-        with reading_encoder(weights):
-            self._config, self._tokenizer = read_json(config), read_tokenizer(tokenizer)
-            require(
-                (self._config["model_type"], self._config["hidden_act"]) == ("bert", "gelu"),
-                "only a BERT can be run. Set vectors.run=false",
-            )
-            self._weights = {_modern(name): value for name, value in safetensors.torch.load_file(weights).items()}
-        require_dimensions(self._config["hidden_size"], dim)
-        self._checksums, self._dim = [sha256(path) for path in (weights, tokenizer, Path(__file__))], dim
-        self._layers = range(self._config["num_hidden_layers"])[:layers]
+    def __init__(self, files: EncoderFiles, extra: ExtraWords, dim: int, layers: int | None = None) -> None:
+        self.dim = dim
+        self._files, self._extra, self._layers = files, extra, layers
+        self._checksums = [sha256(path) for path in files.paths]
+        self._tokenizer = load_tokenizer(files)
+        self._tokenizer.enable_truncation(MAX_SUBWORDS)
 
-    def entries(self) -> list[str]:
-        """Its pieces, in the encoder's order."""
-        return [self._tokenizer.decode([piece]).strip() for piece in range(self._config["vocab_size"])]
+        # The PCA is fitted on words that do not depend on the texts, the model's tokenizer or `extra_words`.
+        self._public_words = list(islice(self._candidates(), max(PCA_WORDS, extra.limit)))
+        fitted, further = self._public_words[:PCA_WORDS], self._public_words[PCA_WORDS:]
+        require(len(fitted) > 1, "The encoder has no words of this script. Set vectors.chinese_only=false.")
+        outputs = self._encode_cached(fitted)
+        self._pca = PCA(outputs.astype(np.float64), dim)  # In float32, rounding errors of 1e-6 grow to 1e-4.
+        self._vectors: dict[str, np.ndarray] = {}
+        self._add(fitted, outputs)
+        if further:
+            self._add(further, self._encode_cached(further))
 
-    def fit(self, words: Sequence[str]) -> dict[str, np.ndarray]:
-        """As `embed_common`, having first found the principal axes from these words."""
-        require(len(words) > 1, "The encoder has no words of this script. Set vectors.chinese_only=false.")
-        outputs = self._run_once(words)
-        self._mean, self._axes = principal_axes(outputs, self._dim)
-        return self._reduce(words, outputs)
+    @cached_property
+    def common_words(self) -> list[str]:
+        return self._extra.choose(self._public_words)
 
-    def embed_common(self, words: Sequence[str]) -> dict[str, np.ndarray]:
-        """For words that come from no user's text, and so can be kept on disk."""
-        return self._reduce(words, self._run_once(words))
+    def covering(self, words: Sequence[str]) -> Mapping[str, np.ndarray]:
+        if new := [word for word in words if word not in self._vectors]:
+            self._add(new, self._encode(new))  # These come from the user's texts, so they stay in memory.
+        return self._vectors
 
-    def embed(self, words: Sequence[str]) -> dict[str, np.ndarray]:
-        return self._reduce(words, self.run(words))
+    def _candidates(self) -> Iterable[str]:
+        language = self._extra.language
+        entries = words_by_frequency(language) if language else dict.fromkeys(subwords(self._tokenizer))
+        return (entry for entry in entries if entry.isalpha() and self._extra.is_of_script(entry))
 
-    def _reduce(self, words: Sequence[str], outputs: np.ndarray) -> dict[str, np.ndarray]:
-        return dict(zip(words, (outputs - self._mean) @ self._axes, strict=True))
+    def _add(self, words: Sequence[str], outputs: np.ndarray) -> None:
+        self._vectors.update(zip(words, self._pca.transform(outputs), strict=True))
 
-    def _run_once(self, words: Sequence[str]) -> np.ndarray:
-        digest = hashlib.sha256(repr((self._checksums, self._layers, words)).encode()).hexdigest()
-        cached = cache_folder() / "encoded" / f"{digest[:16]}.npy"
-        if not cached.is_file():
-            log.info("Running the encoder on %s common words, once on this machine.", f"{len(words):,}")
-            with whole_file(cached) as partial, partial.open("wb") as file:
-                np.save(file, self.run(words))
-        return np.load(cached)
+    def _encode_cached(self, public_words: list[str]) -> np.ndarray:
+        def encode() -> np.ndarray:
+            log.info("Running the encoder on %s common words, once on this machine.", f"{len(public_words):,}")
+            return self._encode(public_words)
 
-    def run(self, words: Sequence[str]) -> np.ndarray:
-        """[words, the encoder's width]. Words of one length go together, so nothing is padded."""
-        framed = (encoding.ids for encoding in self._tokenizer.encode_batch(list(words)))
-        pieces = [[*ids[:-1][: MAX_PIECES - 1], ids[-1]] for ids in framed]
-        lengths = np.array(list(map(len, pieces)))
-        alike = (np.flatnonzero(lengths == length) for length in np.unique(lengths))
-        batches = [batch for rows in alike for batch in np.array_split(rows, ceil(len(rows) / BATCH_WORDS))]
-        outputs = np.empty((len(words), self._config["hidden_size"]), np.float32)
-        for rows in tqdm(
-            batches, "encoding words", leave=False, disable=None if log.isEnabledFor(logging.INFO) else True
-        ):
-            outputs[rows] = self._last_layer(torch.tensor([pieces[row] for row in rows])).mean(1).numpy()
+        return cached_array((self._checksums, self._layers, public_words), encode)
+
+    @cached_property
+    def _model(self) -> torch.nn.Module:
+        return load_model(self._files, self._layers)
+
+    def _encode(self, words: Sequence[str]) -> np.ndarray:
+        """[words, the encoder's width]"""
+        model = self._model
+        ids = split_words(self._tokenizer, words, add_special_tokens=True)
+        batches = _batches_of_equal_length(ids)
+        means = []
+        hide_progress = None if log.isEnabledFor(logging.INFO) else True  # None shows it only on a terminal.
+        with encoder_errors(self._files), torch.inference_mode():
+            for rows in tqdm(batches, "encoding words", leave=False, disable=hide_progress):
+                batch = torch.tensor([ids[row] for row in rows])
+                means.append(model(input_ids=batch, return_dict=True).last_hidden_state.mean(1))
+        outputs = np.empty((len(words), means[0].shape[1]), np.float32)
+        outputs[np.concatenate(batches)] = torch.cat(means).numpy()
         return outputs
 
-    def _last_layer(self, ids: Tensor) -> Tensor:
-        """Devlin et al. (2019), without `transformers`, which does not install beside `tokenizers` 1.0."""
-        word, position, segment = (
-            self._weights[f"embeddings.{name}_embeddings.weight"] for name in ("word", "position", "token_type")
-        )
-        x = self._norm((word[ids] + position[: ids.shape[1]] + segment[0]).float(), "embeddings")
-        for layer in (f"encoder.layer.{n}" for n in self._layers):
-            query, key, value = (
-                self._linear(x, f"{layer}.attention.self.{name}")
-                .unflatten(2, (self._config["num_attention_heads"], -1))
-                .transpose(1, 2)
-                for name in ("query", "key", "value")
-            )
-            attended = ((query @ key.mT / key.shape[-1] ** 0.5).softmax(-1) @ value).transpose(1, 2).flatten(2)
-            x = self._norm(x + self._linear(attended, f"{layer}.attention.output.dense"), f"{layer}.attention.output")
-            hidden = functional.gelu(self._linear(x, f"{layer}.intermediate.dense"))
-            x = self._norm(x + self._linear(hidden, f"{layer}.output.dense"), f"{layer}.output")
-        return x
 
-    def _linear(self, x: Tensor, name: str) -> Tensor:
-        return functional.linear(x, *self._weight_and_bias(name))
-
-    def _norm(self, x: Tensor, name: str) -> Tensor:
-        weight, bias = self._weight_and_bias(f"{name}.LayerNorm")
-        return functional.layer_norm(x, x.shape[-1:], weight, bias, self._config["layer_norm_eps"])
-
-    def _weight_and_bias(self, name: str) -> tuple[Tensor, Tensor]:
-        return self._weights[f"{name}.weight"].float(), self._weights[f"{name}.bias"].float()
-
-
-def _modern(name: str) -> str:
-    """Google's own checkpoints use older names."""
-    return name.removeprefix("bert.").replace(".gamma", ".weight").replace(".beta", ".bias")
+def _batches_of_equal_length(sequences: Sequence[Sequence[int]]) -> list[np.ndarray]:
+    """The row numbers of each batch. No batch needs padding."""
+    lengths = np.array(list(map(len, sequences)))
+    batches = []
+    for length in np.unique(lengths):
+        rows = np.flatnonzero(lengths == length)
+        batches += np.array_split(rows, ceil(len(rows) / BATCH_WORDS))
+    return batches

@@ -1,81 +1,70 @@
-"""Word vectors from a transformer's input embeddings, without running the transformer."""
+"""Word vectors from an encoder's input embeddings, without running the encoder."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate, chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors
-import tokenizers
+import torch
+from torch.nn import functional
 
-from textcnn.runtime.errors import UserError, require
-
-_TABLE_NAMES = (
-    "word_embeddings.weight",
-    "embed_tokens.weight",
-    "tok_embeddings.weight",
-    "wte.weight",
-    "shared.weight",
-)
-
-
-class EncoderTable:
-    """A word's vector is the mean of its pieces' vectors, reduced by PCA."""
-
-    def __init__(self, weights: Path, tokenizer: Path, dim: int) -> None:
-        with reading_encoder(weights):
-            self._tokenizer = read_tokenizer(tokenizer)
-            # Through torch, since NumPy has no bfloat16.
-            with safetensors.safe_open(weights, "pt") as file:
-                names = [name for name in file.keys() if name.endswith(_TABLE_NAMES)]  # noqa: SIM118
-                require(names, "its weights hold no table of input embeddings")
-                table = file.get_tensor(names[0]).float().numpy()
-        require_dimensions(table.shape[1], dim)
-        mean, axes = principal_axes(table, dim)
-        self._pieces = (table - mean) @ axes
-
-    def whole_words(self) -> Iterator[str]:
-        """The pieces that are words by themselves, in the encoder's order."""
-        entries = [self._tokenizer.decode([piece]).strip() for piece in range(len(self._pieces))]
-        return (
-            entry
-            for piece, (entry, ids) in enumerate(zip(entries, self._split(entries), strict=True))
-            if ids == [piece]
-        )
-
-    def embed(self, words: Sequence[str]) -> dict[str, np.ndarray]:
-        return {word: self._pieces[ids].mean(0) for word, ids in zip(words, self._split(words), strict=True) if ids}
-
-    def _split(self, words: Sequence[str]) -> list[list[int]]:
-        # Byte-level tokenizers tell the start of a word by the space before it.
-        encodings = self._tokenizer.encode_batch([f" {word}" for word in words], add_special_tokens=False)
-        return [encoding.ids for encoding in encodings]
+from textcnn.runtime.errors import require
+from textcnn.vectors.cache import cached_array
+from textcnn.vectors.common_words import words_by_frequency
+from textcnn.vectors.encoder import encoder_errors, load_tokenizer, split_words, subwords
+from textcnn.vectors.encoder_files import TABLE_NAMES, EncoderFiles
+from textcnn.vectors.pca import PCA
+from textcnn.vectors.source import ExtraWords, WordVectors
 
 
-@contextmanager
-def reading_encoder(weights: Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # Both libraries raise plain exceptions.
-        raise UserError(f"Cannot read the encoder in {weights.parent}: {error}") from error
+class EncoderTable(WordVectors):
+    """A word's vector is the mean of its subwords' input embeddings, reduced by PCA."""
+
+    def __init__(self, files: EncoderFiles, extra: ExtraWords, dim: int) -> None:
+        self.dim = dim
+        self._extra = extra
+        self._tokenizer = load_tokenizer(files)
+        with encoder_errors(files):
+            table = _read_table(files.weights[0])
+            entries = self._tokenizer.get_vocab_size(with_added_tokens=False)
+            require(entries <= len(table), f"its tokenizer has {entries:,} entries, and its table only {len(table):,}")
+        key = (hashlib.sha256(table.data).hexdigest(), table.shape, dim)
+        self._table = torch.from_numpy(cached_array(key, lambda: PCA(table, dim).transform(table)))
+        self._vectors: dict[str, np.ndarray] = {}
+
+    @cached_property
+    def common_words(self) -> list[str]:
+        language = self._extra.language
+        return self._extra.choose(words_by_frequency(language) if language else self._whole_words())
+
+    def covering(self, words: Sequence[str]) -> Mapping[str, np.ndarray]:
+        new = [word for word in words if word not in self._vectors]
+        split = zip(new, split_words(self._tokenizer, new, add_special_tokens=False), strict=True)
+        ids_of = {word: ids for word, ids in split if ids and max(ids) < len(self._table)}
+        ids = torch.tensor(list(chain.from_iterable(ids_of.values())), dtype=torch.long)
+        offsets = torch.tensor([0, *accumulate(map(len, ids_of.values()))])
+        means = functional.embedding_bag(ids, self._table, offsets, mode="mean", include_last_offset=True)
+        self._vectors.update(zip(ids_of, means.numpy(), strict=True))
+        return self._vectors
+
+    def _whole_words(self) -> Iterator[str]:
+        """The subwords that are words by themselves, in the encoder's order."""
+        entries = subwords(self._tokenizer)
+        for index, ids in enumerate(split_words(self._tokenizer, entries, add_special_tokens=False)):
+            if ids == [index]:
+                yield entries[index]
 
 
-def read_tokenizer(path: Path) -> Any:
-    tokenizer = tokenizers.Tokenizer.from_file(str(path))
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    return tokenizer
-
-
-def require_dimensions(width: int, dim: int) -> None:
-    require(dim <= width, f"This encoder has {width} dimensions: set embedding.dim to at most that.")
-
-
-def principal_axes(vectors: np.ndarray, dim: int) -> tuple[np.ndarray, np.ndarray]:
-    """The vectors' mean, and the [width, dim] axes along which they vary most."""
-    centred = vectors - (mean := vectors.mean(0))
-    _, axes = np.linalg.eigh((centred.T @ centred).astype(np.float64))
-    axes = axes[:, ::-1][:, :dim]
-    axes *= np.sign(axes[np.abs(axes).argmax(0), np.arange(dim)])  # An axis's sign varies with the LAPACK build.
-    return mean, axes.astype(np.float32)
+def _read_table(weights: Path) -> np.ndarray:
+    # Through torch, since NumPy has no bfloat16.
+    if weights.suffix == ".safetensors":
+        with safetensors.safe_open(weights, "pt") as file:
+            tables = [file.get_tensor(name) for name in file.keys() if name.endswith(TABLE_NAMES)]  # noqa: SIM118
+    else:
+        tensors = torch.load(weights, map_location="cpu", weights_only=True)
+        tables = [tensors[name] for name in sorted(tensors) if name.endswith(TABLE_NAMES)]
+    require(tables, "its weights hold no table of input embeddings. Try vectors.run=true.")
+    return tables[0].detach().float().contiguous().numpy()

@@ -1,10 +1,11 @@
-"""Streaming word2vec (binary and text), GloVe and fastText files, plain or compressed."""
+"""Word vectors from a word2vec (binary or text), GloVe or fastText file, plain or compressed."""
 
+import codecs
 import io
 import lzma
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -14,37 +15,73 @@ import numpy as np
 from fsspec.implementations.local import LocalFileSystem
 
 from textcnn.runtime.errors import UserError, listing, require
+from textcnn.vectors.source import ExtraWords, WordVectors
 
 Entries = Iterator[tuple[bytes, bytes]]  # a word, and its vector still unparsed
 
+MAX_LINE_BYTES = 2**20
 
-def read_vector_file(path: Path, keep: Callable[[str], bool]) -> tuple[dict[str, np.ndarray], int]:
+
+class VectorFile(WordVectors):
+    """The vectors of the given words and of the file's first entries. No others are held in memory.
+
+    Files and tokenizers differ on letter case. A word takes the entry with its own spelling, or else the first that
+    differs only in case.
+    """
+
+    def __init__(self, path: Path, words: Sequence[str], extra: ExtraWords) -> None:
+        wanted = {word.lower() for word in words}
+        common: dict[str, None] = {}
+
+        def keep(entry: str) -> bool:
+            if len(common) < extra.limit and (token := extra.as_token(entry)):
+                common[token] = None
+                wanted.add(entry.lower())
+            return entry.lower() in wanted
+
+        try:
+            with _open(path) as file:
+                self._exact, self.dim = _read(file, keep)
+        except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
+            raise UserError(f"Cannot read {path} as word2vec, GloVe or fastText .vec vectors: {error}") from error
+        self._lowercased = {entry.lower(): vector for entry, vector in reversed(self._exact.items())}
+        self._common_words = list(common)
+
+    @property
+    def common_words(self) -> list[str]:
+        return self._common_words
+
+    def covering(self, words: Sequence[str]) -> Mapping[str, np.ndarray]:
+        found = (word for word in words if word.lower() in self._lowercased)
+        return {word: self._exact.get(word, self._lowercased[word.lower()]) for word in found}
+
+
+def _read(file: IO[bytes], keep: Callable[[str], bool]) -> tuple[dict[str, np.ndarray], int]:
     """The vectors of the words that `keep` accepts, in the file's order, and their dimension."""
+    first_line = file.readline(MAX_LINE_BYTES).removeprefix(codecs.BOM_UTF8)
+    require(b"\r" not in first_line.rstrip(), "its lines end in carriage returns alone")
+    fields = first_line.split()
+    if len(fields) == 2 and all(field.isdigit() for field in fields):  # a header
+        promised, dim = map(int, fields)
+        start = file.read(2**16) + file.readline(MAX_LINE_BYTES)
+        first_entry = start.lstrip().partition(b"\n")[0]
+        is_binary = _count_trailing_numbers(first_entry.split()[-dim:]) < dim
+    else:
+        promised, dim = 0, _count_trailing_numbers(fields[1:])
+        start, is_binary = first_line, False
+    require(dim, "its first line is neither `COUNT DIMENSION` nor a word and its numbers")
+
+    entries = _binary_entries(start, file, dim) if is_binary else _text_entries(chain(io.BytesIO(start), file), dim)
     vectors: dict[str, np.ndarray] = {}
-    try:
-        with _open(path) as file:
-            first = file.readline(2**20).removeprefix(b"\xef\xbb\xbf")
-            require(b"\r" not in first.rstrip(), "its lines end in carriage returns alone")
-            fields = first.split()
-            has_header = len(fields) == 2 and all(field.isdigit() for field in fields)
-            dim = int(fields[1]) if has_header else _count_numbers(fields[1:])
-            require(dim, "its first line is neither `COUNT DIMENSION` nor a word and its numbers")
-            start = file.read(2**16) + file.readline(2**20) if has_header else first
-            is_binary = has_header and _count_numbers(start.lstrip().partition(b"\n")[0].split()[-dim:]) < dim
-            entries = _binary(start, file, dim) if is_binary else _text(chain(io.BytesIO(start), file), dim)
-            total = 0
-            for name, data in entries:
-                total += 1
-                # word2vec cuts long words at a byte count, even within a character.
-                word = name.decode(errors="replace")
-                if keep(word) and word not in vectors:
-                    vector = np.frombuffer(data, "<f4") if is_binary else np.array(data.split(), np.float32)
-                    require(len(vector) == dim and np.isfinite(vector).all(), f"{word!r} has a broken vector")
-                    vectors[word] = vector
-            if has_header:
-                require(total >= int(fields[0]), f"it ends after {total:,} of its {int(fields[0]):,} words")
-    except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
-        raise UserError(f"Cannot read {path} as word2vec, GloVe or fastText .vec vectors: {error}") from error
+    total = 0
+    for name, data in entries:
+        total += 1
+        word = name.decode(errors="replace")  # word2vec cuts long words at a byte count, even within a character.
+        if keep(word) and word not in vectors:
+            vector = np.frombuffer(data, "<f4") if is_binary else np.array(data.split(), np.float32)
+            require(len(vector) == dim and np.isfinite(vector).all(), f"{word!r} has a broken vector")
+            vectors[word] = vector
+    require(total >= promised, f"it ends after {total:,} of its {promised:,} words")
     return vectors, dim
 
 
@@ -61,8 +98,7 @@ def _open(path: Path) -> Iterator[IO[bytes]]:
             yield io.BufferedReader(file)  # type: ignore[type-var]
 
 
-def _count_numbers(fields: list[bytes]) -> int:
-    """How many of the last fields are numbers."""
+def _count_trailing_numbers(fields: list[bytes]) -> int:
     for count, field in enumerate(reversed(fields)):
         try:
             float(field)
@@ -71,7 +107,7 @@ def _count_numbers(fields: list[bytes]) -> int:
     return len(fields)
 
 
-def _text(lines: Iterator[bytes], dim: int) -> Entries:
+def _text_entries(lines: Iterator[bytes], dim: int) -> Entries:
     for line in lines:
         if line := line.rstrip().replace(b"\t", b" "):
             # The word is all that comes before the last `dim` fields: some words hold spaces.
@@ -81,7 +117,7 @@ def _text(lines: Iterator[bytes], dim: int) -> Entries:
             yield b" ".join(pieces).rstrip(b" "), numbers
 
 
-def _binary(buffer: bytes, file: IO[bytes], dim: int) -> Entries:
+def _binary_entries(buffer: bytes, file: IO[bytes], dim: int) -> Entries:
     start = 0
     while True:
         space = buffer.find(b" ", start)

@@ -97,6 +97,29 @@ def test_a_model_remembers_the_columns_that_it_joins(cli):
         assert served.predict(texts).label.tolist() == ["a", "b"]
 
 
+def test_a_model_remembers_the_column_that_was_inferred(cli):
+    cli("train", INPUTS / "description-train.csv", "output=out", *QUICK, "trainer.batch_size=2")
+    records = cli("predict", "out", INPUTS / "description-new.csv").records
+    assert [(record["text"][:10], record["label"], record["comment"][:6]) for record in records] == [
+        ("The parcel", "delivery", "billed"),
+        ("I was bill", "billing", "has no"),
+    ]
+    rows = [(record["comment"], record["text"], record["label"]) for record in records]
+    write_table("test.csv", rows, ("comment", "description", "label"))
+    assert json.loads(cli("evaluate", "out", "test.csv").out)["accuracy"] == 1
+    write_table("other.csv", rows, ("comment", "details", "label"))
+    assert "--column=comment, --column=details" in cli("predict", "out", "other.csv", ok=False).err
+    assert json.loads(cli("evaluate", "out", INPUTS / "pairs.json").out)["rows"] == {"test": 8}
+
+
+def test_a_text_with_no_known_token_passes_no_threshold(cli, sample_run):
+    write_table("in.csv", [("", "billing"), ("zzzq qqqz", "billing"), ("I forgot my password", "account")])
+    result = cli("predict", sample_run, "in.csv", "--threshold=0.01", "--explain")
+    assert [record["label"] for record in result.records] == [None, None, "account"]
+    assert result.err.count("2 texts were empty") == 1
+    assert "1 texts were empty" in cli("evaluate", sample_run, "in.csv").err
+
+
 def test_texts_that_repeat_need_no_header(cli, sample_run):
     Path("in.csv").write_text("Great stuff\nBad\nBad\nBad\n", "utf-8")
     assert len(cli("predict", sample_run, "in.csv").records) == 4

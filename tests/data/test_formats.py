@@ -98,6 +98,12 @@ def test_every_format_gives_the_same_rows(tmp_path, name):
     assert sorted(read(tmp_path / name)) == sorted(ROWS)
 
 
+def test_an_unknown_encoding_for_a_zip_file(tmp_path):
+    WRITERS["folders.zip"](tmp_path / "a.zip")
+    with pytest.raises(UserError, match="gbq: there is no such"):
+        read(tmp_path / "a.zip", encoding="gbq")
+
+
 def test_big5(tmp_path):
     rows = [(f"這家餐廳的第{n}道菜很好吃，我們都喜歡", "體育" if n % 2 else "娛樂") for n in range(8)]
     assert read(write_table(tmp_path / "rows.csv", rows, encoding="big5")) == rows

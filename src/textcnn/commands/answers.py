@@ -1,6 +1,7 @@
 """What `textcnn predict` says about each text: as JSON, as a table or to a person."""
 
 import json
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -11,6 +12,8 @@ import numpy as np
 from textcnn.console import printable
 from textcnn.data.files.table import Record, to_cell
 from textcnn.runtime.predictor import Predictor
+
+log = logging.getLogger(__name__)
 
 Answer = dict[str, Any]
 Result = tuple[Answer, Record]  # with the row that it answers
@@ -52,6 +55,17 @@ class Answerer:
             for explanation in explanations
             for phrase in explanation.strongest()
         ]
+
+
+def log_notices(model: Predictor) -> None:
+    """Count the texts so far that the model could not read whole, or at all."""
+    if model.texts_cut:
+        log.warning("%d texts were longer than the model reads, and were cut as in training.", model.texts_cut)
+    if model.texts_unknown:
+        log.warning(
+            "%d texts were empty or had no token that the model knows. Their probabilities are the training shares.",
+            model.texts_unknown,
+        )
 
 
 class OtherColumns:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from textcnn.commands.answers import log_notices
 from textcnn.commands.options import command_flag, read_options
 from textcnn.data.files.formats import open_table
 from textcnn.data.labelled import read_table
@@ -35,6 +36,7 @@ def run(arguments: Namespace) -> None:
     metrics["baselines"] = {"majority": summarise([predictions.by(majority(labels, len(rows)))])}
     report = Report(arguments.file.name, metrics, predictions, explain_examples(model, predictions))
     report.log()
+    log_notices(model)
     if arguments.output:
         with work_folder(str(arguments.output), "evaluate") as work:
             (work / "results").mkdir(exist_ok=True)

@@ -33,13 +33,7 @@ def run(arguments: Namespace) -> None:
     with _open(arguments, model.columns) as (table, texts):
         results = _answer_rows(table, texts, answerer, 0 if is_typed else BATCH_CHARACTERS)
         _write(results, OtherColumns(table.columns, texts, answerer.fields), answerer.fields, arguments.output)
-    if model.texts_cut:
-        log.warning("%d texts were longer than the model reads, and were cut as in training.", model.texts_cut)
-    if model.texts_unknown:
-        log.warning(
-            "%d texts were empty or had no token that the model knows. Their probabilities are the training shares.",
-            model.texts_unknown,
-        )
+    answers.log_notices(model)
 
 
 def _check(arguments: Namespace) -> None:

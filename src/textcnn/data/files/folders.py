@@ -28,13 +28,12 @@ def zip_files(archive: zipfile.ZipFile, encoding: str | None) -> Files:
     # Names without the UTF-8 flag are in the code page of the machine that packed them.
     raw = {member: member.filename.encode("cp437") for member in archive.infolist() if not member.flag_bits & 0x800}
     if not encoding or encoding.lower().startswith("utf"):
-        choices = ("utf-8", "gb18030")
-        encoding = chardet.detect(b"\n".join(raw.values()), include_encodings=choices, no_match_encoding="gb18030")[
-            "encoding"
-        ]
+        names = b"\n".join(raw.values())
+        guess = chardet.detect(names, include_encodings=("utf-8", "gb18030"), no_match_encoding="gb18030")
+        encoding = guess["encoding"] or "utf-8"
     files = {}
     for member in archive.infolist():
-        name = raw[member].decode(str(encoding), "replace") if member in raw else member.filename
+        name = raw[member].decode(encoding, "replace") if member in raw else member.filename
         path = PurePosixPath(name.replace("\\", "/").lstrip("/"))
         if not member.is_dir() and _is_data(path):
             files[path] = partial(archive.read, member)

@@ -50,6 +50,12 @@ class ReadOptions:
     plain_lines: bool = False  # whether the file may be one text a line
     override: Override = config_override  # how a message spells these options
 
+    def __post_init__(self) -> None:
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError as error:
+            raise UserError(f"{self.override('encoding', str(self.encoding))}: there is no such encoding.") from error
+
 
 class Record(NamedTuple):
     line: int

@@ -45,7 +45,7 @@ def read_lines(file: IO[bytes], encoding: str, options: ReadOptions) -> Iterator
                         raise UnicodeError(f"see lines {listing(damaged)}")
                     line = SURROGATE.sub("\ufffd", line)
                 yield line.removeprefix("\ufeff")
-    except (UnicodeError, LookupError) as error:
+    except UnicodeError as error:
         override = options.override("encoding", "NAME")
         raise UserError(f"It cannot be read as {encoding} ({error}). Name its encoding with {override}") from error
     if damaged:

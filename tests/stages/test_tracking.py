@@ -22,6 +22,7 @@ from textcnn.config.compose import compose_settings
 from textcnn.data.download import sha256
 from textcnn.runs.mlflow_store import connect, tracking_uri
 from textcnn.runs.tracking import Run, start_run
+from textcnn.runtime.errors import UserError
 from textcnn.stages import augment, download, evaluate, preprocess, train
 
 from helpers import QUICK, ROOT, SMALL, free_port, keyword_rows, metrics, read_table, runs, shell, start, write_table
@@ -105,6 +106,19 @@ def test_a_sweep_outlives_a_failed_run_which_keeps_its_parameters(cli, store):
     outcomes = [(run.data.params["dataset.path"], run.info.status) for run in runs()[1]]
     assert outcomes == [("one.csv", "FAILED"), ("two.csv", "FINISHED")]
     assert len(list(Path("sweep").iterdir())) == 1
+
+
+def test_the_vectors_that_were_chosen_are_logged_before_training(cli, store, monkeypatch):
+    def note_the_parameters(*_):
+        seen.update(runs()[1][0].data.params)
+        raise UserError("Enough.")
+
+    seen = {}
+    monkeypatch.setattr(train, "read_corpus", note_the_parameters)
+    write_table("rows.csv", [(f"{'好吃' if n % 2 else '难吃'}的菜第{n}号", n % 2) for n in range(40)])
+    assert "Enough." in cli("train", "rows.csv", *SMALL, "embedding=static", "vectors=by_script", ok=False).err
+    chinese = compose_settings(["embedding=static", "vectors=chinese"]).vectors
+    assert (seen["vectors.repo"], seen["vectors.for_chinese"]) == (chinese.repo, "None")
 
 
 def test_an_unreachable_server_is_noticed_before_training(cli, monkeypatch):

@@ -35,6 +35,7 @@ def run(settings: Settings, work: Path, tracked: Run) -> None:
     if finished.exists() and not unfinished.exists():  # The run stopped in a later stage.
         finished.rename(unfinished)
     keep_only_if_same(unfinished, identity(settings, sorted(work.glob("download/*.json"))))
+    tracked.log_settings(settings)
     tracked.log_inputs(work / "download")
     log_device(settings)
     distributed.run_on_all(partial(_fit_splits, settings, work, tracked), settings)

@@ -197,7 +197,7 @@ def _condition(run: Result, firsts: Sequence[Result]) -> str:
 def _changes(settings: Settings, baseline: Settings) -> Settings:
     """The overrides that a user would type to get from the baseline to these settings."""
     changes = _differing(settings, [baseline])
-    changes |= {key: "null" for key in baseline if key not in settings and key.endswith(".name")}
+    changes |= {key: "null" for key in baseline if key not in settings}
     # What follows from choosing another option of a group is no change of its own.
     groups = [key.removesuffix("name") for key in changes if key.endswith(".name")]
     if "embedding." in groups and ("vectors.name" in settings) != ("vectors.name" in baseline):

@@ -6,12 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from textcnn.config.convert import flatten
+from textcnn.config.convert import flatten, to_dict
+from textcnn.config.schema import Settings
 from textcnn.evaluation.fits import Fits
 
 _SPLITTING = ("dataset.", "protocol.")
 _NOT_SPLITTING = ("dataset.files", "protocol.repeats", "protocol.final_fit", "protocol.seed")
-_NOT_SETTINGS = (*_SPLITTING, "seed", "output", "tracking.", "tune.", "tfidf_baseline", "trainer.checkpoint_seconds")
+_NOT_SETTINGS = (
+    *_SPLITTING,
+    *("seed", "output", "tracking.", "logger.", "tune.", "tfidf_baseline", "trainer.checkpoint_seconds"),
+    "tokenizer.language",  # It follows from the data.
+)
 _OPTIONAL_GROUPS = ("vectors", "vectors.second", "vectors.for_chinese")  # They are keys only where they are null.
 
 
@@ -40,7 +45,7 @@ def read_result(
     config: dict[str, Any], fits: dict[str, Any], metrics: dict[str, Any], checksum: str = "", label: str | None = None
 ) -> Result:
     """From a run's `config.yaml`, `fits.json` and `metrics.json`."""
-    values = {key: "null" if value is None else str(value).replace(" ", "") for key, value in flatten(config).items()}
+    values = _config_values(config)
     settings = {
         key: value for key, value in values.items() if not key.startswith(_NOT_SETTINGS) and key not in _OPTIONAL_GROUPS
     }
@@ -62,3 +67,17 @@ def read_result(
         checksum=checksum,
         label=label,
     )
+
+
+def _config_values(config: dict[str, Any]) -> dict[str, str]:
+    """As overrides spell them. A key that is newer than the run gets its default."""
+    values = flatten(config)
+    defaults = flatten(to_dict(Settings()))
+    values |= {key: value for key, value in defaults.items() if key not in values and not key.startswith("model.")}
+    return {key: _spell(value) for key, value in values.items()}
+
+
+def _spell(value: object) -> str:
+    if value is None:
+        return "null"
+    return str(value).lower() if isinstance(value, bool) else str(value).replace(" ", "")

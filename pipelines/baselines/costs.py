@@ -39,15 +39,13 @@ def measure(work: Path) -> dict[str, tuple[float, float, int]]:
     model, many = textcnn.load(work / "out"), texts.tolist() * PASSES
     (work / "many").write_text("".join(f"{text}\n" for text in many), "utf-8")
     with threadpool_limits(1):
-        rounds = [
-            (
-                timed(lambda: model.predict(many))[1],
-                timed(lambda: svm.predict(texts[::5]))[1] * 5 * PASSES,
-                timed(lambda: fasttext.run("predict model.bin many"))[1]
-                - timed(lambda: fasttext.run("predict model.bin -"))[1],
-            )
-            for _ in range(5)
-        ]
+        rounds = []
+        for _ in range(5):
+            _, ours = timed(lambda: model.predict(many))
+            _, of_svm = timed(lambda: svm.predict(texts[::5]))  # It is slow, so it gets a fifth of one pass.
+            _, of_fasttext = timed(lambda: fasttext.run("predict model.bin many"))
+            _, loading = timed(lambda: fasttext.run("predict model.bin -"))
+            rounds.append((ours, of_svm * 5 * PASSES, of_fasttext - loading))
     ours, of_svm, of_fasttext = (median(seconds) / len(many) for seconds in zip(*rounds, strict=True))
     # The least that it could be stored in: its n-grams, and a 32-bit idf and weight for each.
     svm_bytes = sum(len(ngram.encode()) + 8 for _, part in svm[0].transformer_list for ngram in part.vocabulary_)

@@ -1,6 +1,6 @@
-"""`python pipelines/baselines/peers.py PEER OVERRIDE...`: a linear peer, on the splits that `textcnn train` makes.
+"""`python pipelines/baselines/peers.py PEER OVERRIDE...`: a linear baseline, on the splits that `textcnn train` makes.
 
-Like the recipe, each chooses its settings on the validation rows, and is then fitted again with them.
+PEER is tfidf or fasttext. Like the recipe, each is tuned on the validation rows, and then refitted on them too.
 """
 
 import subprocess
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 from textcnn import console
@@ -21,6 +21,7 @@ from textcnn.data.splits import Split
 from textcnn.evaluation.fits import describe_accuracy
 from textcnn.files import whole_folder, write_json
 from textcnn.runs.store import read_columns, read_splits
+from textcnn.runtime.errors import require
 from textcnn.runtime.settings import TokenizerSettings
 from textcnn.runtime.text.tokenizers import build_tokenizer
 from textcnn.stages import preprocess
@@ -29,7 +30,7 @@ COSTS = (0.1, 0.3, 1, 3)
 EPOCHS_AND_RATES = ((5, 0.25), (25, 0.5), (50, 1.0))
 
 
-def tfidf(texts: np.ndarray, labels: np.ndarray, split: Split, chinese: bool):
+def tfidf(texts: np.ndarray, labels: np.ndarray, split: Split, chinese: bool) -> Pipeline:
     """A linear SVM over word n-grams and character n-grams."""
     words = build_tokenizer(TokenizerSettings())
     characters = (
@@ -89,16 +90,17 @@ def fasttext(texts: np.ndarray, labels: np.ndarray, split: Split, chinese: bool,
 def read_rows(work: Path) -> tuple[np.ndarray, np.ndarray]:
     """The preprocessed texts, and their classes as numbers."""
     rows = read_columns(work / "preprocess/rows")
-    return np.array(rows["text"].to_pylist(), object), np.unique(
-        np.ravel(rows["labels"].to_pylist()), return_inverse=True
-    )[1]
+    _, labels = np.unique(np.ravel(rows["labels"].to_pylist()), return_inverse=True)
+    return np.array(rows["text"].to_pylist(), object), labels
 
 
 def main(peer: str, *overrides: str) -> None:
+    require(peer in ("tfidf", "fasttext"), f"The peer must be tfidf or fasttext, and not {peer}.")
     settings = compose_settings(list(overrides))
     with tempfile.TemporaryDirectory() as folder, whole_folder(Path(settings.output)) as output:
-        preprocess.run(settings, work := Path(folder))
-        (texts, labels), chinese = read_rows(work), settings.dataset.chinese
+        work, chinese = Path(folder), settings.dataset.chinese
+        preprocess.run(settings, work)
+        texts, labels = read_rows(work)
         splits = [split for split in read_splits(work / "preprocess/splits") if len(split.test) and not split.repeat]
         is_right = []
         for split in splits:

@@ -1,4 +1,4 @@
-"""How a command meets the terminal: logs, errors and exit codes."""
+"""A command's logging, error messages and exit codes."""
 
 import atexit
 import gc
@@ -21,7 +21,7 @@ ENVIRONMENT = {
     "MLFLOW_LOGGING_LEVEL": "WARNING",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    # By default MLflow retries a dead server for four minutes a call.
+    # By default MLflow retries a dead server for four minutes a call. Uploads raise the timeout again.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
 }
@@ -31,7 +31,7 @@ def prepare(level: int = logging.INFO) -> None:
     """Set up a process. Libraries read their variables on import, so this comes first."""
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    # The libraries bring a million objects. Searching them for garbage, on import and at exit, took seconds.
+    # The libraries create a million objects, and scanning those for garbage takes seconds, on import and at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
@@ -53,7 +53,7 @@ def command() -> Iterator[None]:
     except stopping.Stopped as stop:
         print("Stopped.", file=sys.stderr)
         sys.exit(128 + stop.args[0])
-    except BrokenPipeError:  # The reader has what it wants, as under `| head`.
+    except BrokenPipeError:  # The reader has closed the pipe, as under `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except (UserError, OSError) as error:
@@ -61,5 +61,5 @@ def command() -> Iterator[None]:
 
 
 def printable(text: str) -> str:
-    """Control characters as spaces, so that a text cannot steer the terminal."""
+    """Replace control characters with spaces, so that a text cannot send escape sequences to the terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)

@@ -65,7 +65,7 @@ def test_two_tables_concatenated_on_fewer_rows(cli):
         *QUICK,
     )
     model = read_model(Path("out"))
-    assert model.weights["embedding"][1 + model.words.index("keya")].tolist() == pytest.approx([0.144, -0.144, 0.144])
+    assert model.table.vectors[1 + model.words.index("keya")].tolist() == pytest.approx([0.144, -0.144, 0.144])
     assert metrics("out")["rows"]["train"] == 20
 
 

@@ -12,6 +12,7 @@ from sklearn.svm import LinearSVC
 from textcnn.config.schema import DatasetSettings, TrainerSettings
 from textcnn.data.sources import read_dataset
 from textcnn.data.splits import Split
+from textcnn.data.targets import Task
 from textcnn.evaluation.baselines import count_ngrams, tfidf
 from textcnn.evaluation.predictions import Predictions
 from textcnn.evaluation.scores import Confusion, score, summarise
@@ -107,6 +108,7 @@ def test_the_baseline_is_as_good_as_scikit_learns_usual_pipeline():
     texts, targets = [row.text for row in rows], np.unique([row.labels[0] for row in rows], return_inverse=True)[1]
     ours = tfidf(
         count_ngrams(texts),
+        Task.of([row.labels for row in rows]),
         targets,
         Split("final", np.arange(400), np.arange(0), np.arange(400, 600)),
         TrainerSettings(),

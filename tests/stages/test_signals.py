@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy
-from textcnn.training.steps.compiled import CompiledNetwork
 
 from textcnn.runs import search
+from textcnn.training.steps.kernel_network import KernelNetwork
 
 from helpers import SMALL, runs
 
@@ -61,7 +61,7 @@ def test_a_write_to_mlflow_is_finished_first(cli, table):
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("action", [lambda: stop_and_wrap(SystemError()), stop_in_a_finaliser], ids=["wrapped", "lost"])
 def test_a_stop_that_a_library_mishandles_is_still_a_stop(cli, monkeypatch, action):
-    before_call(monkeypatch, CompiledNetwork, "gradients", 2, action)
+    before_call(monkeypatch, KernelNetwork, "gradients", 2, action)
     assert cli("train", *SMALL, ok=False).err.endswith("Stopped.\n")
     [run] = runs()[1]
     assert (run.info.status, run.data.metrics) == ("KILLED", {})

@@ -58,12 +58,12 @@ def _opening_page(client: MlflowClient) -> str:
 def _saved_view(runs: list[Run]) -> str:
     """A view as the UI saves one. It takes its columns from there, and not from the address."""
     scores = [f"metrics.`{name}`" for name in SCORES if any(name in run.data.metrics for run in runs)]
-    params = [f"params.`{key}`" for key in _varied_params(runs)]
+    params = {f"params.`{key}`": 30 + 7 * len(key) for key in _varied_params(runs)}  # With their widths in pixels.
     columns = [*scores, *params, "attributes.`Dataset`", "attributes.`Models`"]
     if any("dvc.experiment" in run.data.tags for run in runs):
         columns.append("tags.`dvc.experiment`")
-    widths = dict.fromkeys(scores, 120) | dict.fromkeys(params, 150)
-    widths |= {"tags.`mlflow.runName`": 300, "attributes.`Dataset`": 220, "attributes.`Models`": 100}
+    widths = dict.fromkeys(scores, 95) | params
+    widths |= {"attributes.`Run Name`": 240, "attributes.`Dataset`": 200, "attributes.`Models`": 100}
     state = {"selectedColumns": columns, "columnOrder": columns, "columnWidths": widths}
     return json.dumps({"name": "Scores and settings", "createdAt": int(time.time() * 1000), "state": json.dumps(state)})
 

@@ -34,9 +34,10 @@ def learning_curves(histories: Sequence[Sequence[Epoch]], best_epochs: Sequence[
             if best.validation_accuracy is not None:
                 accuracy.plot(epochs, [epoch.validation_accuracy for epoch in history], color=ORANGE, **style)
                 accuracy.plot(best.epoch, best.validation_accuracy, "o", color=ORANGE)
-    loss.legend(["training", "validation"], frameon=False)
+    loss.legend(["training"] if histories[0][0].validation_loss is None else ["training", "validation"], frameon=False)
     loss.set(title="Loss (dot: the epoch kept)", ylim=0)
     accuracy.set(title="Validation accuracy", visible=bool(accuracy.lines))
+    accuracy.set_ylim(np.clip(accuracy.get_ylim(), 0, 1.005))
     accuracy.yaxis.set_major_formatter(PercentFormatter(1))
     for axes in (loss, accuracy):
         axes.set_xlabel("epoch")
@@ -56,7 +57,8 @@ def confidence(probabilities: np.ndarray, is_right: np.ndarray) -> str:
     )
     accuracy = np.cumsum(is_right[np.argsort(-probabilities, kind="stable")]) / np.arange(1, len(is_right) + 1)
     points = np.unique(np.linspace(len(accuracy) // 50, len(accuracy) - 1, 200).astype(int))
-    coverage.plot((points + 1) / len(accuracy), accuracy[points], color=BLUE)
+    coverage.plot((points + 1) / len(accuracy), accuracy[points], color=BLUE, clip_on=False)
+    coverage.set_ylim(np.clip(coverage.get_ylim(), 0, 1))
     coverage.set(title="Accuracy against coverage", xlabel="texts answered, most confident first")
     for axes in (calibration, coverage):
         axes.set_xlim(0, 1)

@@ -65,13 +65,17 @@ def as_text(table: Table) -> str:
 
 def as_latex(table: Table) -> str:
     """It needs the package booktabs."""
-    header, *rows = ([_escape_latex(cell) for cell in line] for line in cells(table))
+    lines = cells(table)
+    if lines[0][-1] == "Verdict":  # The interval says the same, and a page is narrow.
+        lines = [line[:-1] for line in lines]
+    header, *rows = ([_escape_latex(cell) for cell in line] for line in lines)
+    header = [cell.replace("Validation ", "Val.~").replace("interval", "CI") for cell in header]
     # In braces, a leading [ or * is not taken for an argument of the line break before it.
     body = [[f"{{{setting}}}", *(_with_minus_signs(cell) for cell in rest)] for setting, *rest in rows]
     return "\n".join(
         [
             r"\begin{table}",
-            r"\centering\small",
+            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
             rf"\caption{{{_escape_latex(printable(table.title))}}}",
             rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}",
             r"\toprule",

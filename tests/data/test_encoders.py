@@ -150,6 +150,12 @@ def test_an_encoder_that_cannot_be_run_is_refused_and_its_table_still_read(folde
     assert load(folder).common_words == WHOLE_WORDS
 
 
+def test_a_model_that_reads_no_text_is_refused(folder):
+    write_encoder(folder, "vit")
+    with pytest.raises(UserError, match="does not read text"):
+        load(folder, run=True)
+
+
 def test_no_code_is_run_from_the_folder_or_the_hub(folder, monkeypatch):
     write_encoder(folder)
     expected = matrix(load(folder, run=True))

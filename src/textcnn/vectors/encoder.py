@@ -77,6 +77,7 @@ def load_model(files: EncoderFiles, layers: int | None = None) -> torch.nn.Modul
             ignore_mismatched_sizes=True,  # They are refused below, by name.
             output_loading_info=True,
         )
+        require(model.main_input_name == "input_ids", f"{type(model).__name__} does not read text.")
         not_loaded = {*report["missing_keys"], *(name for name, *_shapes in report["mismatched_keys"])}
         needed = sorted(name for name in not_loaded if not name.startswith(_UNUSED_MODULES))
         require(

@@ -85,7 +85,8 @@ class EncoderOutputs(WordVectors):
         with encoder_errors(self._files), torch.inference_mode():
             for rows in tqdm(batches, "encoding words", leave=False, disable=hide_progress):
                 batch = torch.tensor([ids[row] for row in rows])
-                means.append(model(input_ids=batch, return_dict=True).last_hidden_state.mean(1))
+                states = model(input_ids=batch, attention_mask=torch.ones_like(batch), return_dict=True)
+                means.append(states.last_hidden_state.mean(1))
         outputs = np.empty((len(words), means[0].shape[1]), np.float32)
         outputs[np.concatenate(batches)] = torch.cat(means).numpy()
         return outputs

@@ -52,7 +52,7 @@ def load(folder, dim=3, **options):
 
 
 def matrix(table, words=("playing", "cat", "dogs")):
-    vectors = table.covering(words)
+    vectors = table.lookup(words)
     return np.stack([vectors[word] for word in words])
 
 
@@ -203,7 +203,7 @@ def test_the_users_words_reach_neither_the_cache_nor_the_log(folder, caplog):
     public = cached()
     for run in (False, True):
         settings = Settings(vectors=VectorSettings(path=str(folder), run=run), embedding=EmbeddingSettings(dim=3))
-        assert "hunter" in load_tables(settings, ["hunter"])[0].covering(["hunter"])
+        assert "hunter" in load_tables(settings, ["hunter"])[0].lookup(["hunter"])
     assert len(public) == 2
     assert cached() == public
     assert "hunter" not in caplog.text

@@ -48,7 +48,7 @@ def test_every_format_gives_the_same_matrix(tmp_path, content, packing):
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr("vectors.txt", content)
     words = [word for word in WORDS if " " not in word]
-    vectors = load(path, [*words, "absent"], extra_words=0).covering([*words, "absent"])
+    vectors = load(path, [*words, "absent"], extra_words=0).lookup([*words, "absent"])
     assert list(vectors) == words
     np.testing.assert_array_equal(list(vectors.values()), np.delete(MATRIX, 2, 0))
 
@@ -57,7 +57,7 @@ def test_letter_case_and_the_tables_first_entries(tmp_path):
     (path := tmp_path / "vectors.txt").write_bytes(as_text())
     table = load(path, ["THE", "new york"], extra_words=2)
     assert table.common_words == ["the", "paris"]
-    np.testing.assert_array_equal(list(table.covering(["THE", "paris", "new york"]).values()), MATRIX[:3])
+    np.testing.assert_array_equal(list(table.lookup(["THE", "paris", "new york"]).values()), MATRIX[:3])
 
 
 def test_equals_torchtext(tmp_path):
@@ -65,7 +65,7 @@ def test_equals_torchtext(tmp_path):
 
     words = ["the", "cat", "好", ","]
     (path := tmp_path / "vectors.vec").write_bytes(as_text(words, header=True))
-    theirs, ours = Vectors(str(path), cache=str(tmp_path)), load(path, words).covering(words)
+    theirs, ours = Vectors(str(path), cache=str(tmp_path)), load(path, words).lookup(words)
     np.testing.assert_array_equal([ours[word] for word in words], theirs.get_vecs_by_tokens(words))
 
 
@@ -85,7 +85,7 @@ def test_a_second_table_has_the_common_words_of_the_first(tmp_path):
     vectors = VectorSettings(path=str(tmp_path / "a.txt"), extra_words=2, second=second)
     first, second = load_tables(Settings(vectors=vectors), ["three"])
     assert (first.common_words, first.dim, second.dim) == (["one", "two"], 2, 1)
-    assert second.covering(["one", "two", "three"]) == {"two": [20], "three": [30]}
+    assert second.lookup(["one", "two", "three"]) == {"two": [20], "three": [30]}
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_a_model_knows_the_tables_other_words_at_one_scale(cli, tmp_path):
     log = cli("train", "rows.csv", "embedding=static", "vectors.path=v.txt", "output=out", *QUICK).err
     assert "cover 2 of 42 training words" in log
     model = read_model(tmp_path / "out/model")
-    table = dict(zip(model.words, model.weights["embedding"][1:], strict=True))
+    table = dict(zip(model.words, model.table.vectors[1:], strict=True))
     assert np.std([table["keya"], table["keyb"]]) == pytest.approx(0.144)
     assert np.std([table[f"w{n}"] for n in range(40)]) == pytest.approx(0.144, rel=0.15)
     np.testing.assert_array_equal(table["unseen"], table["keya"])

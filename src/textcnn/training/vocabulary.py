@@ -101,7 +101,7 @@ def initial_table(
 
 def _pretrained(words: list[str], trained: int, pretrained: WordVectors, std: float) -> torch.Tensor:
     """The first `trained` words are the training rows', and set the scale."""
-    vectors = pretrained.covering(words)
+    vectors = pretrained.lookup(words)
     covered = sum(word in vectors for word in words[:trained])
     require(covered, "The vectors hold none of the training words. Are they of another language?")
     log.info("  vectors cover %d of %d training words (%.1f%%)", covered, trained, 100 * covered / trained)

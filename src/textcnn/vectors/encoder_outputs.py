@@ -51,7 +51,7 @@ class EncoderOutputs(WordVectors):
     def common_words(self) -> list[str]:
         return self._extra.choose(self._public_words)
 
-    def covering(self, words: Sequence[str]) -> Mapping[str, np.ndarray]:
+    def lookup(self, words: Sequence[str]) -> Mapping[str, np.ndarray]:
         if new := [word for word in words if word not in self._vectors]:
             self._add(new, self._encode(new))  # These come from the user's texts, so they stay in memory.
         return self._vectors

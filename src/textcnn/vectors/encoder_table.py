@@ -40,7 +40,7 @@ class EncoderTable(WordVectors):
         language = self._extra.language
         return self._extra.choose(words_by_frequency(language) if language else self._whole_words())
 
-    def covering(self, words: Sequence[str]) -> Mapping[str, np.ndarray]:
+    def lookup(self, words: Sequence[str]) -> Mapping[str, np.ndarray]:
         new = [word for word in words if word not in self._vectors]
         split = zip(new, split_words(self._tokenizer, new, add_special_tokens=False), strict=True)
         ids_of = {word: ids for word, ids in split if ids and max(ids) < len(self._table)}

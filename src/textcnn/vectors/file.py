@@ -51,7 +51,7 @@ class VectorFile(WordVectors):
     def common_words(self) -> list[str]:
         return self._common_words
 
-    def covering(self, words: Sequence[str]) -> Mapping[str, np.ndarray]:
+    def lookup(self, words: Sequence[str]) -> Mapping[str, np.ndarray]:
         found = (word for word in words if word.lower() in self._lowercased)
         return {word: self._exact.get(word, self._lowercased[word.lower()]) for word in found}
 

@@ -23,7 +23,7 @@ class WordVectors(ABC):
         """Words to add to the vocabulary, so that a model knows words that its training texts lack."""
 
     @abstractmethod
-    def covering(self, words: Sequence[str]) -> Mapping[str, np.ndarray]:
+    def lookup(self, words: Sequence[str]) -> Mapping[str, np.ndarray]:
         """A mapping that holds each of these words that has a vector. It may hold others too."""
 
 

@@ -9,6 +9,7 @@ dataset:
 tokenizer:
   name: auto
   lowercase: null
+  language: null
   length: null
   reverse: null
   max_characters: null
@@ -18,6 +19,7 @@ embedding:
   name: auto
   dim: null
   min_count: 1
+  min_texts: 1
   max_words: 100000
   lr_scale: null
   quantised: null
@@ -77,12 +79,17 @@ optimizer:
   l2: 0.0
   halve_every: null
   decay: false
+scheduler:
+  name: none
 trainer:
   accelerator: auto
   devices: 1
   precision: auto
   kernels: true
   checkpoint_seconds: 60
+  gradient_clip_val: null
+  accumulate_grad_batches: 1
+  fast_dev_run: false
   max_epochs: 25
   patience: auto
   batch_size: 50
@@ -93,6 +100,8 @@ trainer:
   adversarial: 0.0
   refit: false
   init: default
+callbacks: {}
+logger: {}
 tracking:
   name: mlflow
   experiment: textcnn

@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from textcnn.config.compose import compose, compose_settings
+from textcnn.config.convert import flatten
 
 from helpers import QUICK, ROOT, SMALL, keyword_rows, runs, shell, weights, write_table
 
@@ -78,8 +79,8 @@ def test_keys_are_added_and_deleted(configs):
 
 @pytest.mark.parametrize("prefix", ["", "+", "++"])
 def test_any_trainer_key_composes_with_or_without_a_plus(prefix):
-    trainer = compose([f"{prefix}trainer.gradient_clip_val=0.5", f"{prefix}trainer.max_epochs=2"]).trainer
-    assert (trainer.gradient_clip_val, trainer.max_epochs) == (0.5, 2)
+    trainer = compose([f"{prefix}trainer.max_steps=5", f"{prefix}trainer.max_epochs=2"]).trainer
+    assert (trainer.max_steps, trainer.max_epochs) == (5, 2)
 
 
 def test_each_job_of_a_sweep_gets_the_recipe_that_its_model_would_get_alone(cli, configs, monkeypatch):
@@ -87,6 +88,8 @@ def test_each_job_of_a_sweep_gets_the_recipe_that_its_model_would_get_alone(cli,
     assert [config["trainer"]["refit"] for config in alone] == [True, False]
     sweep = "-m", "rows.csv", "model=recommended,char_cnn_small"
     assert configs(*sweep) == alone
+    write("mine/model/letters.yaml", "defaults: [char_cnn_small]")
+    assert configs("rows.csv", "-cd", "mine", "model=letters") == alone[1:]
 
     started = []
     monkeypatch.setattr("textcnn.runs.pipeline.run_pipeline", lambda settings, *_: started.append(settings))
@@ -111,7 +114,7 @@ def test_a_sweep_in_a_config_file_names_and_tags_its_runs(cli):
 
 def test_a_finished_run_runs_again(cli, configs):
     write_table("${rows}.csv", keyword_rows({"a": 30, "b": 30}))
-    first = "${rows}.csv", *QUICK, "seed=4"
+    first = "${rows}.csv", *QUICK, "seed=4", "tokenizer.language=en"
     summary = cli("train", *first, "output=first").err
     assert summary.splitlines()[-1].startswith("Next:   textcnn predict first/model")
 
@@ -130,6 +133,14 @@ def test_a_finished_run_runs_again(cli, configs):
     write_table("${rows}.csv", keyword_rows({"a": 30, "b": 20}))
     notice = cli("train", "--from", "first").err
     assert all(line in notice for line in ("torch: 1.0 then", "threads: 99 then", "dataset.path has changed"))
+
+
+def test_a_run_of_the_first_release_runs_again(cli):
+    """It has no provenance.json, and its config lacks the later groups and keys."""
+    write("old/config.yaml", Path(__file__).with_name("config-0.1.0.yaml").read_text("utf-8"))
+    assert "has no record" in cli("train", "--from", "old", "output=new").err
+    old, new = (flatten(yaml.safe_load(Path(run, "config.yaml").read_bytes())) for run in ("old", "new"))
+    assert {key for key, value in old.items() if new[key] != value} == {"output"}
 
 
 def test_python_callers_compose_in_threads_and_inside_another_hydra_program(tmp_path):

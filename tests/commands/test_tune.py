@@ -33,9 +33,11 @@ def test_it_ends_with_the_best_trials_config_and_scores_the_test_rows_once(cli):
 
 def test_test_rows_have_no_say(cli):
     write_table("rows.csv", ROWS)
+    Path("mine/model").mkdir(parents=True)
+    Path("mine/model/narrow.yaml").write_text("defaults: [textcnn, _self_]\nwidths: [1]", "utf-8")
     for labels in ("ab", "ba"):
         write_table("test.csv", [(f"keya {labels}", labels[0]), (f"keyb {labels}", labels[1])])
-        cli(*JOB, "dataset.test_path=test.csv", "tune.trials=2")
+        cli(*JOB, "dataset.test_path=test.csv", "tune.trials=2", "--config-dir", "mine", "model=narrow")
     losses = [run.data.metrics["tune.log_loss"] for run in trials()]
     assert losses[:2] == losses[2:]
 
@@ -48,14 +50,14 @@ def test_a_stopped_search_goes_on(cli):
     process.send_signal(signal.SIGTERM)
     process.communicate()
     before = len(trials())
-    assert "Going on after trial" in cli(*JOB, "tune.minutes=0.0001").err
+    assert "Resuming after trial" in cli(*JOB, "tune.minutes=0.0001").err
     assert len(trials()) == before, "its time is spent"
     assert Path("out/model").is_dir()
 
 
 @pytest.mark.parametrize(
-    ("override", "mend"),
+    ("override", "advice"),
     [("protocol=cv", "protocol=holdout"), ("protocol.validation=0", "above 0"), ("tune.minutes=0", "above 0")],
 )
-def test_what_cannot_be_tuned_is_refused(cli, override, mend):
-    assert mend in cli("tune", override, "tracking=none", ok=False).err
+def test_what_cannot_be_tuned_is_refused(cli, override, advice):
+    assert advice in cli("tune", override, "tracking=none", ok=False).err

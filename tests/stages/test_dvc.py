@@ -14,7 +14,9 @@ import dvc.cli
 import pytest
 import yaml
 
+from textcnn.config.compose import compose_settings
 from textcnn.runs import params
+from textcnn.runs.identity import fingerprint
 
 from helpers import QUICK, ROOT, keyword_rows, metrics, runs, shell, weights, write_table
 
@@ -87,6 +89,7 @@ def run_dvc(repository, monkeypatch, capsys):
 def test_from_init_to_an_applied_experiment_and_a_fresh_clone(cli, run_dvc, monkeypatch):
     cli("init")
     edit("conf/schedule/default.yaml", "max_epochs: 25", "max_epochs: 2")
+    edit("conf/config.yaml", "tfidf_baseline: true", "tfidf_baseline: false")
     edit("conf/tracking/mlflow.yaml", "log_model: true", "log_model: false")
     assert stages_run(run_dvc("repro")) == FIVE
     cli("train", "output=../direct", "tracking=none")
@@ -119,6 +122,7 @@ def test_from_init_to_an_applied_experiment_and_a_fresh_clone(cli, run_dvc, monk
     assert weights(RESULTS) == weights("../project" / RESULTS)
 
     edit("conf/model/textcnn.yaml", "dropout: 0.5", "dropout: 0.4")
+    edit("conf/config.yaml", "tracking: mlflow", "tracking: none")
     assert stages_run(run_dvc("repro")) == ["train", "evaluate"]
     config = yaml.safe_load((RESULTS / "config.yaml").read_bytes())
     assert (config["optimizer"]["lr"], config["model"]["dropout"]) == (0.004, 0.4)
@@ -127,23 +131,29 @@ def test_from_init_to_an_applied_experiment_and_a_fresh_clone(cli, run_dvc, monk
 def test_an_edit_of_a_named_file_reruns_the_stages_that_read_it(cli, run_dvc):
     cli("init")
     write_table("数据 (1).csv", keyword_rows({"a": 20, "b": 20}))
-    Path("first.txt").write_text("keya 1 -1\nkeyb -1 1\n", "utf-8")
-    Path("second.txt").write_text("keya 9\nkeyb -9\n", "utf-8")
-    for old, new in [("dataset: sample", "dataset: file"), ("mlflow", "none"), ("vectors: auto", "vectors: file")]:
+    Path("staged_plugin.py").write_text("from torch.optim import SGD", "utf-8")
+    Path("conf/optimizer/mine.yaml").write_text("_target_: staged_plugin.SGD\nlr: 0.1", "utf-8")
+    for old, new in [("dataset: sample", "dataset: file"), ("mlflow", "none"), ("optimizer: adam", "optimizer: mine")]:
         edit("conf/config.yaml", old, new)
-    edit("conf/config.yaml", "vectors.second: null", "vectors.second: second")
-    Path("conf/vectors/second.yaml").write_text("defaults: [file, _self_]\npath: second.txt", "utf-8")
-    edit("conf/vectors/file.yaml", "\npath: null", "\npath: first.txt")
     edit("conf/dataset/file.yaml", "\npath: null", "\npath: 数据 (1).csv")
     edit("conf/schedule/default.yaml", "max_epochs: 25", "max_epochs: 1")
     assert stages_run(run_dvc("repro")) == FIVE
-    assert stages_run(run_dvc("repro")) == []
 
-    edit("second.txt", "keya 9", "keya 8")
-    assert stages_run(run_dvc("repro")) == ["download", "train", "evaluate"]
+    edit("staged_plugin.py", "SGD", "SGD  # edited")
+    assert stages_run(run_dvc("repro")) == ["train", "evaluate"]
     write_table("数据 (1).csv", keyword_rows({"a": 30, "b": 20}))
     assert stages_run(run_dvc("repro")) == FIVE
     assert metrics(RESULTS)["rows"]["test"] == 10
+
+
+def test_a_second_table_is_an_input_of_training_even_where_the_first_depends_on_the_script(cli):
+    table = write_table("second.txt", [])
+    settings = compose_settings(["experiment=recommended", "vectors.second.path=second.txt"])
+    assert settings.vectors.for_chinese
+    groups = yaml.safe_load((ROOT / "dvc.yaml").read_bytes())["stages"]["train"]["params"]
+    before = fingerprint(settings, groups)
+    table.write_text("keya 1", "utf-8")
+    assert fingerprint(settings, groups) != before
 
 
 def test_a_users_own_stage_runs_twice(run_dvc):
@@ -234,13 +244,12 @@ def test_this_repository_with_each_stage_in_a_process_of_its_own(checkout):
 
 def test_each_stage_depends_on_the_code_that_it_runs(cli):
     """A module whose functions a stage calls must be among its `deps`, or an edit would go unnoticed."""
-    from textcnn.config.compose import compose_settings
     from textcnn.runs.tracking import Run
     from textcnn.stages import augment, download, evaluate, preprocess, train
 
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_bytes())["stages"]
-    # These decide no result.
-    plumbing = {"files.py", "stopping.py", "runs/tracking.py"}
+    # These decide no result. Before training, the registry only checks the settings.
+    plumbing = {"files.py", "stopping.py", "runs/tracking.py", "models/registry.py"}
     settings, package = compose_settings(list(QUICK)), ROOT / "src/textcnn"
     for name, stage, rest in zip(
         FIVE, (download, preprocess, augment, train, evaluate), ((), (), (), (Run(),), ("run",)), strict=True

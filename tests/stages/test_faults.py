@@ -38,7 +38,7 @@ def test_only_what_a_run_wrote_is_replaced(cli, sample_run):
 
 
 @needs_unix
-@pytest.mark.parametrize("number", [pytest.param(signal.SIGINT, marks=pytest.mark.slow), signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)])
 def test_a_signal_marks_the_run_killed_and_spares_the_earlier_one(cli, sample_run, number):
     shutil.copytree(sample_run, "out")
     before = contents("out")
@@ -83,12 +83,31 @@ def test_after_sigkill_a_run_resumes_to_the_same_weights(cli, trainer):
     assert not list(Path().glob(".textcnn*"))
 
 
-def test_a_run_on_edited_data_starts_anew(cli):
-    write_table("rows.csv", keyword_rows({"a": 300, "b": 300}))
-    job = ("train", "rows.csv", "output=out", *QUICK, *LONG)
-    kill_during("*.ckpt", *job)
-    write_table("rows.csv", keyword_rows({"a": 30, "b": 30}, seed=1))
-    assert "Resuming" not in cli(*job).err
+def test_a_run_starts_anew_if_anything_that_its_config_names_was_edited(cli, monkeypatch):
+    write_table("rows.csv", keyword_rows({"a": 20, "b": 20}))
+    files = {
+        "resumed_tokenizer.py": "from resumed_helper import split\ndef tokenize(text, stop_words): return split(text)",
+        "resumed_helper.py": "split = str.split",
+        "stop.txt": "the",
+        "first.txt": "keya 1 -1\nkeyb -1 1",
+        "second.txt": "keya 9\nkeyb -9",
+        "mine/tokenizer/mine.yaml": "_target_: resumed_tokenizer.tokenize\nstop_words: stop.txt",
+    }
+    Path("mine/tokenizer").mkdir(parents=True)
+    for name, text in files.items():
+        Path(name).write_text(text, "utf-8")
+    vectors = "vectors.path=first.txt", "vectors@vectors.second=file", "vectors.second.path=second.txt"
+    job = "train", "rows.csv", "-cd", "mine", "tokenizer=mine", *vectors, *QUICK, "trainer.max_epochs=1"
+
+    def fail(*_):
+        raise OSError("interrupted")
+
+    monkeypatch.setattr("textcnn.stages.evaluate.run", fail)
+    cli(*job, ok=False)
+    assert "kept from the interrupted run" in cli(*job, ok=False).err
+    for name in ("rows.csv", "second.txt", "stop.txt", "resumed_tokenizer.py", "resumed_helper.py"):
+        Path(name).write_bytes(Path(name).read_bytes() + b"\n")
+        assert "final: 29 training rows" in cli(*job, ok=False).err, name
 
 
 @needs_unix

@@ -13,14 +13,16 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from textcnn import console
-from textcnn.config.compose import Loader, resolve
+from textcnn.config.compose import Loader, plain_values
 from textcnn.config.convert import to_settings, to_yaml
 from textcnn.config.overrides import run_name
 from textcnn.config.saved import store_run_config
 from textcnn.config.schema import Settings
+from textcnn.files import read_json
 from textcnn.runs import provenance
 from textcnn.runs.sweep import Sweep, hydra_output
 from textcnn.runtime.errors import require
+from textcnn.runtime.plugins import named_code
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +74,7 @@ def _train(hydra: Hydra, loader: Loader, overrides: list[str], arguments: Namesp
 
 
 def _job(overrides: list[str], from_run: Path | None, config: DictConfig) -> None:
-    settings = to_settings(resolve(config, overrides))
+    settings = to_settings(plain_values(config, overrides))
     settings = replace(settings, output=settings.output or hydra_output())
     if from_run:
         provenance.log_differences(from_run, settings)
@@ -92,6 +94,6 @@ def train_and_summarise(settings: Settings, name: str) -> None:
         log.info("Model:  none, since protocol.final_fit is false")
         return
     megabytes = sum(file.stat().st_size for file in model.iterdir()) / 1e6
-    trust = " --trust-code" if "_target_" in (model / "model.json").read_text("utf-8") else ""
+    trust = " --trust-code" if named_code(read_json(model / "model.json")) else ""
     log.info("Model:  %s (%.1f MB)", model, megabytes)
     log.info('Next:   textcnn predict %s --text "your text" --explain%s', shlex.quote(model.as_posix()), trust)

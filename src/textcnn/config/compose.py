@@ -22,8 +22,9 @@ from omegaconf.errors import OmegaConfBaseException
 
 from textcnn.config.convert import to_settings
 from textcnn.config.folders import Folder, search_folders
-from textcnn.config.overrides import RECIPE, key_of, to_overrides, with_recipe
+from textcnn.config.overrides import RECIPE, key_of, to_overrides
 from textcnn.config.schema import Settings
+from textcnn.models.registry import takes_recipe
 from textcnn.runtime.errors import UserError, listing, require
 
 _LOCK = threading.Lock()  # Hydra's singletons and its parser are not thread-safe.
@@ -61,11 +62,11 @@ class Loader(ConfigLoaderImpl):
     def parse(self, arguments: Sequence[str], multirun: bool = False) -> list[str]:
         """The overrides that a command line stands for."""
         overrides = to_overrides(arguments, multirun)
-        if RECIPE in overrides and RECIPE not in arguments:
-            self.recipe_is_implied = not self._chooses_own_model()
-            if not self.recipe_is_implied:
-                overrides.remove(RECIPE)
-        return overrides
+        if RECIPE not in overrides or RECIPE in arguments:
+            return overrides
+        overrides.remove(RECIPE)
+        self.recipe_is_implied = not self._chooses_own_model()
+        return self.job_overrides(overrides)
 
     def compose(self, overrides: Sequence[str], run_mode: RunMode = RunMode.RUN) -> DictConfig:
         """With Hydra's own keys, under `hydra`."""
@@ -74,17 +75,19 @@ class Loader(ConfigLoaderImpl):
     def settings(self, overrides: Sequence[str]) -> Settings:
         config = self.compose(overrides)
         with _LOCK, _preview_job(config):
-            values = resolve(config, overrides)
+            values = plain_values(config, overrides)
         return to_settings(values)
 
     def job_overrides(self, overrides: Sequence[str]) -> list[str]:
         """Each job of a sweep takes the recipe that FILE implies only if its own model does."""
         if not self.recipe_is_implied:
             return list(overrides)
-        return with_recipe([override for override in overrides if override != RECIPE])
+        others = [override for override in overrides if override != RECIPE]
+        return [RECIPE, *others] if takes_recipe(self._network(others)) else others
 
     def load_sweep_config(self, master_config: DictConfig, sweep_overrides: list[str]) -> DictConfig:
-        return super().load_sweep_config(master_config, self.job_overrides(sweep_overrides))
+        overrides = self.job_overrides([*unresolved(master_config.hydra.overrides.hydra), *sweep_overrides])
+        return super().load_sweep_config(master_config, overrides)
 
     def load_configuration(
         self, config_name: str | None, overrides: list[str], *args: Any, **kwargs: Any
@@ -96,6 +99,13 @@ class Loader(ConfigLoaderImpl):
         as_typed = dict(zip(forced, overrides, strict=True))
         config.hydra.overrides.task = [as_typed[line] for line in unresolved(config.hydra.overrides.task)]
         return config
+
+    def _network(self, overrides: list[str]) -> str:
+        """The network's name. The user's option may be built on any of ours."""
+        if "model" not in map(key_of, overrides):
+            return "textcnn"
+        choice = [override for override in overrides if key_of(override) in ("model", "hydra.searchpath")]
+        return OmegaConf.select(self.compose(choice, RunMode.MULTIRUN), "model.name", default="")
 
     def _chooses_own_model(self) -> bool:
         """Whether the primary config has a recipe or a model of its own, which FILE must not replace."""
@@ -138,8 +148,8 @@ class Loader(ConfigLoaderImpl):
         return loaded is not None and key in loaded.config.keys()  # type: ignore[attr-defined]  # noqa: SIM118
 
 
-def resolve(config: DictConfig, overrides: Sequence[str]) -> dict[str, Any]:
-    """Plain values, without the user's own top-level keys: those that `+key=` adds or `${key}` refers to."""
+def plain_values(config: DictConfig, overrides: Sequence[str]) -> dict[str, Any]:
+    """Resolved, and without the user's own top-level keys: those that `+key=` adds or `${key}` refers to."""
     values = unresolved(config)
     values.pop("hydra", None)
     added = {key_of(override).partition(".")[0] for override in overrides if override.startswith("+")}

@@ -22,6 +22,8 @@ from textcnn.files import whole_folder
 
 # Other groups name no files, or files that a run writes.
 _GROUPS_WITH_INPUTS = ("dataset", "vectors", "tokenizer", "augment", "model", "optimizer", "scheduler")
+_SITE_PACKAGES = [*site.getsitepackages(), site.getusersitepackages()]
+# Their code is hashed apart, or their versions are recorded.
 _LIBRARIES = {"textcnn", "torch", "pytorch_lightning", *sys.stdlib_module_names}
 
 
@@ -29,7 +31,7 @@ def identity(settings: Settings, inputs: Iterable[Path] = ()) -> str:
     """A digest of the config, the files that it names, further `inputs`, and the code."""
     config = replace(settings, output=None, tracking=TrackingSettings(), tune=TuneSettings())
     files = [*inputs, *input_files(settings).values()]
-    parts = (config, digest(files), digest(plugin_sources(_plugins(settings))), digest(package_sources()))
+    parts = (config, digest(files), digest(plugin_sources(settings.plugins)), digest(package_sources()))
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
@@ -39,12 +41,8 @@ def fingerprint(settings: Settings, groups: Iterable[str]) -> dict[str, str]:
     values = {group: config[group] for group in groups if group in config}
     files = {key: checksum(path) for key, path in input_files(settings).items() if key.partition(".")[0] in values}
     named = {text for _, text in _texts("", values)}
-    plugins = plugin_sources([path for path in _plugins(settings) if path in named])
+    plugins = plugin_sources([path for path in settings.plugins if path in named])
     return {"plugins": digest(plugins), **files}
-
-
-def _plugins(settings: Settings) -> list[str]:
-    return getattr(settings, "plugins", [])
 
 
 def keep_only_if_same(folder: Path, identity: str) -> None:
@@ -143,4 +141,4 @@ def _imports(files: list[Path]) -> set[str]:
 
 
 def _is_installed(file: Path) -> bool:
-    return any(map(file.is_relative_to, [*site.getsitepackages(), site.getusersitepackages()]))
+    return any(map(file.is_relative_to, _SITE_PACKAGES))

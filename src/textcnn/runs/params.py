@@ -12,7 +12,7 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
-from textcnn.config.compose import Loader, resolve, unresolved
+from textcnn.config.compose import Loader, plain_values, unresolved
 from textcnn.config.convert import flatten, to_settings
 from textcnn.config.schema import Settings
 from textcnn.runtime.errors import listing, require
@@ -51,7 +51,7 @@ def changes_since_commit() -> list[str]:
 def _compose() -> Params:
     loader = Loader(config_path="conf")
     config = loader.compose([])
-    unknown = resolve(config, []).keys() - _OURS
+    unknown = plain_values(config, []).keys() - _OURS
     require(not unknown, f"There is no key {listing(sorted(unknown))}, which conf/ sets.")
     with loader.plain_errors():
         values: Any = OmegaConf.to_container(

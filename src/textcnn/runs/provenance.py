@@ -33,7 +33,7 @@ def describe(settings: Settings, command: str) -> dict[str, Any]:
         "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
         "checksums": {
             "textcnn source": digest(package_sources()),
-            "plug-in source": digest(plugin_sources(getattr(settings, "plugins", []))),
+            "plug-in source": digest(plugin_sources(settings.plugins)),
             **{key: checksum(path) for key, path in input_files(settings).items()},
         },
     }

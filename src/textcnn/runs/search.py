@@ -1,4 +1,4 @@
-"""An Optuna search over a config. It fits on the training rows and judges on the validation rows."""
+"""An Optuna search over a config. Each trial fits on the training rows and is scored on the validation rows."""
 
 import logging
 import time
@@ -17,6 +17,7 @@ from textcnn.config.resolve import Profile, resolve
 from textcnn.config.schema import Settings
 from textcnn.data.corpus import Corpus
 from textcnn.data.splits import Split
+from textcnn.runs import provenance
 from textcnn.runs.identity import identity, keep_only_if_same
 from textcnn.runs.search_space import suggest
 from textcnn.runs.store import read_columns, read_profile, read_splits
@@ -32,9 +33,10 @@ log = logging.getLogger(__name__)
 
 
 def search(loader: Loader, overrides: list[str], work: Path) -> list[str]:
-    """The further overrides that did best. Trials that an earlier call left in `work` count too."""
+    """The best trial's overrides. Trials that an earlier call left in `work` count too."""
     settings = loader.settings(overrides)
     with new_run(settings, f"tune {run_name(settings, overrides)}", work) as tracked:
+        tracked.tag("textcnn.command", provenance.command_line())
         for stage in (download, preprocess, augment):
             stage.run(settings, work)
         split = read_splits(work / "preprocess/splits")[0]
@@ -72,7 +74,7 @@ def _open_study(settings: Settings, work: Path) -> optuna.Study:
         pruner=optuna.pruners.MedianPruner(n_startup_trials=3, n_warmup_steps=2),
     )
     if study.trials:
-        log.info("Going on after trial %d.", len(study.trials))
+        log.info("Resuming after trial %d.", len(study.trials))
     # A resumed search must not draw its first trials again.
     study.sampler = optuna.samplers.TPESampler(seed=(settings.seed + len(study.trials)) % 2**32, n_startup_trials=6)
     return study
@@ -119,7 +121,7 @@ class _Objective:
                 scores = self._score(resolve(settings, self.profile), on_epoch)
                 run.log_metrics(scores)
                 log.info("  log loss %.4f and accuracy %.4f on the validation rows", *scores.values())
-            except (optuna.TrialPruned, UserError) as reason:  # A high rate may overflow.
+            except (optuna.TrialPruned, UserError) as reason:  # Training may diverge at a high learning rate.
                 if is_first:
                     raise
                 log.info("  pruned: %s", reason)
@@ -132,25 +134,24 @@ class _Objective:
     def _suggest(self, trial: optuna.Trial) -> list[str]:
         given = self.loader.settings(self.overrides)
         fixed = set(map(key_of, self.overrides))
-        values = suggest(
-            trial, given, given.trainer.epochs(len(self.split.train), len(self.corpus.task.classes)), fixed
-        )
+        epochs = given.trainer.epochs(len(self.split.train), len(self.corpus.task.classes))
+        values = suggest(trial, given, epochs, fixed)
         return [f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}" for key, value in values.items()]
 
     def _score(self, settings: Settings, on_epoch: Callable[[Epoch], None]) -> dict[str, float]:
-        """Log loss decides, since on a few hundred rows accuracy is mostly luck."""
+        """Log loss decides, since accuracy is too noisy on a few hundred rows."""
         model = Predictor(learn(self.corpus, self.split, settings, on_epoch)[0])
         labels = self.corpus.examples.targets[self.split.validation]
         answers = model.classify(self.validation_texts)
         probabilities, classes = answers.probabilities, model.classes_
         if model.multilabel:
-            chances, weights = np.where(labels, probabilities, 1 - probabilities).prod(1), None
+            likelihoods, weights = np.where(labels, probabilities, 1 - probabilities).prod(1), None
             truth = [classes[row].tolist() for row in labels]
         else:
-            chances, truth = probabilities[np.arange(len(labels)), labels], classes[labels]
+            likelihoods, truth = probabilities[np.arange(len(labels)), labels], classes[labels]
             weights = self.corpus.task.class_weights(labels, settings.trainer.class_weights == "balanced")[labels]
         is_right = [ours == theirs for ours, theirs in zip(answers.labels, truth, strict=True)]
         return {
-            "tune.log_loss": float(np.average(-np.log(chances + 1e-30), weights=weights)),
+            "tune.log_loss": float(np.average(-np.log(likelihoods + 1e-30), weights=weights)),
             "tune.accuracy": float(np.average(is_right, weights=weights)),
         }

@@ -13,7 +13,7 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig
 
 from textcnn import console
-from textcnn.config.compose import Loader, resolve, unresolved
+from textcnn.config.compose import Loader, plain_values, unresolved
 from textcnn.config.convert import to_settings
 from textcnn.config.overrides import quote, run_name, slug
 from textcnn.config.schema import Settings
@@ -75,7 +75,7 @@ class _Job:
         console.prepare()
         hydra = HydraConfig.get()
         overrides = unresolved(hydra.overrides.task)
-        settings = to_settings(resolve(config, overrides))
+        settings = to_settings(plain_values(config, overrides))
         name = run_name(settings, overrides, self.varied)
         subfolder = f"{hydra.job.num}-{slug(name)}"
         output = str(Path(settings.output, subfolder)) if settings.output else hydra_output(self.state)

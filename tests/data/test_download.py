@@ -168,13 +168,18 @@ def test_only_the_files_that_are_used_are_downloaded_and_only_once(server, caplo
 
 
 @pytest.mark.parametrize(
-    ("code", "message"),
-    [("RepoNotFound", "HF_TOKEN"), ("RevisionNotFound", "vectors.revision"), ("EntryNotFound", "no PyTorch weights")],
+    ("repo", "code", "message"),
+    [
+        ("a/b", "RepoNotFound", "HF_TOKEN"),
+        ("a/b", "RevisionNotFound", "no revision main.*vectors=hub"),
+        ("a/b", "EntryNotFound", "no PyTorch weights.*vectors.revision"),
+        ("my/own/folder", "EntryNotFound", "vectors.path"),
+    ],
 )
-def test_a_wrong_repository_is_explained(server, code, message):
+def test_a_wrong_repository_is_explained(server, repo, code, message):
     server.headers = {"X-Error-Code": code}
     with pytest.raises(UserError, match=message):
-        vector_files(VectorSettings(repo="a/b"))
+        vector_files(VectorSettings(repo=repo))
 
 
 def test_an_unreachable_hub_fails_at_once_and_names_the_alternatives(tmp_path):

@@ -41,6 +41,8 @@ class _ProgressBar(tqdm):
 class HubRepo:
     """One revision of a repository. The hub is asked only for files that are not in the mirror or the cache."""
 
+    ADVICE = "Check vectors.repo and vectors.revision. Unlike the built-in choices, vectors=hub pins no revision."
+
     def __init__(self, repo: str, revision: str) -> None:
         self.repo, self.revision = repo, revision
         self._folder = f"{repo.replace('/', '--')}--{revision.replace('/', '--')[:12]}"
@@ -130,9 +132,9 @@ class HubRepo:
                 "Check vectors.repo, or set HF_TOKEN."
             ) from error
         except errors.RevisionNotFoundError as error:
-            raise UserError(
-                f"{self.repo} has no revision {self.revision}. Set vectors.revision to a branch, tag or commit."
-            ) from error
+            raise UserError(f"{self.repo} has no revision {self.revision}. {self.ADVICE}") from error
+        except errors.HFValidationError as error:
+            raise UserError(f"vectors.repo={self.repo} is not OWNER/NAME. A folder goes in vectors.path.") from error
         except Exception as error:  # The client raises the errors of several libraries.
             raise UserError(
                 f"Could not download {self._url(name)} ({root_cause(error)}). Set HF_ENDPOINT to a mirror of the hub, "

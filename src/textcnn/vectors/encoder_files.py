@@ -34,6 +34,8 @@ class EncoderFiles:
 class LocalFolder:
     """A folder, with the methods of a `HubRepo`."""
 
+    ADVICE = "Check vectors.path."
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -77,7 +79,7 @@ def _first_of(names: Sequence[str], place: LocalFolder | HubRepo, what: str) -> 
     """A file that is already on disk comes first, so that a second run needs no network."""
     name = next(filter(place.on_disk, names), None) or next(filter(place.has, names), None)
     if name is None:
-        raise UserError(f"Found no {what} in {place}. A text encoder has one of {listing(names)}.")
+        raise UserError(f"Found no {what} in {place}. A text encoder has one of {listing(names)}. {place.ADVICE}")
     return name
 
 

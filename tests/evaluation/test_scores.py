@@ -14,6 +14,8 @@ from textcnn.data.sources import read_dataset
 from textcnn.data.splits import Split
 from textcnn.data.targets import Task
 from textcnn.evaluation.baselines import count_ngrams, tfidf
+from textcnn.evaluation.fits import Fits
+from textcnn.evaluation.paired import paired_difference
 from textcnn.evaluation.predictions import Predictions
 from textcnn.evaluation.scores import Confusion, score, summarise
 from textcnn.runtime.settings import TokenizerSettings
@@ -83,14 +85,26 @@ def test_accuracy_has_wilsons_interval_and_replications_narrow_none():
         assert bounds == pytest.approx(summarise([fit])["intervals"][name])
 
 
-def test_a_rows_influence_is_the_derivative_of_f1_by_its_weight():
-    labels, predicted = "aaabbbccd", "aabbbccaa"
-    influence = Confusion(predictions(labels, predicted)).f1_scores()["macro_f1"].influence
-    plain, *nudged = (
-        metrics.f1_score(list(labels), list(predicted), average="macro", sample_weight=1 + nudge)
-        for nudge in (np.zeros(9), *(1e-6 * np.eye(9)))
-    )
-    assert influence == pytest.approx((np.array(nudged) - plain) / 1e-6, abs=1e-5)
+def test_the_variance_and_the_influences_of_f1_against_scikit_learn():
+    def f1(weights):
+        return metrics.f1_score(labels, predicted, average="macro", sample_weight=weights)
+
+    labels, predicted = list("aaabbbccdd"), list("aabbbccaaa")
+    ours = Confusion(predictions(labels, predicted)).f1_scores()["macro_f1"]
+    gradient = np.array([f1(1 + 1e-6 * row) - ours.value for row in np.eye(10)]) / 1e-6
+    assert ours.variance == pytest.approx(gradient @ gradient, rel=1e-4)
+    assert ours.influence == pytest.approx([ours.value - f1(1 - row) for row in np.eye(10)])
+
+
+@pytest.mark.parametrize(("classes", "rows"), [(200, 2), (5, 24)])
+def test_two_equal_models_rarely_differ_in_macro_f1(classes, rows):
+    def fits():
+        f1 = Confusion(single_label(rng, classes, rows, 0.8)).f1_scores()["macro_f1"]
+        return Fits(np.array([[f1.value]]), 0.25, np.arange(classes * rows), f1.influence)
+
+    rng = np.random.default_rng(0)
+    differences = [paired_difference([(fits(), fits())]) for _ in range(150)]
+    assert np.mean([low <= 0 <= high for _, low, high in differences]) >= 0.92
 
 
 def test_a_perfect_score_on_few_rows_leaves_doubt():

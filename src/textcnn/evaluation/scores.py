@@ -27,7 +27,8 @@ class F1(NamedTuple):
     """A mean of F1 scores, with what its interval needs."""
 
     value: float
-    influence: np.ndarray  # The derivative of the value by each row's weight.
+    variance: float  # By the delta method.
+    influence: np.ndarray  # How far the value falls without each row: the jackknife, for paired comparisons.
     effective_rows: float  # Kish's effective sample size: small if any class is rare.
     bias: float  # How far below the truth the value tends to fall.
 
@@ -107,20 +108,27 @@ def _mean_f1(row_hits: Any, row_errors: Any) -> F1:
     hits, errors = row_hits.sum(0), row_errors.sum(0)
     trials, rows = hits + errors, row_hits.shape[0]
     if not trials.any():  # No row has a label, true or predicted.
-        return F1(0.0, np.zeros(rows), rows, 0.0)
+        return F1(0.0, 0.0, np.zeros(rows), rows, 0.0)
     denominator = 2 * hits + errors
-    value = np.mean(2 * hits / denominator)
-    influence = (row_hits @ (2 * errors / denominator**2) - row_errors @ (2 * hits / denominator**2)) / len(hits)
+    f1 = 2 * hits / denominator
+    value, classes = float(f1.mean()), len(f1)
+    gradient = (row_hits @ (2 * errors / denominator**2) - row_errors @ (2 * hits / denominator**2)) / classes
+
+    # A class that loses its only row drops out of the mean, as if it had the mean's value.
+    without_hit = np.where(trials > 1, 2 * (hits - 1) / np.maximum(denominator - 2, 1), value)
+    without_error = np.where(trials > 1, 2 * hits / np.maximum(denominator - 1, 1), value)
+    influence = (row_hits @ (f1 - without_hit) + row_errors @ (f1 - without_error)) / classes
+
     # A class's F1 is 2J / (1 + J), where J is the binomial share of hits among its trials. The curve is concave,
     # so noise in J lowers F1 by half the curvature times the variance. Averaging over classes does not remove that.
     jaccard = value / (2 - value)
     bias = 2 * jaccard * (1 - jaccard) / (1 + jaccard) ** 3 * np.mean(1 / trials)
-    return F1(float(value), influence, len(hits) / np.mean(1 / trials), float(bias))
+    return F1(value, float(gradient @ gradient), influence, classes / np.mean(1 / trials), float(bias))
 
 
 def _f1_interval(value: float, folds: Sequence[F1]) -> tuple[float, float]:
     """Wilson's interval at an effective sample size, with room above for the bias."""
-    variance = sum(fold.influence @ fold.influence for fold in folds) / len(folds) ** 2  # The delta method.
+    variance = sum(fold.variance for fold in folds) / len(folds) ** 2
     # That variance is zero for a class whose few rows are all right, or all wrong. Kish's size keeps the doubt.
     rows = len(folds) ** 2 / sum(1 / fold.effective_rows for fold in folds)
     if variance > 0:

@@ -110,6 +110,9 @@ def test_from_init_to_an_applied_experiment_and_a_fresh_clone(cli, run_dvc, monk
     assert all(word in Path("dvc_plots/index.html").read_text("utf-8") for word in ("validation_loss", "billing"))
 
     git("reset", "--hard", "--quiet")
+    run_dvc("checkout")
+    run_dvc("repro", "--force", "--single-item", "evaluate")
+    assert len(runs()[1]) == 4, "the committed model's scores do not go to the experiment's run"
     run_dvc("exp", "apply", "fast")
     commit()
     run_dvc("push")
@@ -126,6 +129,7 @@ def test_from_init_to_an_applied_experiment_and_a_fresh_clone(cli, run_dvc, monk
     assert stages_run(run_dvc("repro")) == ["train", "evaluate"]
     config = yaml.safe_load((RESULTS / "config.yaml").read_bytes())
     assert (config["optimizer"]["lr"], config["model"]["dropout"]) == (0.004, 0.4)
+    assert "lacks the committed optimizer.lr=0.004" in run_dvc("exp", "run", "configure")
 
 
 def test_an_edit_of_a_named_file_reruns_the_stages_that_read_it(cli, run_dvc):

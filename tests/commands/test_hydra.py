@@ -72,8 +72,9 @@ def test_only_a_textcnn_projects_conf_is_searched_first(configs):
 
 
 def test_keys_are_added_and_deleted(configs):
-    [config] = configs("rows.csv", "+note=first", "+width=9", "model.maps=${width}", "~model.dropout")
+    [config] = configs("rows.csv", "+note=first", "+width=9", "model.maps=${width}", "~model.dropout", "~tracking")
     assert (config["model"]["maps"], config["model"]["dropout"]) == (9, 0.5)
+    assert config["tracking"]["name"] == "none"
     assert configs("rows.csv", "~experiment") == configs("rows.csv", "experiment=none")
 
 

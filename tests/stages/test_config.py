@@ -68,6 +68,11 @@ def test_a_path_works_as_typed(path):
     [
         ("trainer.max_epoch=3", "no key trainer.max_epoch"),
         ("+trainer.max_epoch=3", "no key trainer.max_epoch"),
+        ("+trainr.max_epochs=3", "Did you mean trainer?"),
+        ("+max_epochs=3", "Did you mean trainer.max_epochs?"),
+        ("+experiment=kim2014", "without a +"),
+        ("--from nowhere", "no config.yaml"),
+        ("--config-name nothing", "no config named nothing"),
         ("datset=mr", "no key datset"),
         ("dataset=imdb", "trec"),
         ("protocol.folds=3", "protocol=cv"),

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ from textcnn.config.overrides import RECIPE, key_of, to_overrides
 from textcnn.config.schema import Settings
 from textcnn.models.registry import takes_recipe
 from textcnn.runtime.errors import UserError, listing, require
+
+OUR_KEYS = frozenset(field.name for field in fields(Settings))
 
 _LOCK = threading.Lock()  # Hydra's singletons and its parser are not thread-safe.
 if hasattr(os, "register_at_fork"):  # A child must not inherit the lock while another thread holds it.
@@ -154,11 +157,22 @@ def plain_values(config: DictConfig, overrides: Sequence[str]) -> dict[str, Any]
     values.pop("hydra", None)
     added = {key_of(override).partition(".")[0] for override in overrides if override.startswith("+")}
     referred_to = set(re.findall(r"\$\{(\w+)", repr(values)))
-    own = (added | referred_to) - {field.name for field in fields(Settings)}
+    for key in added - referred_to - OUR_KEYS:
+        _refuse_misspelling(key, values)
+    own = (added | referred_to) - OUR_KEYS
+    untracked = {"tracking": {"name": "none"}}  # What ~tracking leaves.
     try:
-        return {key: _resolved(config[key]) for key in values if key not in own}
+        return untracked | {key: _resolved(config[key]) for key in values if key not in own}
     except OmegaConfBaseException as error:
         raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+
+
+def _refuse_misspelling(key: str, values: dict[str, Any]) -> None:
+    """A key that is nearly one of ours, or that lacks its group, was meant to have an effect."""
+    groups = [name for name in sorted(OUR_KEYS) if isinstance(values.get(name), dict)]
+    meant = get_close_matches(key, [*OUR_KEYS, "experiment", "schedule"], cutoff=0.75)
+    meant += [f"{group}.{key}" for group in groups if key in values[group] and key != "name"]
+    require(not meant, f"There is no key {key}. Did you mean {' or '.join(meant)}?")
 
 
 @contextmanager

@@ -24,7 +24,7 @@ def choose_defaults(config: dict[str, Any]) -> None:
         _choose_embedding(config, family)
         _choose_vectors(config)
     _choose_schedule(config["optimizer"], config["scheduler"], config["trainer"], family)
-    precision = config["trainer"]["precision"]
+    precision = config["trainer"].get("precision", "auto")
     config["trainer"]["precision"] = _PRECISIONS.get(str(precision), precision)
 
 
@@ -63,7 +63,7 @@ def _choose_schedule(optimizer: Group, scheduler: Group, trainer: Group, family:
     _fill(optimizer, lr=optimizer.get("plugin", {}).get("lr") or family.lr)
     if optimizer.get("decay") == "auto":
         optimizer["decay"] = "plugin" not in scheduler
-    if trainer["patience"] == "auto":
+    if trainer.get("patience", "auto") == "auto":
         trainer["patience"] = None if optimizer.get("decay") else family.patience
 
 

@@ -6,13 +6,12 @@ so that they outlast an edit of `conf/`.
 
 import logging
 import subprocess
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from omegaconf import OmegaConf
+from omegaconf import OmegaConf, open_dict
 
-from textcnn.config.compose import Loader, plain_values, unresolved
+from textcnn.config.compose import OUR_KEYS, Loader, plain_values, unresolved
 from textcnn.config.convert import flatten, to_settings
 from textcnn.config.schema import Settings
 from textcnn.runtime.errors import listing, require
@@ -20,14 +19,13 @@ from textcnn.runtime.errors import listing, require
 log = logging.getLogger(__name__)
 
 PARAMS, BASE = Path("params.yaml"), Path("params.base.yaml")
-_OURS = {field.name for field in fields(Settings)}
 _ABSENT = object()
 
 Params = dict[str, Any]
 
 
 def read_settings() -> Settings:
-    return to_settings({key: value for key, value in _read(PARAMS).items() if key in _OURS})
+    return to_settings({key: value for key, value in _read(PARAMS).items() if key in OUR_KEYS})
 
 
 def update(in_experiment: bool = False) -> None:
@@ -51,12 +49,11 @@ def changes_since_commit() -> list[str]:
 def _compose() -> Params:
     loader = Loader(config_path="conf")
     config = loader.compose([])
-    unknown = plain_values(config, []).keys() - _OURS
+    unknown = plain_values(config, []).keys() - OUR_KEYS
     require(not unknown, f"There is no key {listing(sorted(unknown))}, which conf/ sets.")
-    with loader.plain_errors():
-        values: Any = OmegaConf.to_container(
-            OmegaConf.masked_copy(config, list(config.keys() - {"hydra"})), resolve=True
-        )
+    with loader.plain_errors(), open_dict(config):
+        del config["hydra"]
+        values: Any = OmegaConf.to_container(config, resolve=True)
     return values
 
 

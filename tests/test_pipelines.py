@@ -19,6 +19,8 @@ def test_every_cell_is_a_setting_of_its_own_that_the_summary_waits_for(study):
     assert outputs == [Path(cell.outs[0].fs_path) for cell in cells]
     assert all(output.is_relative_to(summary.deps[1].fs_path) for output in outputs)
     assert len({cell.cmd.partition(" output=")[0] for cell in cells}) == len(cells)
+    inputs = [Path(dep.fs_path) for cell in cells for dep in cell.deps]
+    assert not any(path.is_relative_to(ROOT / "src") for path in inputs), "its compiled files would rerun the cells"
 
     loader, seen = Loader(), set()
     for words in overrides:

@@ -15,7 +15,7 @@ stages:
       cmd: >-
         cd ../.. && python -m textcnn train dataset=mr tfidf_baseline=false ${size} ${item}
         tracking.experiment=augmentation tracking.log_model=false output=outputs/augmentation/mr/${key}
-      deps: [../../conf, ../../src/textcnn]
+      deps: [../../conf, ../../outputs/source/textcnn.txt]
       outs:
         - ../../outputs/augmentation/mr/${key}: {cache: false}
 
@@ -31,7 +31,7 @@ stages:
       cmd: >-
         cd ../.. && python -m textcnn train dataset=waimai tfidf_baseline=false ${size} ${item}
         tracking.experiment=augmentation tracking.log_model=false output=outputs/augmentation/waimai/${key}
-      deps: [../../conf, ../../src/textcnn]
+      deps: [../../conf, ../../outputs/source/textcnn.txt]
       outs:
         - ../../outputs/augmentation/waimai/${key}: {cache: false}
 

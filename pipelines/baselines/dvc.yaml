@@ -20,7 +20,7 @@ stages:
       cmd: >-
         cd ../.. && python -m textcnn train experiment=recommended dataset=${key} ${item} tfidf_baseline=false
         tracking.experiment=baselines tracking.log_model=false output=outputs/baselines/${key}/recommended
-      deps: [../../conf, ../../src/textcnn]
+      deps: [../../conf, ../../outputs/source/textcnn.txt]
       outs:
         - ../../outputs/baselines/${key}/recommended: {cache: false}
 
@@ -28,7 +28,7 @@ stages:
     foreach: ${sets}
     do:
       cmd: cd ../.. && python pipelines/baselines/peers.py tfidf dataset=${key} ${item} output=outputs/baselines/${key}/tfidf
-      deps: [peers.py, ../../conf/dataset, ../../conf/protocol, ../../src/textcnn/data, ../../src/textcnn/runtime/text]
+      deps: [peers.py, ../../conf/dataset, ../../conf/protocol, ../../outputs/source/readers.txt]
       outs:
         - ../../outputs/baselines/${key}/tfidf: {cache: false}
 
@@ -36,13 +36,13 @@ stages:
     foreach: ${sets}
     do:
       cmd: cd ../.. && python pipelines/baselines/peers.py fasttext dataset=${key} ${item} output=outputs/baselines/${key}/fasttext
-      deps: [peers.py, ../../conf/dataset, ../../conf/protocol, ../../src/textcnn/data, ../../src/textcnn/runtime/text]
+      deps: [peers.py, ../../conf/dataset, ../../conf/protocol, ../../outputs/source/readers.txt]
       outs:
         - ../../outputs/baselines/${key}/fasttext: {cache: false}
 
   costs:
     cmd: cd ../.. && python pipelines/baselines/costs.py
-    deps: [costs.py, peers.py, ../../conf, ../../src/textcnn]
+    deps: [costs.py, peers.py, ../../conf, ../../outputs/source/textcnn.txt]
     outs:
       - costs.csv: {cache: false}
 

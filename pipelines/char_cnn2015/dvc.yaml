@@ -13,7 +13,7 @@ stages:
       cmd: >-
         cd ../.. && python -m textcnn train ${size} ${item}
         tracking.experiment=char_cnn2015 tracking.log_model=false output=outputs/char_cnn2015/ag/${key}
-      deps: [../../conf, ../../src/textcnn]
+      deps: [../../conf, ../../outputs/source/textcnn.txt]
       outs:
         - ../../outputs/char_cnn2015/ag/${key}: {cache: false}
 

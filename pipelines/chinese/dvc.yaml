@@ -15,7 +15,7 @@ stages:
       cmd: >-
         cd ../.. && python -m textcnn train dataset=thucnews_small tfidf_baseline=false ${size} ${item}
         tracking.experiment=chinese tracking.log_model=false output=outputs/chinese/thucnews_small/${key}
-      deps: [../../conf, ../../src/textcnn]
+      deps: [../../conf, ../../outputs/source/textcnn.txt]
       outs:
         - ../../outputs/chinese/thucnews_small/${key}: {cache: false}
 
@@ -30,7 +30,7 @@ stages:
       cmd: >-
         cd ../.. && python -m textcnn train dataset=waimai tfidf_baseline=false ${size} ${item}
         tracking.experiment=chinese tracking.log_model=false output=outputs/chinese/waimai/${key}
-      deps: [../../conf, ../../src/textcnn]
+      deps: [../../conf, ../../outputs/source/textcnn.txt]
       outs:
         - ../../outputs/chinese/waimai/${key}: {cache: false}
 

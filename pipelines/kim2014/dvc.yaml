@@ -11,7 +11,7 @@ stages:
       cd ../.. && python -m textcnn train experiment=kim2014 dataset=${item.dataset} embedding=${item.embedding} tfidf_baseline=false
       protocol.final_fit=false ${size}
       tracking.experiment=kim2014 tracking.log_model=false output=outputs/kim2014/${item.dataset}/${item.embedding}
-    deps: [../../conf, ../../src/textcnn]
+    deps: [../../conf, ../../outputs/source/textcnn.txt]
     outs:
       - ../../outputs/kim2014/${item.dataset}/${item.embedding}: {cache: false}
 
@@ -23,7 +23,7 @@ stages:
       cd ../.. && python -m textcnn train experiment=kim2014 dataset=${item.dataset} embedding=${item.embedding} tfidf_baseline=false
       protocol.repeats=3 ${size}
       tracking.experiment=kim2014 tracking.log_model=false output=outputs/kim2014/${item.dataset}/${item.embedding}
-    deps: [../../conf, ../../src/textcnn]
+    deps: [../../conf, ../../outputs/source/textcnn.txt]
     outs:
       - ../../outputs/kim2014/${item.dataset}/${item.embedding}: {cache: false}
 

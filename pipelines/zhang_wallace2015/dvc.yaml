@@ -38,7 +38,7 @@ stages:
       cmd: >-
         cd ../.. && python -m textcnn train experiment=zhang_wallace2015 dataset=trec tfidf_baseline=false ${size} ${item}
         tracking.experiment=zhang_wallace2015 tracking.log_model=false output=outputs/zhang_wallace2015/trec/${key}
-      deps: [../../conf, ../../src/textcnn]
+      deps: [../../conf, ../../outputs/source/textcnn.txt]
       outs:
         - ../../outputs/zhang_wallace2015/trec/${key}: {cache: false}
 

@@ -44,11 +44,10 @@ def shell(*arguments, program=TEXTCNN, cwd=None, env=None, stdin=b"", ok=True):
     return result
 
 
-def start(*arguments, program=TEXTCNN, cwd=None, env=None):
+def start(*arguments, program=TEXTCNN, cwd=None, env=None, **options):
     command = [*program, *map(str, arguments)]
-    return subprocess.Popen(
-        command, cwd=cwd, env=os.environ | (env or {}), stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8"
-    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    return subprocess.Popen(command, cwd=cwd, env=os.environ | (env or {}), **pipes, **options)
 
 
 def wait_for(condition, process, seconds=180):
@@ -62,6 +61,11 @@ def wait_for(condition, process, seconds=180):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def keyword_rows(counts, seed=0):

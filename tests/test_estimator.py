@@ -1,4 +1,5 @@
 import gc
+import json
 import pickle
 
 import numpy as np
@@ -31,7 +32,11 @@ def test_fits_silently_and_keeps_the_labels_type(tmp_path, monkeypatch, capfd):
     assert capfd.readouterr() == ("", "")
     assert not list(tmp_path.iterdir())
 
-    fitted.save("model")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    fitted.save("~/model")
+    assert textcnn.load("model").predict(["keya", "keyb"]).tolist() == [10, 2]
+    assert textcnn.load("model").explain("keya", 2).label == 2
     np.testing.assert_allclose(
         textcnn.load("model").predict_proba(FRAME.text), fitted.predict_proba(FRAME[["text"]]), atol=1e-6
     )
@@ -89,3 +94,41 @@ def test_class_weights_find_a_rare_class():
 def test_bad_input(texts, labels, message):
     with pytest.raises(ValueError, match=message):
         clone(SMALL).fit(texts, list(labels))
+
+
+def test_a_model_with_integer_labels_works_on_the_command_line(cli):
+    clone(SMALL).fit(FRAME.text, FRAME.label).save("model")
+    FRAME.to_csv("rows.csv", index=False)
+    assert cli("predict", "model", "--text=keya", "--explain").records[0]["label"] == "10"
+    assert json.loads(cli("evaluate", "model", "rows.csv").out)["accuracy"] == 1
+
+
+def test_japanese_words_that_differ_by_a_kanji_are_told_apart(tmp_path):
+    texts = [f"これは{kanji}です {n}" for n in range(20) for kanji in "機机"]
+    clone(SMALL).fit(texts, ["machine", "desk"] * 20).save(tmp_path / "model")
+    assert textcnn.load(tmp_path / "model").predict(["機です", "机です"]).tolist() == ["machine", "desk"]
+
+
+@pytest.mark.parametrize(
+    ("override", "rows"),
+    [("seed=0", 75), ("protocol.group_copies=false", 90), ("protocol.train_rows=20", 20)],
+)
+def test_the_protocol_takes_effect(monkeypatch, override, rows):
+    def spy(corpus, split, settings):
+        seen.append(split)
+        raise InterruptedError
+
+    seen = []
+    monkeypatch.setattr("textcnn.training.learn.learn", spy)
+    with pytest.raises(InterruptedError):
+        textcnn.TextClassifier(embedding="rand", overrides=[override]).fit(["a", "b", "c", "d"] * 25, [0, 1] * 50)
+    [split] = seen
+    are_apart = set(split.train % 4).isdisjoint(split.validation % 4)
+    assert are_apart == ("group_copies" not in override)
+    assert len(split.train) == rows
+
+
+@pytest.mark.parametrize("override", ["protocol=cv", "protocol.test=0.5", "dataset.group=user", "output=out"])
+def test_a_setting_that_would_have_no_effect_is_refused(override):
+    with pytest.raises(textcnn.UserError, match="no effect"):
+        textcnn.TextClassifier(overrides=[override]).fit(FRAME.text, FRAME.label)

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +14,7 @@ import pytest
 import textcnn
 
 from encoders import mirror_encoders
-from helpers import ROOT, free_port, read_table, shell, wait_for
+from helpers import ROOT, free_port, is_listening, read_table, shell, wait_for
 
 
 @pytest.mark.skipif(os.name != "posix" or not shutil.which("curl"), reason="needs bash and curl")
@@ -29,7 +28,7 @@ def test_the_guide(tmp_path, monkeypatch):
         for language, code in re.findall(r"```(bash|python)\n(.*?)```", guide, re.DOTALL):
             if "models serve" in code:
                 server = subprocess.Popen(["bash", "-ec", code], start_new_session=True)
-                wait_for(lambda: answers(port), server)
+                wait_for(lambda: is_listening(port), server)
             else:
                 printed.append(
                     shell(code, program=["bash", "-ec"] if language == "bash" else [sys.executable, "-c"]).out
@@ -48,8 +47,3 @@ def test_the_guide(tmp_path, monkeypatch):
     [requirements] = Path("mlartifacts").rglob("requirements.txt")
     assert "numba" in requirements.read_text("utf-8")
     assert not re.search("torch|textcnn", requirements.read_text("utf-8"))
-
-
-def answers(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -1,13 +1,13 @@
-import os
 import runpy
+import shutil
 import sys
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 
 import textcnn
+from textcnn.export import bundle
 from textcnn.export.mlflow_model import save_pyfunc
 from textcnn.runtime.kernels.activations import ACTIVATIONS
 
@@ -54,14 +54,26 @@ def test_the_example_needs_only_the_exported_files(cli, sample_run):
     assert is_imported == "False"
 
 
-@pytest.mark.skipif("TEXTCNN_TEST_INSTALL" not in os.environ, reason="installs packages: set TEXTCNN_TEST_INSTALL")
-def test_the_mlflow_model_predicts_with_only_its_requirements(sample_run, tmp_path):
-    save_pyfunc(sample_run / "model", tmp_path / "model")
-    shell("-m", "venv", tmp_path / "env", program=[sys.executable])
-    python = [tmp_path / "env" / Path(sys.executable).parent.name / "python", "-I"]
-    shell("-m", "pip", "install", "-r", "model/requirements.txt", program=python, cwd=tmp_path)
-    code = (
-        "import importlib.util, mlflow; assert not any(map(importlib.util.find_spec, ['torch', 'textcnn']))\n"
-        "print(mlflow.pyfunc.load_model('model').predict(['where is my parcel? 你好']).label[0])"
-    )
-    assert shell("-c", code, program=python, cwd=tmp_path).out.strip() == "delivery"
+def test_mlflow_models_of_two_versions_load_in_one_process(sample_run, tmp_path, monkeypatch):
+    import mlflow.pyfunc
+
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    save_pyfunc(sample_run / "model", tmp_path / "now")
+    later = shutil.copytree(bundle.PACKAGE, tmp_path / "source", ignore=shutil.ignore_patterns("__pycache__"))
+    source = later / "runtime/pyfunc.py"
+    source.write_text(source.read_text("utf-8").replace('"probability"', '"confidence"'), "utf-8")
+    monkeypatch.setattr(bundle, "PACKAGE", later)
+    save_pyfunc(sample_run / "model", tmp_path / "later")
+    models = [mlflow.pyfunc.load_model(tmp_path / name) for name in ("now", "later")]
+    assert [model.predict(["hi"]).columns[1] for model in models] == ["probability", "confidence"]
+
+
+def test_an_mlflow_model_that_was_logged_on_windows_has_a_portable_path(sample_run, tmp_path, monkeypatch):
+    from mlflow.pyfunc import add_to_model
+
+    def as_on_windows(model, data, **others):
+        return add_to_model(model, data=data.replace("/", "\\"), **others)
+
+    monkeypatch.setattr("mlflow.pyfunc.add_to_model", as_on_windows)
+    save_pyfunc(sample_run / "model", tmp_path / "logged")
+    assert "data: data/model" in (tmp_path / "logged/MLmodel").read_text("utf-8")

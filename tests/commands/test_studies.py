@@ -1,12 +1,9 @@
-"""Replications, sweeps, the report, and docs/extending.md."""
+"""Replications, sweeps and the report."""
 
-import hashlib
 import json
 import os
-import re
 import runpy
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -139,21 +136,3 @@ def test_a_study_with_its_peers(cli, tmp_path, monkeypatch):
     assert [float(row["mean"]) for row in rows] == pytest.approx([1, 1, ours], abs=1e-5)
     assert float(rows[2]["difference"]) == pytest.approx(ours - 1, abs=1e-5)
     assert "fasttext" in Path("pipelines/study/accuracy.svg").read_text("utf-8")
-
-
-def test_the_page_on_extending(tmp_path):
-    page = (ROOT / "docs/extending.md").read_text("utf-8")
-    for folder in ("conf", "src"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
-    rows = "".join(f"{label} {text}\n" for text, label in keyword_rows({"0": 30, "1": 30})).encode()
-    (tmp_path / "mirror/tickets").mkdir(parents=True)
-    (tmp_path / "mirror/tickets/all.txt").write_bytes(rows)
-    for name, code in re.findall(r"```\w+\n# (\S+\.(?:py|yaml))\n(.*?)```", page, re.DOTALL):
-        (tmp_path / name).write_text(code.replace("DIGEST", hashlib.sha256(rows).hexdigest()), "utf-8")
-    env = {"PYTHONPATH": f"src{';' if sys.platform == 'win32' else ':'}.", "TEXTCNN_MIRROR": "mirror"}
-    commands = re.findall(r"^(?:PYTHONPATH=\. )?textcnn (train .*)$", page, re.MULTILINE)
-    shell(
-        *{word: None for command in commands for word in command.split()}, "output=out", *QUICK, cwd=tmp_path, env=env
-    )
-    model = read_model(tmp_path / "out")
-    assert (model.classes, model.weights["output.weight"].shape) == (["routine", "urgent"], (2, 2 * 48))

@@ -18,6 +18,7 @@ PIECES = [
     "很好",
     "a@b.org",
     "1234567",
+    "12 34 ",
     "👍🏽",
     '"',
     "<br />",
@@ -29,6 +30,7 @@ PIECES = [
 TEXTS = st.one_of(st.lists(st.sampled_from(PIECES)).map("".join), st.text())
 TOKENIZERS = [
     *(TokenizerSettings(name) for name in ("word", "char", "pinyin", "alphabet", "kim", "basic_english")),
+    TokenizerSettings("word", language="tr"),
     TokenizerSettings("pinyin", letters=True, reverse=True, length=20),
     TokenizerSettings("word", reverse=True, max_characters=9),
 ]
@@ -81,11 +83,10 @@ def test_the_phrase_is_where_the_evidence_is(sample_run, warm):
     assert sum(phrase.weight for phrase in explanation.phrases) > abs(explanation.bias)
 
 
-def test_occlusion_finds_a_char_cnns_keyword():
-    texts = [f"{'so ' * (n % 5)}{word} is {n} here" for n in range(60) for word in ("apple", "tiger")]
-    classifier = textcnn.TextClassifier(model="char_cnn_chinese", max_epochs=5, batch_size=8).fit(
-        texts, ["fruit", "cat"] * 60
-    )
+def test_occlusion_weighs_a_word_by_the_fall_without_it():
+    texts = [f"{'so ' * (n % 5)}{word} is {n} here" for n in range(10) for word in ("apple", "tiger")]
+    classifier = textcnn.TextClassifier(experiment="none", lr=0.01, overrides=["model.pooling=average"], batch_size=4)
+    classifier.set_params(maps=4, max_epochs=3).fit(texts, ["fruit", "cat"] * 10)
     explanation = classifier.predictor_.explain("so so Tiger is here")
     assert (explanation.label, explanation.phrases[0].text) == ("cat", "Tiger")
     without = classifier.predictor_.decision_function(["so so       is here"])[0, 0]

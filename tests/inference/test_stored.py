@@ -11,7 +11,7 @@ import textcnn
 STORED = Path(__file__).with_name("stored")
 
 
-@pytest.mark.parametrize("name", ["v1-textcnn", "v1-multilabel-pinyin", "v1-char-cnn", "v2-ngrams", "v2-quantised"])
+@pytest.mark.parametrize("name", sorted(path.name for path in STORED.iterdir() if path.is_dir()))
 def test_a_stored_model_gives_the_same_probabilities(name):
     expected = json.loads((STORED / f"{name}.json").read_bytes())
     np.testing.assert_allclose(textcnn.load(STORED / name).predict_proba(expected), list(expected.values()), atol=1e-5)

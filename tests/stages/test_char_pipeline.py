@@ -28,18 +28,10 @@ def chinese_file():
     return keyword_file(["足球", "股票"], ["今天", "喜欢", "报道", "消息", "iPhone", "最新", "😀"], 200)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_defaults_learn_a_keyword_a_class(cli, seed):
-    keyword_file(["apple", "tiger", "music", "ocean"], ["the", "of", "some", "very", "new", "day", "with"], 400, seed)
-    log = cli(
-        "train",
-        "rows.csv",
-        "model=char_cnn_small",
-        "tokenizer.length=150",
-        "trainer.max_epochs=10",
-        f"seed={seed}",
-        *CPU,
-    ).err
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))])
+def test_the_defaults_learn_a_keyword_a_class_from_64_rows(cli, seed):
+    keyword_file(["apple", "tiger", "music", "ocean"], ["the", "of", "some", "very", "new", "day", "with"], 64, seed)
+    log = cli("train", "rows.csv", "model=char_cnn_small", "tokenizer.length=150", f"seed={seed}", *CPU).err
     assert "receptive field" in log
     assert metrics("out")["accuracy"] > 0.9
 

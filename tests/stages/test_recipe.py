@@ -73,7 +73,16 @@ def test_only_held_out_validation_rows_are_trained_on_in_the_end(cli, is_given):
     ]
     write_table("train.csv", rows[::3]), write_table("validation.csv", rows[1::3]), write_table("test.csv", rows[2::3])
     given = ["dataset.validation_path=validation.csv"] * is_given
-    cli("train", "train.csv", "dataset.test_path=test.csv", *given, "embedding=rand", "output=out", *TINY)
+    cli(
+        "train",
+        "train.csv",
+        "dataset.test_path=test.csv",
+        *given,
+        "embedding=rand",
+        "embedding.min_texts=1",
+        "output=out",
+        *TINY,
+    )
     assert metrics("out")["rows"]["validation"] == (40 if is_given else 4)
     known = {word for word in read_model(Path("out")).words if word.startswith("only")}
     assert known == {text.split()[-1] for text, _ in rows[::3]}

@@ -4,9 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from textcnn import UserError
+from textcnn.config.schema import EmbeddingSettings, Settings
+from textcnn.data.language import detect_language
 from textcnn.runtime.settings import TokenizerSettings
 from textcnn.runtime.text.tokenizers import build_tokenizer
-from textcnn.runtime.text.vocabulary import Encoder, Vocabulary, frequent_words, number_tokens
+from textcnn.runtime.text.vocabulary import Encoder, Vocabulary, number_tokens
+from textcnn.training.vocabulary import choose_words
 
 NAMES = ["word", "kim", "basic_english"]
 PROSE = st.lists(st.sampled_from([*"aB'\".,()!?;: \t\n<>/é好5", "<br />", "n't", "'s"])).map("".join)
@@ -27,6 +30,8 @@ def tokenizer(name, **options):
             "mail jo.e+x@mail.example.org, order #A12345678 or 555-123-4567",
             "mail <email> , order # a <number> or <number>",
         ),
+        ("card 4111 1111  1111\xa01111, tel +44 (20) 7946 - 0958", "card <number> , tel + <number>"),
+        ("rooms 10, 20, 30 and 12 345", "rooms 10 , 20 , 30 and 12 345"),
         ("\ufeffzero\u200bwidth", "zerowidth"),
         ("", ""),
     ],
@@ -66,5 +71,21 @@ def test_prediction_sees_the_tokens_that_training_saw(name, texts):
 
 def test_a_vocabulary_does_not_spell_out_the_texts():
     words, packed = number_tokens([["the", "secret", "plan", "of", "the", "day"]])
-    assert frequent_words(words, packed, 1, 4) == ["the", "day", "of", "plan"]
-    assert frequent_words(words, packed, 2, 4) == ["the"]
+    for embedding, expected in ({"max_words": 4}, ["the", "day", "of", "plan"]), ({"min_count": 2}, ["the"]):
+        assert choose_words(words, packed, np.zeros(1), Settings(embedding=EmbeddingSettings(**embedding))) == expected
+
+
+@pytest.mark.parametrize(
+    ("texts", "same", "different"),
+    [
+        (["İyi bir film", "çok sıkıcı değil"], [("İyi", "iyi"), ("IŞIK", "ışık"), ("I\u0307YI\u0307", "iyi")], []),
+        (["It is fine"], [("İyi", "iyi"), ("IT", "it")], []),
+        (["この機はいい", "机の上です", "an English row"], [("ＡＢ", "ab")], [("機", "机"), ("後", "后")]),
+        (["這台機器很好用" * 3 + "の"], [("機", "机")], []),
+    ],
+)
+@pytest.mark.parametrize("name", ["word", "char"])
+def test_the_language_of_the_training_texts_decides_what_is_the_same(name, texts, same, different):
+    tokenize = tokenizer(name, language=detect_language(texts))
+    assert all(tokenize(first) == tokenize(second) for first, second in same)
+    assert all(tokenize(first) != tokenize(second) for first, second in different)

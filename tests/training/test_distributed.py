@@ -11,14 +11,9 @@ import torch
 from helpers import QUICK, SMALL, free_port, keyword_rows, metrics, read_table, runs, start, weights, write_table
 
 # 25 training rows at batch 8 leave a last batch of one row, and there are 5 test rows.
-JOB = (
-    "train",
-    "rows.csv",
-    "dataset.test_path=test.csv",
-    "model.dropout=0",
-    "trainer.batch_size=8",
-    "optimizer.eps=1e-5",
-)
+JOB = ("train", "rows.csv", "dataset.test_path=test.csv", "trainer.batch_size=8", "optimizer.eps=1e-5")
+PLAIN = (*SMALL, "model.dropout=0")
+RECIPE = (*(key for key in PLAIN if key != "experiment=none"), "embedding=rand", "trainer.adversarial=0.5")
 
 # Each process also leaves the weights that it ended with.
 SPY = """
@@ -41,8 +36,8 @@ def write_data(folder):
     write_table(folder / "test.csv", keyword_rows({"a": 3, "b": 2}, seed=1))
 
 
-def assert_like_one_process(cli, run):
-    cli(*JOB, *QUICK, "output=single")
+def assert_like_one_process(cli, run, settings):
+    cli(*JOB, *settings, "tracking=none", "output=single")
     assert metrics(run)["world_size"] == 2
     assert metrics(run)["accuracy"] == metrics("single")["accuracy"]
     assert [row["row"] for row in read_table(Path(run, "predictions.csv"))] == list("01234")
@@ -56,19 +51,19 @@ def assert_like_one_process(cli, run):
     "accelerator",
     ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs"))],
 )
-def test_one_machine(cli, tmp_path, monkeypatch, accelerator):
+def test_one_machine_under_the_recipe(cli, tmp_path, monkeypatch, accelerator):
     (tmp_path / "t 临时").mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "t 临时"))
     write_data(tmp_path)
-    cli(*JOB, *SMALL, "trainer=ddp", f"trainer.accelerator={accelerator}", "trainer.precision=32-true", "output=out")
-    assert_like_one_process(cli, "out")
+    cli(*JOB, *RECIPE, "trainer=ddp", f"trainer.accelerator={accelerator}", "trainer.precision=32-true", "output=out")
+    assert_like_one_process(cli, "out", RECIPE)
     client, [run] = runs()
     assert run.info.status == "FINISHED"
     assert [point.step for point in client.get_metric_history(run.info.run_id, "curves/train_loss")] == [1, 2, 3]
 
 
-@pytest.mark.parametrize("launcher", ["torchrun", "slurm"])
-def test_two_machines_that_share_no_disk(cli, tmp_path, launcher):
+@pytest.mark.parametrize("launcher", [pytest.param("torchrun", marks=pytest.mark.slow), "slurm"])
+def test_launched_processes_that_share_no_disk(cli, tmp_path, launcher):
     port, nodes = str(free_port()), []
     (spy := tmp_path / "spy.py").write_text(SPY, "utf-8")
     for node in "01":
@@ -79,10 +74,11 @@ def test_two_machines_that_share_no_disk(cli, tmp_path, launcher):
             place = ["--nnodes=2", f"--node-rank={node}", "--master-addr=127.0.0.1", f"--master-port={port}"]
             program[1:1] = ["-m", "torch.distributed.run", *place]
         else:
-            env |= dict.fromkeys(("SLURM_NTASKS", "SLURM_NNODES", "SLURM_JOB_ID"), "2")
-            env |= {"SLURM_PROCID": node, "SLURM_NODEID": node, "SLURM_LOCALID": "0", "SLURM_STEP_ID": "0"}
-            env |= {"SLURM_NTASKS_PER_NODE": "1", "SLURM_NODELIST": "127.0.0.1", "MASTER_PORT": port}
-        overrides = *QUICK, "trainer=ddp", "trainer.devices=1", "output=out", "-m", "seed=1,0"
+            # As `srun -n 2` leaves them: it sets no SLURM_NTASKS_PER_NODE.
+            env |= {"SLURM_NTASKS": "2", "SLURM_NNODES": "1", "SLURM_JOB_ID": "2"}
+            env |= {"SLURM_PROCID": node, "SLURM_NODEID": "0", "SLURM_LOCALID": node, "SLURM_STEP_ID": "0"}
+            env |= {"SLURM_NODELIST": "127.0.0.1", "MASTER_PORT": port}
+        overrides = *PLAIN, "tracking=none", "output=out", "-m", "seed=1,0"
         nodes.append(start(*JOB, *overrides, program=program, cwd=tmp_path / node, env=env))
     try:
         for process in nodes:
@@ -94,10 +90,10 @@ def test_two_machines_that_share_no_disk(cli, tmp_path, launcher):
     assert (tmp_path / "0/own.safetensors").read_bytes() == (tmp_path / "1/own.safetensors").read_bytes()
     assert {path.name for path in (tmp_path / "1").iterdir()} == {"rows.csv", "test.csv", "own.safetensors"}
     write_data(tmp_path)
-    assert_like_one_process(cli, next(tmp_path.glob("0/out/1-*")))
+    assert_like_one_process(cli, next(tmp_path.glob("0/out/1-*")), PLAIN)
 
 
-def test_cross_validation_in_a_sweep_in_mixed_precision(cli, tmp_path):
+def test_a_padded_network_under_cross_validation_in_a_sweep_in_mixed_precision(cli, tmp_path):
     write_data(tmp_path)
     sweep = (
         "-m",
@@ -107,7 +103,9 @@ def test_cross_validation_in_a_sweep_in_mixed_precision(cli, tmp_path):
         "protocol=cv",
         "protocol.folds=2",
     )
-    folders = cli("train", "rows.csv", *sweep, *QUICK).out.split()
+    folders = cli(
+        "train", "rows.csv", *sweep, "model=dpcnn", "model.blocks=2", *QUICK, "trainer.max_epochs=1"
+    ).out.split()
     assert [(metrics(run)["world_size"], metrics(run)["precision"]) for run in folders] == [
         (2, "bf16-mixed"),
         (1, "bf16-mixed"),

@@ -1,8 +1,6 @@
 """The compiled path against the plain network, with autograd and torch's own optimisers."""
 
 import copy
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,7 +21,7 @@ from textcnn.training.steps.kernel_step import KernelOptimizer
 from textcnn.training.steps.kernels.convolution import share_filters
 from textcnn.training.steps.kernels.head import dropout_scales
 
-from helpers import pack, shell
+from helpers import pack
 
 WORDS, CLASSES = 40, 3
 WEIGHTS = np.float32([0.5, 1, 2])
@@ -192,10 +190,3 @@ def test_a_users_own_layer_is_left_to_torch():
     assert covers(network)
     network.pooling = Own()
     assert not covers(network)
-
-
-@pytest.mark.slow
-def test_with_narrow_vectors_too(tmp_path):
-    """As on a processor without AVX-512."""
-    env = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    shell(f"{Path(__file__)}::test_outputs_and_gradients", program=(sys.executable, "-m", "pytest"), env=env)

@@ -47,7 +47,7 @@ def to_onnx(model: SavedModel) -> onnx.ModelProto:
         logits = op("Add", logits, _ngrams(op, ids, model.ngrams))
     probabilities = op("Sigmoid" if model.multilabel else "Softmax", logits)
     if model.priors:
-        op("Where", _has_known_token(op, ids, Vocabulary(model.words).space), probabilities, model.priors)
+        op("Where", _has_known_token(op, ids, Vocabulary(model.words).blanks), probabilities, model.priors)
     op.nodes[-1].output[0] = "probabilities"
 
     inputs = [
@@ -65,10 +65,11 @@ def _is_before(op: _Graph, tensor: str, axis: int, ends: str) -> str:
     return op("Less", places, op("Unsqueeze", ends, [1]))
 
 
-def _has_known_token(op: _Graph, ids: str, space: int) -> str:
+def _has_known_token(op: _Graph, ids: str, blanks: list[int]) -> str:
     """[batch, 1], as `Vocabulary.knows`."""
-    without_spaces = op("Where", op("Equal", ids, space), 0, ids)
-    return op("Greater", op("ReduceSum", op("Pad", without_spaces, [0, 0, 0, 1]), [1]), 0)
+    for blank in blanks:
+        ids = op("Where", op("Equal", ids, blank), 0, ids)
+    return op("Greater", op("ReduceSum", op("Pad", ids, [0, 0, 0, 1]), [1]), 0)
 
 
 def _embed(op: _Graph, ids: str, model: SavedModel, before: int, after: int) -> str:

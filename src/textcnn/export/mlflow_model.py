@@ -25,7 +25,7 @@ def save_pyfunc(model_folder: Path, target: Path) -> None:
             loader_module=f"{package.name}.runtime.pyfunc",
             data_path=str(model_folder),
             code_paths=[str(package)],
-            pip_requirements=requirements(model, "mlflow", "pandas", "safetensors", runtime),
+            pip_requirements=requirements(model, "mlflow-skinny", "pandas", "safetensors", runtime),
             # No input schema: under one, MLflow hands over a table's first column, whatever it is.
             signature=ModelSignature(None, Schema([answer, ColSpec("double", "probability")])),
         )

@@ -90,11 +90,11 @@ class TextDataModule(pl.LightningDataModule):
         self._attached()
         targets = self.rows.task.as_matrix(self.rows.targets[self.split.test])
         pairs: Any = list(zip(self._test_texts(), targets, strict=True))
-        return DataLoader(pairs, BATCH_TEXTS)
+        return DataLoader(pairs, batch_size=BATCH_TEXTS)
 
     def predict_dataloader(self) -> DataLoader:
         texts: Any = self._test_texts()
-        return DataLoader(texts, BATCH_TEXTS)
+        return DataLoader(texts, batch_size=BATCH_TEXTS)
 
     def _test_texts(self) -> list[str]:
         return [self.rows.texts[row] for row in self.split.test]

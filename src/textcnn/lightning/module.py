@@ -76,7 +76,7 @@ class TextModule(ClassifierModule):
 
     def test_step(self, batch: tuple[list[str], Tensor]) -> None:
         """Logs test/loss and test/accuracy. Under multi-label, all of a text's labels must be right."""
-        texts, targets = batch
+        texts, targets = batch[0], batch[1].cpu()
         task = self.parts.task
         logits = torch.from_numpy(self._predictor.decision_function(texts))
         loss = summed_loss(logits, targets.to(logits), torch.ones_like(logits[0]), task.multilabel)

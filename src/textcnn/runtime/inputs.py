@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -37,8 +38,8 @@ def in_batches(texts: Iterable[str], size: int) -> Iterator[list[str]]:
 
 def _as_columns(inputs: Any) -> Mapping[Any, Any] | None:
     """Of a dict of columns, a list of records, or a table of pandas, Polars, Arrow or `datasets`."""
-    if isinstance(inputs, Mapping):
-        return inputs
+    if isinstance(inputs, Mapping):  # One that holds only numbers, such as a Counter, has texts as its keys.
+        return None if all(map(_holds_numbers, inputs.values())) else inputs
     if isinstance(inputs, list):
         names = dict.fromkeys(name for record in inputs for name in record)
         return {name: [record.get(name) for record in inputs] for name in names}
@@ -46,6 +47,11 @@ def _as_columns(inputs: Any) -> Mapping[Any, Any] | None:
         if hasattr(type(inputs), attribute):
             return {name: inputs[name] for name in getattr(inputs, attribute)}
     return None
+
+
+def _holds_numbers(value: Any) -> bool:
+    first = next(iter(value), None) if isinstance(value, list | tuple) else value
+    return isinstance(first, Number) and first == first  # NaN stands for a missing text.
 
 
 def _choose_columns(names: list[Any], remembered: Sequence[str]) -> list[Any]:

@@ -37,6 +37,8 @@ def run(settings: Settings, work: Path, tracked: Run) -> None:
     keep_only_if_same(unfinished, identity(settings, sorted(work.glob("download/*.json"))))
     tracked.log_settings(settings)
     tracked.log_inputs(work / "download")
+    if settings.vectors:
+        log.info("Using vectors=%s.", settings.vectors.name)
     log_device(settings)
     distributed.run_on_all(partial(_fit_splits, settings, work, tracked), settings)
     write_json(work / "run.json", {"id": tracked.id})

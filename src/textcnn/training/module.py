@@ -49,9 +49,6 @@ class ClassifierModule(pl.LightningModule):
             return optimizer
         return {"optimizer": optimizer, "lr_scheduler": build_scheduler(optimizer, settings.scheduler, self.trainer)}
 
-    def transfer_batch_to_device(self, batch: Any, *_: Any) -> Any:
-        return batch  # The kernels take arrays, and the torch step moves what it needs.
-
     def on_train_epoch_start(self) -> None:
         self.scores = {}
 

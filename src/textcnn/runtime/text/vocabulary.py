@@ -26,7 +26,7 @@ class Vocabulary:
     def __init__(self, words: Sequence[str], spell_unknown: bool = False) -> None:
         self.words, self.spell_unknown = words, spell_unknown
         self._ids = dict(zip(words, count(1)))
-        self.space = self._ids.get(" ", 0)
+        self.blanks = [self._ids[blank] for blank in " \n" if blank in self._ids]  # of a character tokenizer
 
     def ids(self, tokens: Iterable[str]) -> "array[int]":
         if self.spell_unknown:
@@ -34,8 +34,8 @@ class Vocabulary:
         return array("i", [self._ids.get(token, 0) for token in tokens])
 
     def knows(self, texts: Packed) -> np.ndarray:
-        """Which texts have a token of the vocabulary. The space between unknown words does not count."""
-        ids = np.where(texts.ids == self.space, 0, texts.ids) if self.space else texts.ids
+        """Which texts have a token of the vocabulary. Whitespace does not count."""
+        ids = texts.ids * ~np.isin(texts.ids, self.blanks) if self.blanks else texts.ids
         known_before = ids.nonzero()[0].searchsorted(texts.offsets)
         return known_before[1:] > known_before[:-1]
 

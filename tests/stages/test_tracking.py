@@ -203,7 +203,7 @@ def test_a_sweep_in_the_report_and_the_ui_and_then_on_a_server(cli, store, monke
         assert b"MLflow" in urllib.request.urlopen(server).read()
         saved = json.loads(client.get_experiment("1").tags[f"mlflow.sharedViewState.{view}"])
         columns = re.findall(r"`(.*?)`", " ".join(json.loads(saved["state"])["selectedColumns"]))
-        assert columns[:5] == ["accuracy", "macro_f1", "validation_accuracy", "optimizer.lr", "seed"]
+        assert columns[1:6] == ["accuracy", "macro_f1", "validation_accuracy", "optimizer.lr", "seed"]
 
         monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
         for send_texts in (False, True):

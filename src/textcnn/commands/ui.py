@@ -57,14 +57,13 @@ def _opening_page(client: MlflowClient) -> str:
 
 def _saved_view(runs: list[Run]) -> str:
     """A view as the UI saves one. It takes its columns from there, and not from the address."""
-    scores = [f"metrics.`{name}`" for name in SCORES if any(name in run.data.metrics for run in runs)]
-    params = {f"params.`{key}`": 30 + 7 * len(key) for key in _varied_params(runs)}  # With their widths in pixels.
-    columns = [*scores, *params, "attributes.`Dataset`", "attributes.`Models`"]
+    widths = {"attributes.`Run Name`": 250}  # In pixels, for each column in order.
+    widths |= {f"metrics.`{name}`": 95 for name in SCORES if any(name in run.data.metrics for run in runs)}
+    widths |= {f"params.`{key}`": 30 + 7 * len(key) for key in _varied_params(runs)}
     if any("dvc.experiment" in run.data.tags for run in runs):
-        columns.append("tags.`dvc.experiment`")
-    widths = dict.fromkeys(scores, 95) | params
-    widths |= {"attributes.`Run Name`": 240, "attributes.`Dataset`": 200, "attributes.`Models`": 100}
-    state = {"selectedColumns": columns, "columnOrder": columns, "columnWidths": widths}
+        widths["tags.`dvc.experiment`"] = 130
+    widths |= {"attributes.`Dataset`": 210, "attributes.`Models`": 100}
+    state = {"selectedColumns": list(widths), "columnOrder": list(widths), "columnWidths": widths}
     return json.dumps({"name": "Scores and settings", "createdAt": int(time.time() * 1000), "state": json.dumps(state)})
 
 

@@ -207,7 +207,8 @@ def test_a_sweep_in_the_report_and_the_ui_and_then_on_a_server(cli, store, monke
 
         monkeypatch.setenv("MLFLOW_TRACKING_URI", server)
         for send_texts in (False, True):
-            cli(*job, "tracking.experiment=remote", f"tracking.send_texts={send_texts}", "tracking.log_model=true")
+            sending = f"tracking.send_texts={send_texts}", f"tracking.log_model={not send_texts}"
+            cli(*job, "tracking.experiment=remote", *sending)
             client, [*_, run] = runs(server)
             folder = Path(client.download_artifacts(run.info.run_id, ""))
             sent = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file()) + str(run).encode()

@@ -69,7 +69,9 @@ def _row_variance(pairs: Sequence[Pair]) -> _Variance:
         parts.append((difference - difference.mean()) / len(pairs))
     by_row = np.bincount(np.concatenate(rows), np.concatenate(parts))
     count = len(rows[0])
-    return _Variance(by_row @ by_row * count / (count - 1), count - 1) if count > 1 else _Variance(1, 1)
+    if count == 1:  # One row says nothing.
+        return _Variance(1, 1)
+    return _Variance(float(by_row @ by_row) * count / (count - 1), count - 1)
 
 
 def _margin(variances: Sequence[_Variance]) -> float:

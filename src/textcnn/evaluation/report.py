@@ -60,8 +60,9 @@ class Report:
         """Each epoch's mean over the fits, as far as all of them ran."""
         means = []
         for epochs in zip(*self.histories.values(), strict=False):
-            number, *values = zip(*map(astuple, epochs), strict=True)
-            means.append(Epoch(number[0], *(None if None in column else fmean(column) for column in values)))
+            numbers, train_losses, *validation = zip(*map(astuple, epochs), strict=True)
+            validation_means = [None if None in scores else fmean(scores) for scores in validation]
+            means.append(Epoch(numbers[0], fmean(train_losses), *validation_means))
         return means
 
     def log(self) -> None:

@@ -115,7 +115,7 @@ def _describe_difference(row: Row) -> str:
 
 
 def _escape_latex(text: str) -> str:
-    return text.translate(str.maketrans(_LATEX))  # type: ignore[arg-type]
+    return text.translate(str.maketrans(_LATEX))
 
 
 def _with_minus_signs(cell: str) -> str:

@@ -65,7 +65,10 @@ def test_the_baseline_is_the_centre_and_other_folds_or_data_are_never_paired():
     results = [result(folds, a=1), result(folds), result(folds, b=1), result(folds, "other", a=2), edited]
     together, *apart = compare(results, Metric())
     assert [row.variant for row in together.rows] == ["baseline", "a=1", "b=1"]
-    assert [[row.difference for row in table.rows] for table in apart] == [[None], [None]]
+    assert [(row.variant, row.difference) for table in apart for row in table.rows] == [
+        ("a=2", None),
+        ("baseline", None),
+    ]
 
 
 def test_settings_and_splits_that_differ_get_names_that_differ():

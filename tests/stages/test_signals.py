@@ -71,5 +71,5 @@ def test_a_stop_that_looks_like_a_mistake_keeps_the_search(cli, monkeypatch):
     before_call(monkeypatch, search, "suggest", 1, lambda: stop_and_wrap(search.UserError()))
     job = "tune", *SMALL, "tune.trials=2", "tracking=none", "output=out"
     assert cli(*job, ok=False).err.endswith("Stopped.\n")
-    assert "Going on after trial" in cli(*job).err
+    assert "Resuming" in cli(*job).err
     assert Path("out/model").is_dir()

@@ -136,7 +136,8 @@ def compare(results: Sequence[Result], metric: Metric) -> list[Table]:
     by_setting = number_groups((run.checksum, *sorted(run.splitting.items()), _setting(run)) for run in results)
     groups = _group(results, join_groups(by_splits, by_setting))
     firsts = [group[0] for group in groups]
-    return [Table(group[0].dataset, _condition(group[0], firsts), _rows(group, metric)) for group in groups]
+    tables = [Table(group[0].dataset, _condition(group[0], firsts), _rows(group, metric)) for group in groups]
+    return [_with_named_baseline(table, tables) for table in tables]
 
 
 def _rows(results: Sequence[Result], metric: Metric) -> list[Row]:
@@ -184,6 +185,14 @@ def _pool(runs: Sequence[Result], key: str) -> Fits:
 def _with_unique_name(row: Row, rows: Sequence[Row]) -> Row:
     namesakes = [other.settings for other in rows if other.variant == row.variant]
     return replace(row, changes=row.changes | _differing(row.settings, namesakes))
+
+
+def _with_named_baseline(table: Table, tables: Sequence[Table]) -> Table:
+    """Tables of one title may differ in their baselines, which then cannot all be called "baseline"."""
+    first = next(other for other in tables if other.title == table.title)
+    baseline, *others = table.rows
+    changes = _changes(baseline.settings, first.rows[0].settings) | baseline.changes
+    return replace(table, rows=[replace(baseline, changes=changes), *others])
 
 
 def _condition(run: Result, firsts: Sequence[Result]) -> str:

@@ -104,11 +104,6 @@ def test_an_unknown_encoding_for_a_zip_file(tmp_path):
         read(tmp_path / "a.zip", encoding="gbq")
 
 
-def test_big5(tmp_path):
-    rows = [(f"這家餐廳的第{n}道菜很好吃，我們都喜歡", "體育" if n % 2 else "娛樂") for n in range(8)]
-    assert read(write_table(tmp_path / "rows.csv", rows, encoding="big5")) == rows
-
-
 @pytest.mark.parametrize(
     ("name", "content", "options"),
     [

@@ -5,12 +5,13 @@ import posixpath
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 
 import chardet
 
 from textcnn.data.files.table import SPLITS, ReadOptions, Record, Table, errors_in
-from textcnn.data.files.textfile import detect_encoding, read_lines
+from textcnn.data.files.textfile import detect_encoding, is_utf8, read_lines
 from textcnn.runtime.errors import require
 from textcnn.runtime.limits import check_length
 
@@ -51,13 +52,16 @@ def class_table(files: Files, options: ReadOptions) -> Table:
         "Its folders are splits, not classes. Name one of them; to train, give the other as dataset.test_path.",
     )
 
+    # One short text says little about its code page, so the files that need one are judged together.
+    contents = (read() for read in files.values())
+    code_page = options.encoding or detect_encoding(filterfalse(is_utf8, contents), options)
+
     def records() -> Iterator[Record]:
         for number, (name, label) in enumerate(labels.items(), 1):
             with errors_in(name):
                 data = files[name]()
-                text = "".join(
-                    read_lines(io.BytesIO(data), options.encoding or detect_encoding(data, options), options)
-                )
+                encoding = "utf-8" if is_utf8(data) and not options.encoding else code_page
+                text = "".join(read_lines(io.BytesIO(data), encoding, options))
                 check_length(text, "It")
             yield Record(number, [str(name), text, label])
 

@@ -65,7 +65,7 @@ def _open(path: Path, options: ReadOptions, stack: ExitStack, may_unpack: bool =
     for magic, unpack in _COMPRESSED.items():
         if start.startswith(magic) and may_unpack:
             return _open(_copy(unpack(path), path.stem, stack), options, stack)
-    return _open_text(path, options)
+    return _open_text(path, options.encoding or detect_encoding(file, options), options)
 
 
 def _open_zip(file: IO[bytes], options: ReadOptions, stack: ExitStack, may_unpack: bool) -> Table:
@@ -97,8 +97,7 @@ def _copy(stream: IO[bytes], name: str, stack: ExitStack) -> Path:
     return path
 
 
-def _open_text(path: Path, options: ReadOptions) -> Table:
-    encoding = options.encoding or detect_encoding(path.read_bytes(), options)
+def _open_text(path: Path, encoding: str, options: ReadOptions) -> Table:
     suffix = path.suffix.lower()
     lines = read_lines(path.open("rb"), encoding, options)
     head = [] if suffix in _JSON_SUFFIXES else list(islice(lines, SAMPLE_ROWS))
@@ -116,17 +115,23 @@ def _open_text(path: Path, options: ReadOptions) -> Table:
 
     separator = (options.separator or find_separator(filled)).replace(r"\t", "\t")
     require(len(separator) == 1 and separator not in '"\r\n', "The separator must be one character, and no quote mark.")
-    names = {*TEXT_NAMES, *map(normalise, options.expected)}
-    has_header = (
-        separator in first and ", " not in first and not names.isdisjoint(map(normalise, first.split(separator)))
-    )
-    has_tabs = filled and all("\t" in line.strip() for line in filled)
-    is_table = suffix in _TABLE_SUFFIXES or options.separator or options.header or has_header or has_tabs
-    if options.plain_lines and not is_table:
+    if options.plain_lines and suffix not in _TABLE_SUFFIXES and not _is_table(filled, separator, options):
         records = (Record(number, [line.removesuffix("\n")]) for number, line in enumerate(lines, 1))
         return Table(["text"], records, f"lines, {encoding}")
     records = split_records(lines, separator, options, head)
     return grid_table(records, options, f"cells separated by {separator!r}, {encoding}", separator)
+
+
+def _is_table(lines: list[str], separator: str, options: ReadOptions) -> bool:
+    """Whether a text file has columns, rather than one text a line."""
+    if options.separator or options.header:
+        return True
+    if not lines:
+        return False
+    cells = lines[0].strip().split(separator)
+    names = {*TEXT_NAMES, *map(normalise, options.expected)}
+    has_header = len(cells) > 1 and ", " not in lines[0] and not names.isdisjoint(map(normalise, cells))
+    return has_header or all("\t" in line.strip() for line in lines)
 
 
 def _fasttext_record(record: Record) -> Record:

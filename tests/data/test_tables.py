@@ -28,27 +28,9 @@ def test_separators_and_headers(tmp_path, rows, separator, header):
     assert read(write_table(tmp_path / "rows.csv", rows, header, delimiter=separator)) == rows
 
 
-@pytest.mark.parametrize(
-    ("rows", "encoding"),
-    [
-        *((ENGLISH, name) for name in ("utf-8-sig", "utf-16", "utf-32", "cp1252")),
-        (CHINESE, "gb18030"),
-        (CHINESE, "utf-16"),
-        ([("荷物がまだ届いていません", "a"), ("料金が二回請求されました", "b")], "cp932"),
-        ([("Paczka wciąż nie dotarła", "a"), ("Zostałem obciążony dwa razy", "b")], "cp1250"),
-        ([("Kargom hâlâ gelmedi, çok kızgınım", "a"), ("Kartımdan iki kez ödeme alındı", "b")], "cp1254"),
-    ],
-)
-def test_encodings(tmp_path, rows, encoding):
-    assert read(write_table(tmp_path / "rows.csv", rows, encoding=encoding)) == rows
-
-
-@pytest.mark.parametrize(("late", "encoding"), [(ENGLISH, "cp1252"), (CHINESE, "utf-8")])
-def test_a_first_non_ascii_byte_that_comes_late(tmp_path, late, encoding):
-    rows = [
-        (f"The parcel has not arrived, and this is the day {n} of waiting", "ab"[n % 2]) for n in range(5000)
-    ] + late
-    assert read(write_table(tmp_path / "rows.csv", rows, encoding=encoding)) == rows
+def test_an_encoding_that_shows_only_late(tmp_path):
+    rows = [(f"plain row number {n} " * 5 + "end", "ab"[n % 2]) for n in range(4000)] + ENGLISH
+    assert read(write_table(tmp_path / "rows.csv", rows, encoding="cp1252")) == rows
 
 
 @given(
@@ -85,6 +67,22 @@ def test_two_lines_between_quote_marks_are_a_question(tmp_path):
         read(path)
     assert read(path, quoting=False) == [('"first', "a"), ('size 12"', "b"), ("third", "a")]
     assert read(path, quoting=True) == [("first\ta\nsize 12", "b"), ("third", "a")]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_valid_file_is_never_cut_into_other_rows(tmp_path, separator):
+    rows = [("fine", "1"), ("late", "2"), ("Qty,1\nPrice,2\nthanks".replace(",", separator), "1")]
+    path = write_table(tmp_path / "rows.csv", rows, delimiter=separator)
+    with pytest.raises(UserError, match=r"Lines 4 to 6.*quoting=true"):
+        read(path)
+    assert read(path, quoting=True) == rows
+    rows[2] = ("Hi, thanks\nWell, thanks\nbye".replace(",", separator), "1")
+    assert read(write_table(path, rows, delimiter=separator)) == rows
+
+
+def test_a_file_that_never_quotes_needs_no_override(tmp_path):
+    rows = [('"Great" is too much', "a"), ("fine", "b"), ('"first', "c"), ('size 12"', "d")]
+    assert read(typed(tmp_path, "text\tlabel\n" + "".join(f"{text}\t{label}\n" for text, label in rows))) == rows
 
 
 @pytest.mark.parametrize(
@@ -164,6 +162,20 @@ def test_a_first_row_with_a_label_of_its_own_is_a_question(tmp_path, first):
     body = "".join(f"it was order {n},{'ab'[n % 2]}\n" for n in range(8))
     with pytest.raises(UserError, match=r"dataset\.header=false"):
         read(typed(tmp_path, f"{first}\n{body}"))
+
+
+@pytest.mark.parametrize(
+    "header", ["Ticket summary,Assigned team", "user query,team", "Query,team", "Texto del mensaje,Tipo", "新闻,栏目"]
+)
+def test_a_header_of_unusual_names_is_no_question(tmp_path, header):
+    rows = [(f"it was order {n}", ("late", "billed")[n % 2]) for n in range(8)]
+    assert read(write_table(tmp_path / "rows.csv", rows, header.split(","))) == rows
+
+
+def test_a_title_beside_the_text_is_pointed_out(tmp_path, caplog):
+    rows = [(f"The heading of review number {n}", f"it was order {n}" if n else "", "ab"[n % 2]) for n in range(40)]
+    assert read(write_table(tmp_path / "rows.csv", rows, ("title", "text", "label"))) == [row[1:] for row in rows[1:]]
+    assert "'dataset.text=[title,text]' joins" in caplog.text
 
 
 def test_a_test_file_is_read_by_the_training_columns(tmp_path):

@@ -18,9 +18,10 @@ def excel_table(file: IO[bytes], options: ReadOptions) -> Table:
         book = calamine.CalamineWorkbook.from_filelike(file)
         names = [name for name in book.sheet_names if normalise(name) == normalise(options.sheet or name)]
         require(names, f"There is no sheet {options.sheet!r}. The sheets are {listing(book.sheet_names)}.")
-        sheets: dict[str, Any] = {name: sheet for name in names if (sheet := book.get_sheet_by_name(name)).start}
+        sheets: dict[str, Any] = {name: book.get_sheet_by_name(name) for name in names}
     except calamine.CalamineError as error:
         raise UserError(f"It cannot be read as a workbook ({error}). Save it again, without a password.") from error
+    sheets = {name: sheet for name, sheet in sheets.items() if sheet.start}
     require(sheets, "It is empty.")
 
     # Beside a sheet with a text column, a shorter one without is taken for notes.
@@ -32,7 +33,8 @@ def excel_table(file: IO[bytes], options: ReadOptions) -> Table:
     require(len(likely) == 1, f"Several sheets hold rows. Add one of: {choices}")
     sheet = sheets[likely[0]]
     rows = (map(_whole_number, row) for row in sheet.to_python())
-    return replace(grid_table(to_records(rows, sheet.start[0] + 1), options, f"Excel, sheet {likely[0]}"), unit="row")
+    table = grid_table(to_records(rows, sheet.start[0] + 1), options, f"Excel, sheet {likely[0]}")
+    return replace(table, unit="row")
 
 
 def _whole_number(value: Any) -> Any:

@@ -61,7 +61,8 @@ class Columns:
         free = [n for n in range(len(self.names)) if n not in taken]
         require(free, "There is no column left for the text.")
         varied = [n for n in free if not repeats(self.cells[n])] or free
-        wordy = [n for n in varied if self.letters[n] >= max(self.letters[other] for other in varied) / 2]
+        most_letters = max(self.letters[n] for n in varied)
+        wordy = [n for n in varied if self.letters[n] >= most_letters / 2]
         candidates = [n for n in self._named(TEXT_NAMES) if n in free] or wordy
         prose = [n for n in wordy if self.letters[n] > _PROSE_LETTERS and n not in candidates]
         # A column named "review" may hold stars, and one named "comment" a few stock notes.
@@ -73,17 +74,19 @@ class Columns:
         return [text]
 
     def check_other_texts(self, text: int, taken: Collection[int]) -> None:
-        """Stop at a column that belongs with the inferred text: a title, or prose where the text is empty."""
+        """Stop if many rows have their text in another column than the inferred one. Point out an unused title."""
         for n in sorted(set(range(len(self.names))) - {text, *taken}):
-            is_title = normalise(self.names[n]) in _TITLE_NAMES and self.letters[n] > _PROSE_LETTERS
+            is_title = normalise(self.names[n]) in _TITLE_NAMES
             in_gaps = [own for own, cell in zip(self.cells[n], self.cells[text], strict=True) if not cell]
-            fills_gaps = max(map(_count_letters, in_gaps), default=0) > _PROSE_LETTERS and not repeats(self.cells[n])
+            lost = sum(_count_letters(cell) > _PROSE_LETTERS for cell in in_gaps)
             both = self.options.override("text", [self._spell(column) for column in sorted((n, text))])
             require(
-                not is_title and not fills_gaps,
+                lost <= len(self.cells[n]) / 20 or (repeats(self.cells[n]) and not is_title),
                 f"The columns {self.names[n]!r} and {self.names[text]!r} both hold text. "
                 f"Add {both} to join them, or {self.options.override('text', self._spell(text))}",
             )
+            if is_title:
+                log.warning("The column %r is not used. %s joins it to the text.", self.names[n], both)
 
     def labels(self, remembered: Sequence[str], taken: Collection[int]) -> list[int]:
         """One column, unless the user names one for each label."""

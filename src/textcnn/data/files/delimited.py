@@ -4,10 +4,10 @@ import csv
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import mode
 
-from textcnn.data.files.table import ReadOptions, Record
+from textcnn.data.files.table import SAMPLE_ROWS, ReadOptions, Record
 from textcnn.runtime.errors import require
 from textcnn.runtime.limits import MAX_LINE_CHARACTERS
 
@@ -20,7 +20,7 @@ def find_separator(head: Sequence[str]) -> str:
     """The separator that splits the most records into the same number of cells."""
 
     def agreement(separator: str) -> float:
-        records = list(split_records(head, separator, ReadOptions(quoting=True)))
+        records = list(_parse(head, separator))
         votes = Counter[int]()
         for record in records:
             if len(record.cells) > 1:
@@ -30,47 +30,68 @@ def find_separator(head: Sequence[str]) -> str:
     return max(SEPARATORS, key=agreement)
 
 
-def split_records(
-    lines: Iterable[str], separator: str, options: ReadOptions, head: Sequence[str] = ()
-) -> Iterator[Record]:
+def split_records(lines: Iterable[str], separator: str, options: ReadOptions, head: Sequence[str]) -> Iterator[Record]:
     """`head` is the file's first lines, which show what its rows are like."""
+    if options.quoting is False:
+        return (Record(number, line.removesuffix("\n").split(separator)) for number, line in enumerate(lines, 1))
+    if options.quoting:
+        return _parse(lines, separator)
+    sample = [record for record in _parse(head, separator) if not record.is_blank]
+    width = mode([len(record.cells) for record in sample] or [0])
+    values = {item for record in sample for item in enumerate(record.cells)}
+    # The end of `head` may cut a quoted text in two.
+    has_stray_quotes = any(record.has_stray_quote for record in sample if record.line < SAMPLE_ROWS / 2)
+
+    def hides_rows(number: int, lines: list[str], cells: list[str]) -> bool:
+        """Whether a record of several lines is really several rows, between two stray quote marks."""
+        rows = [line.removesuffix("\n").split(separator) for line in lines if line.strip()]
+        complete = [row for row in rows if len(row) == width]
+        if width == 1 or len(complete) <= 0.75 * len(rows):
+            return False
+        if len(cells) != width:
+            return True
+        is_unlike_prose = separator != "," and (has_stray_quotes or len(rows) > 5)
+        if not is_unlike_prose and not _has_labels(complete, values):
+            return False
+        span = f"Lines {number} to {number + len(lines) - 1}"
+        one, several = options.override("quoting", True), options.override("quoting", False)
+        is_whole_file = len(sample) <= 2 < len(rows)  # A header and one row are no dataset.
+        require(
+            has_stray_quotes or is_whole_file,
+            f"{span} could be one row. Add {one} if so, or {several} if their quote marks are text.",
+        )
+        log.warning("%s are read as rows with stray quote marks. %s makes them one row.", span, one)
+        return True
+
+    return _parse(lines, separator, hides_rows)
+
+
+def _has_labels(rows: list[list[str]], known: set[tuple[int, str]]) -> bool:
+    """Whether most cells of some column occur again, here or among the known pairs of a column and a cell."""
+    # In prose, a space follows the separator.
+    items = [(column, cell) for row in rows for column, cell in enumerate(row) if cell[:1].strip()]
+    counts = Counter(items)
+    repeated = Counter(item[0] for item in items if item in known or counts[item] > 1)
+    return max(repeated.values(), default=0) > len(rows) / 2
+
+
+def _parse(
+    lines: Iterable[str], separator: str, hides_rows: Callable[[int, list[str], list[str]], bool] | None = None
+) -> Iterator[Record]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    sample = [row for row in csv.reader(head, delimiter=separator) if row]
-    width = mode([len(row) for row in sample] or [0])
-    values = {item for row in sample for item in enumerate(row) if item[1]}
     source = enumerate(lines, 1)
     unread: list[tuple[int, str]] = []
 
     def next_line() -> tuple[int, str] | None:
         return unread.pop() if unread else next(source, None)
 
-    def hides_rows(number: int, lines: list[str], cells: list[str]) -> bool:
-        """Whether a record of several lines is really several rows, between two stray quote marks."""
-        rows = [line.rstrip("\n").split(separator) for line in lines if line.strip()]
-        if width == 1 or sum(len(row) == width for row in rows) <= 0.75 * len(rows):
-            return False
-        if len(cells) != width:
-            return True
-        text = next(n for n, cell in enumerate(cells) if "\n" in cell)
-        quoted = [*enumerate(rows[0])][text + 1 :] + [*enumerate(rows[-1])][:text]
-        holds_label = not values.isdisjoint(quoted) or any(item in enumerate(cells) for item in quoted)
-        is_unclear = len(rows) == 2 if holds_label else len(rows) > 5 and separator != ","
-        span = f"Lines {number} to {number + len(lines) - 1}"
-        one, several = options.override("quoting", True), options.override("quoting", False)
-        require(
-            not is_unclear, f"{span} could be one row. Add {one} if so, or {several} if their quote marks are text."
-        )
-        if holds_label:
-            log.warning("%s are read as rows with stray quote marks. %s makes them one row.", span, one)
-        return holds_label
-
     for number, line in iter(next_line, None):
-        if '"' not in line or options.quoting is False:
+        if '"' not in line:
             yield Record(number, line.removesuffix("\n").split(separator))
             continue
         cells, rest = _parse_strictly(line, iter(next_line, None), separator)
-        may_hide_rows = rest and not options.quoting
-        if not cells or (may_hide_rows and hides_rows(number, [line, *dict(rest).values()], cells)):
+        span = [line, *(text for _, text in rest)]
+        if not cells or (rest and hides_rows and hides_rows(number, span, cells)):
             unread.extend(reversed(rest))
             yield Record(number, _split_leniently(line.removesuffix("\n"), separator), has_stray_quote=True)
         else:

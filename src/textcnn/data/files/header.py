@@ -92,22 +92,39 @@ def _is_header(rows: list[list[str]], has_usual_name: bool, options: ReadOptions
         return True
     if any(_are_values([name]) or normalise(name) in map(normalise, cells) for name, cells in columns):
         return False
-    categories = [Counter(cells) for _, cells in columns if cells and repeats(cells)]
+    categories = [(name, cells) for name, cells in columns if cells and repeats(cells)]
     if has_usual_name or not categories or len(columns) == 1:
         return has_usual_name
 
     # The row has a value that no other row has: it names a column, or it is the one row of a class.
     names = [name for name, _ in columns]
-    are_names = all(len(name.encode()) <= 30 and (" " not in name or name.istitle()) for name in names)
-    if are_names and len({name[0].isupper() for name in names}) == 1:
+    if _are_column_names(names, categories):
         return True
+    has_rare_classes = all(1 in Counter(cells).values() for _, cells in categories)
     is_long = any(len(name.encode()) > 40 and not name.endswith("?") for name in names)
     require(
-        is_long and all(1 in counts.values() for counts in categories),
+        is_long and has_rare_classes,
         f"The first row, {names!r:.100}, could be a header or data. "
         f"Add {options.override('header', True)} if it names the columns, or else {options.override('header', False)}",
     )
     return False
+
+
+def _are_column_names(names: list[str], categories: list[tuple[str, list[str]]]) -> bool:
+    """Whether the cells are short, and unlike a text with its label, such as `Cancel my order,cancel`."""
+    most_words = max(len(name.split()) for name in names)
+    if most_words > 5 or any(len(name.encode()) > 40 for name in names):
+        return False
+    if any(_style(name) not in map(_style, cells) for name, cells in categories):
+        return True
+    words = Counter(normalise(" ".join(names)).split())
+    is_label_in_text = any(words[normalise(name)] > 1 for name, _ in categories)
+    have_one_case = len({name[0].isupper() for name in names}) == 1
+    return not is_label_in_text and (most_words == 1 or have_one_case)
+
+
+def _style(cell: str) -> tuple[bool, bool, bool]:
+    return cell[0].isupper(), cell.isupper(), " " in cell
 
 
 def _are_values(cells: list[str]) -> bool:

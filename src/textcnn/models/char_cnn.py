@@ -11,6 +11,8 @@ from . import char_shortcut
 from .embedding import Embedding
 from .network import Network, pad
 
+FEW_ROWS = 1000
+
 
 class CharCNN(Network):
     """Convolutions over a fixed number of positions, then dense layers."""
@@ -32,6 +34,7 @@ class CharCNN(Network):
         self.hidden = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(sizes))
         self.dropout = nn.Dropout(settings.dropout)
         self.output = nn.Linear(sizes[-1], classes)
+        self.starts_shallow = True
         self._init_shallow()
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
@@ -49,6 +52,14 @@ class CharCNN(Network):
             x = self.dropout(layer(x).relu())
         return self.output(x)
 
+    def lr_scales(self, rows: int) -> dict[nn.Parameter, float]:
+        """With few rows, the deep layers would memorise them before the first layer had found the words."""
+        if rows >= FEW_ROWS or not (self.starts_shallow and self.embedding.is_one_hot):
+            return {}
+        share = rows / FEW_ROWS
+        deep = [*self.convolutions[1:].parameters(), *self.hidden.parameters()]
+        return dict.fromkeys(deep, share) | dict.fromkeys(self.convolutions[0].parameters(), min(share**-0.5, 4))
+
     def squared_weights(self) -> Tensor:
         """The sum that Huang and Wang's L2 term penalises."""
         weights = [*self.embedding.parameters(), *(convolution.weight for convolution in self.convolutions)]
@@ -65,6 +76,7 @@ class CharCNN(Network):
 
     def init_gaussian(self) -> None:
         """As in the paper."""
+        self.starts_shallow = False
         for layers in (self.convolutions, self.hidden, self.output):
             for weights in layers.parameters():
                 nn.init.normal_(weights, std=self.settings.gaussian_std)

@@ -19,6 +19,10 @@ class Network(nn.Module):
         """The same function, by any shortcut that pays on a CPU."""
         return self(ids, lengths)
 
+    def lr_scales(self, rows: int) -> dict[nn.Parameter, float]:
+        """The weights whose learning rate differs from the optimizer's, given so many training rows."""
+        return {}
+
     def constrain(self) -> None:
         """Called after each step."""
 

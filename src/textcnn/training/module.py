@@ -1,6 +1,7 @@
 """The LightningModule. It logs once an epoch: `self.log` in every step would add a third to a compiled one."""
 
 import math
+from collections import defaultdict
 from typing import Any
 
 import pytorch_lightning as pl
@@ -38,13 +39,16 @@ class ClassifierModule(pl.LightningModule):
         return self.network(ids, lengths)
 
     def configure_optimizers(self) -> Any:
-        settings, table = self.parts.settings, self.network.embedding.tuned
-        if table is None or settings.embedding.lr_scale == 1:
-            optimizer = self.step.configure_optimizer(self.network.parameters())
-        else:
-            others = [weights for weights in self.network.parameters() if weights is not table]
-            optimizer = self.step.configure_optimizer([{"params": others}, {"params": [table]}])
-            optimizer.param_groups[1]["lr"] *= settings.embedding.lr_scale
+        settings = self.parts.settings
+        scales = self.network.lr_scales(self.parts.training_rows)
+        if (table := self.network.embedding.tuned) is not None:
+            scales[table] = settings.embedding.lr_scale
+        by_scale = defaultdict(list)
+        for weights in self.network.parameters():
+            by_scale[scales.get(weights, 1)].append(weights)
+        optimizer = self.step.configure_optimizer([{"params": weights} for weights in by_scale.values()])
+        for group, scale in zip(optimizer.param_groups, by_scale, strict=True):
+            group["lr"] *= scale
         if not settings.scheduler.plugin:
             return optimizer
         return {"optimizer": optimizer, "lr_scheduler": build_scheduler(optimizer, settings.scheduler, self.trainer)}

@@ -27,6 +27,7 @@ class FixedParts:
     settings: Settings
     task: Task
     words: list[str]
+    training_rows: int
     priors: list[float]  # each class's share of the training rows
     class_weights: np.ndarray
     columns: Sequence[str] = ()
@@ -84,7 +85,7 @@ def initialise(corpus: Corpus, rows: np.ndarray, settings: Settings) -> tuple[Fi
     originals = corpus.examples.targets[corpus.originals(rows)]
     priors = (task.counts(originals) / len(originals)).tolist()
     class_weights = task.class_weights(train.targets, settings.trainer.class_weights == "balanced")
-    return FixedParts(settings, task, words, priors, class_weights, corpus.columns), network
+    return FixedParts(settings, task, words, len(originals), priors, class_weights, corpus.columns), network
 
 
 def build_network(table: torch.Tensor, task: Task, settings: Settings) -> Network:

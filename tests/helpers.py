@@ -102,9 +102,15 @@ pack = Packed.join
 
 
 def runs(uri=None):
-    """Every MLflow run, oldest first."""
+    """Every MLflow run, oldest first, each followed by its child runs."""
     from mlflow import MlflowClient
 
     client = MlflowClient(uri or f"sqlite:///{Path('mlflow.db').resolve().as_posix()}")
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]
-    return client, client.search_runs(experiments, order_by=["start_time"])
+    found = client.search_runs(experiments)
+    starts = {run.info.run_id: run.info.start_time for run in found}
+
+    def place(run):
+        return starts[run.data.tags.get("mlflow.parentRunId", run.info.run_id)], -run.info.start_time
+
+    return client, sorted(found, key=place)

@@ -118,6 +118,12 @@ def test_the_saved_config_gives_the_same_settings():
         assert to_settings(yaml.safe_load(to_yaml(settings))) == settings
 
 
+def test_a_loggers_credentials_are_not_saved():
+    settings = compose_settings(["+logger.web={_target_:pytorch_lightning.loggers.CometLogger,api_key:s3cret}"])
+    assert settings.logger["web"]["api_key"] == "s3cret"
+    assert "s3cret" not in to_yaml(settings)
+
+
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [

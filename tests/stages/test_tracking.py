@@ -86,11 +86,11 @@ def test_folds_are_child_runs_and_the_guide_finds_their_parent(cli, store):
     losses = [run.data.metrics["curves/train_loss"] for run in (without_model, first, second)]
     assert losses[0] == pytest.approx(np.mean(losses[1:]))
 
-    [search] = re.findall(r"^has_model = .*\n.*run_id\[0\]$", (ROOT / "docs/guide.md").read_text("utf-8"), re.MULTILINE)
+    [search] = re.findall(r"^run = .*run_id\[0\]$", (ROOT / "docs/guide.md").read_text("utf-8"), re.MULTILINE)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MLFLOW_TRACKING_URI", tracking_uri())
         exec(search, names := {"mlflow": mlflow})
-    assert names["run"] == parent.info.run_id
+    assert names["run"] == without_model.info.run_id  # The latest run, and not one of its folds.
 
     cli("report", "textcnn", "--metric", "validation_loss", "-o", "report")
     adam, sgd = read_table("report/results.csv")

@@ -1,4 +1,4 @@
-"""The compiled path against the plain network, with autograd and torch's own optimisers."""
+"""The compiled path against the plain network, with autograd and torch's own optimizers."""
 
 import copy
 
@@ -107,7 +107,7 @@ def test_adversarial_gradients_are_those_at_the_worst_nearby_vectors(variant):
 
 
 def torch_step(network, settings):
-    """Torch's own optimisers. Under Adam the table goes to SparseAdam, with the rows that occur."""
+    """Torch's own optimizers. Under Adam the table goes to SparseAdam, with the rows that occur."""
     table = network.embedding.tuned
     is_row_wise = settings.name == "adam" and table is not None
     others = [parameter for parameter in network.parameters() if not (is_row_wise and parameter is table)]

@@ -95,4 +95,4 @@ def run_name(settings: Settings, overrides: Iterable[str], varied: Container[str
 
 def slug(name: str) -> str:
     """A run's name as part of a folder's."""
-    return "-".join(re.findall(r"\w+(?:\.\w+)*", name)).encode()[:80].decode(errors="ignore")
+    return "-".join(re.findall(r"\w+(?:\.\w+)*", name)).encode()[:80].decode(errors="ignore").rstrip(".-")

@@ -1,6 +1,7 @@
 """In a config file, the arguments of the user's code stand beside our keys. In the settings they are kept apart."""
 
 import inspect
+import re
 from dataclasses import fields
 from typing import Any
 
@@ -23,6 +24,7 @@ OUR_KEYS = {
 _BUILT_IN = {"tokenizer": TokenizerSettings, "augment": AugmentSettings, "optimizer": OptimizerSettings}
 # Hydra's own. A plug-in is always called with what only training can give it, and with plain values.
 _IGNORED = ("_partial_", "_convert_", "_recursive_")
+_SECRET = re.compile(r"(^|_)(api_?key|access_key|token|password|secret)$", re.IGNORECASE)
 _RESERVED_TRAINER_ARGUMENTS = {
     "callbacks": "Use the group callbacks.",
     "logger": "Use the group logger.",
@@ -46,11 +48,14 @@ def separate_plugins(config: dict[str, Group]) -> None:
 
 
 def join_plugins(config: dict[str, Group]) -> None:
-    """The reverse of `separate_plugins`."""
+    """The reverse of `separate_plugins`, less any credentials: the result is printed, saved and tracked."""
     for name, ours in OUR_KEYS.items():
         if plugin := config[name].pop("plugin", None):
             kept = {key: config[name][key] for key in ours if config[name].get(key)}
             config[name] = {"name": config[name]["name"]} | plugin | kept
+    for entry in (*config["callbacks"].values(), *config["logger"].values()):
+        for key in list(filter(_SECRET.search, entry)):
+            del entry[key]
     config["trainer"] |= config["trainer"].pop("arguments")
 
 

@@ -149,8 +149,12 @@ class Run:
     def _get_or_create_child(self, client: "MlflowClient", name: str) -> str:
         if existing := self._children(client, f"tags.fit = '{name}'"):
             return existing[0]
-        experiment = client.get_run(str(self.id)).info.experiment_id
-        return client.create_run(experiment, tags={store.PARENT_TAG: self.id, "fit": name}, run_name=name).info.run_id
+        parent = client.get_run(str(self.id)).info
+        # Searches list the latest start first. That must be the run itself, which has the model, and not its last fold.
+        earlier = self._children(client, "tags.fit LIKE '%'")
+        start_time = parent.start_time - 1 - len(earlier)
+        tags = {store.PARENT_TAG: self.id, "fit": name}
+        return client.create_run(parent.experiment_id, start_time, tags, run_name=name).info.run_id
 
     def _is_stored_locally(self) -> bool:
         location = self._try(lambda client: client.get_run(str(self.id)).info.artifact_uri) or ""

@@ -1,3 +1,4 @@
+import logging
 import os
 import sys
 
@@ -48,9 +49,14 @@ def cli(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture(autouse=True)
 def logs_reach_pytest():
-    """A command gives the package's logger a handler of its own."""
+    """A command gives the package's logger a handler of its own, and Hydra's --info gives the root logger one."""
+    root, log = logging.getLogger(), logging.getLogger("textcnn")
+    handlers, level = list(root.handlers), root.level
     yield
-    log = console.logging.getLogger("textcnn")
+    root.handlers = [
+        handler for handler in root.handlers if handler in handlers or "pytest" in type(handler).__module__
+    ]
+    root.setLevel(level)
     log.handlers, log.propagate = [], True
 
 

@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import mlflow
 import pytest
 
 import textcnn
@@ -18,10 +20,10 @@ from helpers import ROOT, free_port, is_listening, read_table, shell, wait_for
 
 
 @pytest.mark.skipif(os.name != "posix" or not shutil.which("curl"), reason="needs bash and curl")
-def test_the_guide(tmp_path, monkeypatch):
+def test_the_guide(cli, tmp_path, monkeypatch):
     mirror_encoders("english", 200, tmp_path, monkeypatch)
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setattr(sys, "path", list(sys.path))
     port, server, printed = free_port(), None, []
     guide = (ROOT / "docs/guide.md").read_text("utf-8").replace("5001", str(port))
     try:
@@ -29,11 +31,15 @@ def test_the_guide(tmp_path, monkeypatch):
             if "models serve" in code:
                 server = subprocess.Popen(["bash", "-ec", code], start_new_session=True)
                 wait_for(lambda: is_listening(port), server)
+            elif language == "python":
+                exec(code, {})
             else:
-                printed.append(
-                    shell(code, program=["bash", "-ec"] if language == "bash" else [sys.executable, "-c"]).out
-                )
+                for line in code.replace("\\\n", "").splitlines():
+                    program, *arguments = shlex.split(line)
+                    result = cli(*arguments) if program == "textcnn" else shell(line, program=["bash", "-ec"])
+                    printed.append(result.out)
     finally:
+        mlflow.set_tracking_uri(None)
         if server:
             os.killpg(server.pid, signal.SIGTERM)
             server.wait()

@@ -31,7 +31,8 @@ def chinese_file():
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))])
 def test_the_defaults_learn_a_keyword_a_class_from_64_rows(cli, seed):
     keyword_file(["apple", "tiger", "music", "ocean"], ["the", "of", "some", "very", "new", "day", "with"], 64, seed)
-    log = cli("train", "rows.csv", "model=char_cnn_small", "tokenizer.length=150", f"seed={seed}", *CPU).err
+    smaller = "tokenizer.length=150", "trainer.max_epochs=8"
+    log = cli("train", "rows.csv", "model=char_cnn_small", *smaller, f"seed={seed}", *CPU).err
     assert "receptive field" in log
     assert metrics("out")["accuracy"] > 0.9
 

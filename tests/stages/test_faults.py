@@ -70,10 +70,10 @@ def kill_during(pattern, *arguments):
     ],
 )
 def test_after_sigkill_a_run_resumes_to_the_same_weights(cli, trainer):
-    epochs = ["trainer.max_epochs=2"] if trainer == "ddp" else []
+    epochs = ["trainer.max_epochs=2" if trainer == "ddp" else "trainer.max_epochs=12"]
     job = ("train", f"trainer={trainer}", "protocol=cv", "protocol.folds=2", *SMALL, *LONG, *epochs)
     kill_during("fold-2.ckpt", *job, "output=out")
-    log = shell(*job, "output=out").err
+    log = cli(*job, "output=out").err
     assert "fold-1: kept" in log
     assert "Resuming in epoch" in log
     cli(*job, "output=unbroken", "tracking=none")

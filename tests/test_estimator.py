@@ -25,8 +25,9 @@ def test_fits_silently_and_keeps_the_labels_type(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(NotFittedError):
         SMALL.predict(["text"])
-    fitted = clone(SMALL).fit(FRAME.text, FRAME.label)
+    fitted = clone(SMALL).fit(FRAME.text, FRAME.label.astype("Int64"))
     assert is_classifier(fitted)
+    assert fitted.classes_.dtype == np.int64
     assert fitted.classes_.tolist() == [2, 10]
     assert pickle.loads(pickle.dumps(fitted)).predict(["keya", "keyb"]).tolist() == [10, 2]
     assert capfd.readouterr() == ("", "")

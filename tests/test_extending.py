@@ -118,16 +118,56 @@ def test_the_saved_config_gives_the_same_settings():
         assert to_settings(yaml.safe_load(to_yaml(settings))) == settings
 
 
-def test_a_loggers_credentials_are_not_saved():
+def test_credentials_are_not_saved(cli):
+    Path("paid.py").write_text("def alter(text, api_key):\n    return f'{text} {len(api_key)}'", "utf-8")
+    Path("conf/augment/paid.yaml").write_text("_target_: paid.alter", "utf-8")
+    cli("train", "--config-dir", "conf", "augment=paid", "augment.api_key=s3cret", *SMALL, "output=out")
+    assert "6" in read_model(Path("out")).words
+    assert not [path for path in Path("out").rglob("*.*") if b"s3cret" in path.read_bytes()]
     settings = compose_settings(["+logger.web={_target_:pytorch_lightning.loggers.CometLogger,api_key:s3cret}"])
-    assert settings.logger["web"]["api_key"] == "s3cret"
     assert "s3cret" not in to_yaml(settings)
+
+
+def test_a_key_that_the_file_does_not_list_needs_no_plus():
+    chosen = ["tokenizer=prefixes", "optimizer=adamw", "callbacks=mine"]
+    unlisted = ["tokenizer.length=5", "optimizer.amsgrad=true", "callbacks.stop.patience=1"]
+    settings = compose_settings(chosen + unlisted, "conf")
+    assert (settings.tokenizer.length, settings.optimizer.plugin["amsgrad"]) == (5, True)
+    assert settings.callbacks["stop"]["patience"] == 1
+
+
+def test_an_augmenter_follows_the_seed_and_an_average_of_weights_is_kept(cli):
+    code = "import random\n\ndef alter(*texts):\n    yield f'{texts[0]} {random.randrange(99)}'"
+    Path("dice.py").write_text(code, "utf-8")
+    Path("conf/augment/dice.yaml").write_text("_target_: dice.alter", "utf-8")
+    average = "_target_: pytorch_lightning.callbacks.StochasticWeightAveraging\nswa_lrs: 5.0\nswa_epoch_start: 2"
+    Path("conf/callbacks/swa.yaml").write_text(average, "utf-8")
+    job = "train", "--config-dir", "conf", "augment=dice", "callbacks=swa", *SMALL, "trainer.max_epochs=6"
+    for output in "ab":
+        cli(*job, f"output={output}")
+    assert weights("a") == weights("b")
+    # At such a rate some earlier epoch is better, and would otherwise be kept.
+    accuracies = [float(row["validation_accuracy"]) for row in read_table("a/curves.csv")]
+    assert (metrics("a")["best_epoch"], accuracies[-1] < max(accuracies)) == (6, True)
 
 
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ("model=bilstm +model.hiden=3", "no key model.hiden"),
+        ("model=dpcnn model.blocks=0", "at least 1"),
+        ("model=bilstm model._target_=torch.nn.Identity ~model.hidden", "forward(ids, lengths)"),
+        ("callbacks=mine", "no logger"),
+        ("callbacks=mine logger=csv callbacks.stop.monitor=val_loss", "val/loss"),
+    ],
+)
+def test_a_fault_that_shows_only_in_training_gets_a_message(cli, overrides, message):
+    assert message in cli("train", "--config-dir", "conf", *overrides.split(), *SMALL, ok=False).err
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ("model=bilstm model.hiden=3", "no key model.hiden"),
         ("model=dpcnn +model.width=3", "no key model.width"),
         ("model=bilstm model._target_=mypaper.Missing", "Cannot import mypaper.Missing"),
         ("optimizer=adamw +optimizer.momentum=0.5", "no key optimizer.momentum"),

@@ -58,3 +58,22 @@ def test_fits_in_several_threads_follow_their_seeds():
     with ThreadPoolExecutor(3) as pool:
         together = list(pool.map(lambda job: fit(*job).predict_proba(TEXTS), jobs))
     np.testing.assert_array_equal(together, [fit(*job).predict_proba(TEXTS) for job in jobs])
+
+
+POOL = """
+import multiprocessing, torch
+
+def work(_):
+    from test_forks import fit
+    return len(fit("dpcnn").classes_)
+
+torch.ones(500, 500).exp().sum()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.map_async(work, [0]).get(120))
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.slow
+def test_a_pools_worker_may_be_the_first_to_import_textcnn():
+    assert shell("-c", POOL, program=[sys.executable], cwd=ROOT / "tests", env={"OMP_NUM_THREADS": "2"}).out == "[2]\n"

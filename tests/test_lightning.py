@@ -1,5 +1,6 @@
 """`textcnn.lightning`, under a Trainer of the user's."""
 
+import pickle
 import re
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 import torch
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.callbacks import ModelCheckpoint
+from pytorch_lightning.tuner import Tuner
 from torch.utils.data import DataLoader
 
 import textcnn
@@ -71,6 +73,37 @@ def test_a_fit_resumes_from_a_checkpoint_within_an_epoch():
     trainer_for(3, ModelCheckpoint(".", "{step}", every_n_train_steps=15, save_top_k=-1)).fit(unbroken, data)
     trainer_for(3, enable_checkpointing=False).fit(resumed, data, ckpt_path="step=15.ckpt")
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
+
+
+def test_a_checkpoint_of_the_other_kind_of_step_is_refused():
+    data, first = TextDataModule("reviews.csv", SMALL), trainer_for(1, gradient_clip_val=1)
+    first.fit(TextModule.for_data(data), data)
+    with pytest.raises(textcnn.UserError, match="load_from_checkpoint"):
+        trainer_for(2).fit(TextModule.for_data(data), data, ckpt_path=first.checkpoint_callback.best_model_path)
+
+
+def test_the_tuner_tries_the_rates_that_it_reports_and_its_choice_is_used():
+    class Observer(Callback):
+        def on_train_batch_end(self, trainer, *_):
+            rates.append(trainer.optimizers[0].param_groups[0]["lr"])
+
+    data, rates = TextDataModule("reviews.csv", SMALL), []
+    module, trainer = TextModule.for_data(data), trainer_for(1, Observer(), enable_checkpointing=False)
+    finder = Tuner(trainer_for(9, enable_checkpointing=False)).lr_find(module, datamodule=data, num_training=60)
+    assert min(finder.results["loss"][1:]) < 0.9 * finder.results["loss"][10]
+    trainer.fit(module, data)
+    assert rates[0] == pytest.approx(finder.suggestion())
+    assert pickle.loads(pickle.dumps(module)).lr == module.lr
+
+
+@pytest.mark.parametrize("precision", ["bf16-true", "64-true"])
+def test_other_precisions(precision):
+    data = TextDataModule(
+        "reviews.csv", [*SMALL, "model=dpcnn", "model.maps=16", "model.blocks=1", "optimizer.lr=0.02"]
+    )
+    module, trainer = TextModule.for_data(data), trainer_for(8, precision=precision, enable_checkpointing=False)
+    trainer.fit(module, data)
+    assert trainer.test(module, data)[0]["test/accuracy"] > 0.6
 
 
 def test_a_callback_sees_the_gradients_and_the_epochs_loss():

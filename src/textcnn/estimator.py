@@ -157,6 +157,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             self.classes_ = binarizer.classes_
         else:
             require(not pd.isna(list(y)).any(), "Some labels are missing. Drop those rows.")
+            y = np.asarray(y) if hasattr(y, "dtype") else y  # scikit-learn takes nullable integers for floats.
             check_classification_targets(y)
             encoder = LabelEncoder()
             targets = encoder.fit_transform(y).astype(np.int64)

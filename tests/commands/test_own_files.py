@@ -116,8 +116,8 @@ def test_a_text_with_no_known_token_passes_no_threshold(cli, sample_run):
     write_table("in.csv", [("", "billing"), ("zzzq qqqz", "billing"), ("I forgot my password", "account")])
     result = cli("predict", sample_run, "in.csv", "--threshold=0.01", "--explain")
     assert [record["label"] for record in result.records] == [None, None, "account"]
-    assert result.err.count("2 texts were empty") == 1
-    assert "1 texts were empty" in cli("evaluate", sample_run, "in.csv").err
+    assert result.err.count("the model knows: 2.") == 1
+    assert "the model knows: 1." in cli("evaluate", sample_run, "in.csv").err
 
 
 def test_texts_that_repeat_need_no_header(cli, sample_run):

@@ -54,7 +54,7 @@ def test_a_text_with_no_known_token_passes_no_threshold(cli):
     result = cli("predict", "out", "--text=", "--text=zzz qqq", "--text=keya", "--threshold=0.5")
     assert [(record["label"], record["probability"]) for record in result.records[:2]] == [(None, 0.95)] * 2
     assert result.records[2]["label"] == "a"
-    assert "2 texts were empty or had no token" in result.err
+    assert "no token that the model knows: 2." in result.err
     assert {row["label"] for row in read_table("out/predictions.csv")} == {"a", "b"}
 
 

@@ -24,16 +24,19 @@ ODD_TEXTS = ["", "tiger", "ξξ ξ", "so apple " * 700, "so so ocean is here", "
 SMALL = {"features": 32, "dense": "[64]", "maps": 16, "blocks": 3, "length": 150}
 
 
-class MeanOfAll(torch.nn.Module):
-    """Careless of padding, as a first draft is."""
+class FirstDraft(torch.nn.Module):
+    """It fails on a short text, masks by the ids, initialises all that it holds, and is careless of padding."""
 
     def __init__(self, embedding, classes):
         super().__init__()
-        self.words, self.norm = embedding, torch.nn.BatchNorm1d(embedding.embedding_dim)
-        self.head = torch.nn.Linear(embedding.embedding_dim, classes)
+        self.words, self.convolution = embedding, torch.nn.Conv1d(embedding.weight.shape[1], 16, 3)
+        self.norm, self.head = torch.nn.BatchNorm1d(32), torch.nn.Linear(32, classes)
+        torch.nn.init.ones_(embedding.weight)
 
     def forward(self, ids, lengths):
-        return self.head(self.norm(self.words(ids).amax(1) + self.words(ids).mean(1)))
+        x = self.words(ids)
+        mean = x.sum(1) / (ids != 0).sum(1, keepdim=True)
+        return self.head(self.norm(torch.cat((mean, self.convolution(x.transpose(1, 2)).amax(2)), 1)))
 
 
 @pytest.fixture(scope="module", params=[*FAMILIES, "own"])
@@ -41,10 +44,11 @@ def folder(request, tmp_path_factory):
     folder, name = tmp_path_factory.mktemp(request.param), request.param
     if name == "own":
         (folder / "model").mkdir()
-        (folder / "model/own.yaml").write_text(f"_target_: {__name__}.MeanOfAll", "utf-8")
+        (folder / "model/own.yaml").write_text(f"_target_: {__name__}.FirstDraft", "utf-8")
     keys = "".join(path.read_text("utf-8") for path in ROOT.glob(f"conf/model/{name.split('_')[0]}*.yaml"))
     small = [f"model.{key}={value}" for key, value in SMALL.items() if f"\n{key}:" in keys]
     overrides = [*small, "embedding.dim=16", "embedding.quantised=true", "protocol.validation=0"]
+    overrides += ["trainer.word_dropout=0.4"] * (name == "own")  # Some texts lose every word.
     settings = {"experiment": "none", "max_epochs": 5, "batch_size": 8, "lr": 0.005, "config_dir": folder}
     classifier = textcnn.TextClassifier(model=name, overrides=overrides, **settings).fit(TEXTS, LABELS)
     classifier.save(folder / "saved")

@@ -94,7 +94,7 @@ def test_neither_copies_nor_augmented_rows_leak(cli, thesaurus, monkeypatch, pro
     from textcnn.training import learn
 
     def spy(module, train, validation, *rest, fit=learn.fit):
-        words = module.parts.words
+        words = module.spec.words
         markers = [word for word in words if word.startswith("marker")]
         # A held-out text's marker is known only if the text, or a copy of it, is among the training rows.
         known = {words[i - 1] for i in validation.texts.ids if i}

@@ -63,7 +63,7 @@ def log_notices(model: Predictor) -> None:
         log.warning("%d texts were longer than the model reads, and were cut as in training.", model.texts_cut)
     if model.texts_unknown:
         log.warning(
-            "%d texts were empty or had no token that the model knows. Their probabilities are the training shares.",
+            "Texts with no token that the model knows: %d. Their probabilities are the classes' training shares.",
             model.texts_unknown,
         )
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.utils import setup_globals
-from hydra.errors import HydraException, MissingConfigException
+from hydra.errors import ConfigCompositionException, HydraException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
@@ -27,6 +28,7 @@ from textcnn.config.overrides import RECIPE, key_of, to_overrides
 from textcnn.config.schema import Settings
 from textcnn.models.registry import takes_recipe
 from textcnn.runtime.errors import UserError, listing, require
+from textcnn.runtime.plugins import named_code
 
 OUR_KEYS = frozenset(field.name for field in fields(Settings))
 
@@ -95,10 +97,24 @@ class Loader(ConfigLoaderImpl):
     def load_configuration(
         self, config_name: str | None, overrides: list[str], *args: Any, **kwargs: Any
     ) -> DictConfig:
-        # The trainer takes every argument of Lightning's, which conf/ does not list. `to_settings` checks them.
-        forced = [re.sub(r"^\+?trainer\.", "++trainer.", override) for override in overrides]
+        load = partial(super().load_configuration, config_name)
+
+        def load_with_open(groups: list[str]) -> tuple[DictConfig, list[str]]:
+            """Open groups take keys that conf/ does not list. `to_settings` checks those."""
+            forced = [re.sub(rf"^\+?({'|'.join(groups)})\.", r"++\1.", override) for override in overrides]
+            try:
+                return load(forced, *args, **kwargs), forced
+            except ConfigCompositionException as error:
+                unlisted = re.match(r"Could not override '(\w+)\.", str(error))
+                if not unlisted or unlisted[1] in groups:
+                    raise
+                config, forced = load_with_open([*groups, unlisted[1]])
+                if not named_code(unresolved(config).get(unlisted[1])):  # A group is open if it holds a plug-in.
+                    raise
+                return config, forced
+
         with _LOCK, self.plain_errors():
-            config = super().load_configuration(config_name, forced, *args, **kwargs)
+            config, forced = load_with_open(["trainer"])
         as_typed = dict(zip(forced, overrides, strict=True))
         config.hydra.overrides.task = [as_typed[line] for line in unresolved(config.hydra.overrides.task)]
         return config

@@ -7,6 +7,7 @@ from pathlib import Path
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from textcnn.config.schema import Settings
+from textcnn.config.secrets import mask_secrets
 from textcnn.models.registry import takes_recipe
 from textcnn.runtime.errors import require
 
@@ -84,7 +85,7 @@ def run_name(settings: Settings, overrides: Iterable[str], varied: Container[str
     dataset = settings.dataset
     data = Path(dataset.path).name if dataset.path else dataset.name
     swept, fixed = [], []
-    for override in overrides:
+    for override in map(mask_secrets, overrides):
         key = key_of(override)
         if key in varied:
             swept.append(data if key in _DATA_KEYS else override.lstrip("+"))

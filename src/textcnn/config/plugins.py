@@ -1,11 +1,11 @@
 """In a config file, the arguments of the user's code stand beside our keys. In the settings they are kept apart."""
 
 import inspect
-import re
 from dataclasses import fields
 from typing import Any
 
 from textcnn.config.schema import AugmentSettings, OptimizerSettings, TrainerSettings
+from textcnn.config.secrets import without_secrets
 from textcnn.models.registry import family_of
 from textcnn.runtime.errors import listing, require
 from textcnn.runtime.plugins import TARGET, Plugin, locate
@@ -24,7 +24,6 @@ OUR_KEYS = {
 _BUILT_IN = {"tokenizer": TokenizerSettings, "augment": AugmentSettings, "optimizer": OptimizerSettings}
 # Hydra's own. A plug-in is always called with what only training can give it, and with plain values.
 _IGNORED = ("_partial_", "_convert_", "_recursive_")
-_SECRET = re.compile(r"(^|_)(api_?key|access_key|token|password|secret)$", re.IGNORECASE)
 _RESERVED_TRAINER_ARGUMENTS = {
     "callbacks": "Use the group callbacks.",
     "logger": "Use the group logger.",
@@ -53,9 +52,8 @@ def join_plugins(config: dict[str, Group]) -> None:
         if plugin := config[name].pop("plugin", None):
             kept = {key: config[name][key] for key in ours if config[name].get(key)}
             config[name] = {"name": config[name]["name"]} | plugin | kept
-    for entry in (*config["callbacks"].values(), *config["logger"].values()):
-        for key in list(filter(_SECRET.search, entry)):
-            del entry[key]
+    for name in ("augment", "callbacks", "logger"):  # A network's and a tokenizer's arguments are part of the model.
+        config[name] = without_secrets(config[name])
     config["trainer"] |= config["trainer"].pop("arguments")
 
 

@@ -19,7 +19,7 @@ from textcnn.data.splits import Split
 from textcnn.runtime.errors import listing, require
 from textcnn.runtime.predictor import BATCH_TEXTS
 from textcnn.training.batches import TrainingBatches, ValidationBatches
-from textcnn.training.parts import FixedParts
+from textcnn.training.spec import ModelSpec
 
 # Of the keys under `trainer`, these shape the batches and the loss. The others are the Trainer's business.
 _USED = (
@@ -72,19 +72,19 @@ class TextDataModule(pl.LightningDataModule):
         require(0 <= self.fold < len(splits), f"fold must be from 0 to {len(splits) - 1} under this protocol.")
         return self.prepared.corpus.with_augmented_rows(splits[self.fold])
 
-    def validation_examples(self, parts: FixedParts) -> Examples:
-        [examples] = parts.encode(self.prepared.corpus, self.split.validation)
+    def validation_examples(self, spec: ModelSpec) -> Examples:
+        [examples] = spec.encode(self.prepared.corpus, self.split.validation)
         return examples
 
     def train_dataloader(self) -> TrainingBatches:
         module, rank, world_size = self._attached()
-        [examples] = module.parts.encode(self.prepared.corpus, self.split.train)
-        return TrainingBatches(examples, module.parts.task, self.prepared.settings, rank, world_size)
+        [examples] = module.spec.encode(self.prepared.corpus, self.split.train)
+        return TrainingBatches(examples, module.spec.task, self.prepared.settings, rank, world_size)
 
     def val_dataloader(self) -> ValidationBatches:
         module, rank, world_size = self._attached()
-        examples = self.validation_examples(module.parts)
-        return ValidationBatches(examples, module.parts.task, module.network.min_tokens, rank, world_size)
+        examples = self.validation_examples(module.spec)
+        return ValidationBatches(examples, module.spec.task, module.network.min_tokens, rank, world_size)
 
     def test_dataloader(self) -> DataLoader:
         self._attached()
@@ -105,12 +105,12 @@ class TextDataModule(pl.LightningDataModule):
         if trainer is None:
             raise RuntimeError("Pass the data module itself to the Trainer, as in trainer.fit(module, data).")
         module: Any = trainer.lightning_module
-        ours, theirs = self.prepared.corpus.task, module.parts.task
+        ours, theirs = self.prepared.corpus.task, module.spec.task
         require(
             ours == theirs, f"The module has the classes {listing(theirs.classes)}; the data, {listing(ours.classes)}."
         )
         require(
-            self.prepared.settings.tokenizer == module.parts.settings.tokenizer,
+            self.prepared.settings.tokenizer == module.spec.settings.tokenizer,
             "The module was made with another tokenizer. Give the data module the same overrides.",
         )
         return module, trainer.global_rank, trainer.world_size

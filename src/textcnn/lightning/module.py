@@ -25,7 +25,7 @@ from textcnn.training.calibration import Calibration, calibrate
 from textcnn.training.loss import summed_loss
 from textcnn.training.module import ClassifierModule
 from textcnn.training.ngrams import LinearPath
-from textcnn.training.parts import FixedParts, build_network, initialise
+from textcnn.training.spec import ModelSpec, build_network, initialise
 
 
 class TextModule(ClassifierModule):
@@ -35,9 +35,9 @@ class TextModule(ClassifierModule):
     with its linear path and its calibration.
     """
 
-    def __init__(self, network: Network, parts: FixedParts) -> None:
-        super().__init__(network, parts)
-        self.save_hyperparameters(flatten(_config(parts)))
+    def __init__(self, network: Network, spec: ModelSpec) -> None:
+        super().__init__(network, spec)
+        self.save_hyperparameters(flatten(_config(spec)))
         self._validation: Examples | None = None  # to calibrate on
         self._calibration = Calibration()  # for when there are no such rows
 
@@ -45,14 +45,14 @@ class TextModule(ClassifierModule):
     def for_data(cls, data: TextDataModule) -> Self:
         """An untrained module, with the vocabulary and the classes of the data's training rows."""
         settings, corpus, _ = data.prepared
-        parts, network = initialise(corpus, data.split.train, settings)
-        module = cls(network, parts.with_linear_path(corpus, data.split.train))
-        module._validation = data.validation_examples(parts)
+        spec, network = initialise(corpus, data.split.train, settings)
+        module = cls(network, spec.with_linear_path(corpus, data.split.train))
+        module._validation = data.validation_examples(spec)
         return module
 
     @property
     def classes(self) -> list[Any]:
-        return list(self.parts.task.classes)
+        return list(self.spec.task.classes)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder, for `textcnn.load` and the command line. Of several processes, the first does."""
@@ -60,14 +60,14 @@ class TextModule(ClassifierModule):
             save_model(self._finished_model(), folder)
 
     def _finished_model(self) -> SavedModel:
-        model = self.parts.saved_model(self.network)
+        model = self.spec.saved_model(self.network)
         if self._validation is not None:
-            self._calibration = calibrate(model, self.parts.linear_path, self._validation)
-        return self._calibration.apply(model, self.parts.linear_path)
+            self._calibration = calibrate(model, self.spec.linear_path, self._validation)
+        return self._calibration.apply(model, self.spec.linear_path)
 
     def on_fit_start(self) -> None:
         if isinstance(data := getattr(self.trainer, "datamodule", None), TextDataModule):
-            self._validation = data.validation_examples(self.parts)
+            self._validation = data.validation_examples(self.spec)
 
     def on_test_start(self) -> None:
         self._predictor = Predictor(self._finished_model())
@@ -76,8 +76,8 @@ class TextModule(ClassifierModule):
 
     def test_step(self, batch: tuple[list[str], Tensor]) -> None:
         """Logs test/loss and test/accuracy. Under multi-label, all of a text's labels must be right."""
-        texts, targets = batch[0], batch[1].cpu()
-        task = self.parts.task
+        texts, targets = batch[0], batch[1].cpu().float()
+        task = self.spec.task
         logits = torch.from_numpy(self._predictor.decision_function(texts))
         loss = summed_loss(logits, targets.to(logits), torch.ones_like(logits[0]), task.multilabel)
         labels = self._predictor.predict(texts)
@@ -94,16 +94,16 @@ class TextModule(ClassifierModule):
         """Adds all else that a model needs, as plain values and tensors. It holds no text."""
         super().on_save_checkpoint(checkpoint)
         self._finished_model()  # Calibrates these weights.
-        parts, embedding = self.parts, self.network.embedding
-        linear = parts.linear_path.weights.to_tensors() | {"bias": parts.linear_path.bias} if parts.linear_path else {}
+        spec, embedding = self.spec, self.network.embedding
+        linear = spec.linear_path.weights.to_tensors() | {"bias": spec.linear_path.bias} if spec.linear_path else {}
         checkpoint["textcnn"] = {
-            "config": _config(parts),
-            "task": asdict(parts.task),
-            "words": parts.words,
-            "training_rows": parts.training_rows,
-            "priors": parts.priors,
-            "class_weights": parts.class_weights.tolist(),
-            "columns": list(parts.columns),
+            "config": _config(spec),
+            "task": asdict(spec.task),
+            "words": spec.words,
+            "training_rows": spec.training_rows,
+            "priors": spec.priors,
+            "class_weights": spec.class_weights.tolist(),
+            "columns": list(spec.columns),
             "linear_path": {name: torch.from_numpy(array) for name, array in linear.items()},
             "calibration": asdict(self._calibration),
             "frozen_vectors": embedding.frozen,
@@ -112,7 +112,7 @@ class TextModule(ClassifierModule):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
         saved = checkpoint["textcnn"]
-        require(saved["words"] == self.parts.words, "That checkpoint has another vocabulary. Use load_from_checkpoint.")
+        require(saved["words"] == self.spec.words, "That checkpoint has another vocabulary. Use load_from_checkpoint.")
         self._calibration = Calibration(**saved["calibration"])
 
     @classmethod
@@ -122,9 +122,10 @@ class TextModule(ClassifierModule):
         """It needs no data. One that names your own code needs `trust_code`, as a model folder does."""
         with fsspec.open(checkpoint_path, "rb") as file:
             checkpoint = torch.load(file, "cpu", weights_only=not trust_code)
+        require("textcnn" in checkpoint, f"{checkpoint_path} is not of a TextModule. Its run's folder has the model.")
         saved, weights = checkpoint["textcnn"], checkpoint["state_dict"]
         check_trust(saved["config"], f"The checkpoint {checkpoint_path}", trust_code)
-        parts = FixedParts(
+        spec = ModelSpec(
             settings=to_settings(saved["config"]),
             task=Task(**saved["task"]),
             words=saved["words"],
@@ -135,15 +136,15 @@ class TextModule(ClassifierModule):
             linear_path=_linear_path(saved["linear_path"]),
         )
         table = weights["network.embedding.tuned"] if saved["frozen_vectors"] is None else saved["frozen_vectors"]
-        module = cls(build_network(table, parts.task, parts.settings), parts)
+        module = cls(build_network(table, spec.task, spec.settings), spec)
         module.on_load_checkpoint(checkpoint)
         module.load_state_dict(weights, strict)
         return module.to(map_location) if isinstance(map_location, str | torch.device) else module
 
 
-def _config(parts: FixedParts) -> dict[str, Any]:
+def _config(spec: ModelSpec) -> dict[str, Any]:
     """With lists in place of tuples, which some loggers write as Python objects."""
-    return json.loads(json.dumps(to_dict(parts.settings)))
+    return json.loads(json.dumps(to_dict(spec.settings)))
 
 
 def _linear_path(tensors: dict[str, Tensor]) -> LinearPath | None:

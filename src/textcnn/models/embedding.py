@@ -14,12 +14,15 @@ class Embedding(nn.Module):
     A convolution is linear, so adding the channels first is the same thing.
     """
 
+    padding_idx = 0
     frozen: Tensor | None
     shift: Tensor | None = None  # Adversarial training adds it to the vectors for one pass.
 
     def __init__(self, vectors: Tensor, variant: str) -> None:
         super().__init__()
-        self.num_embeddings, self.embedding_dim = vectors.shape
+        # Id 0 is both padding and any unknown token. For a network that tells them apart, this id is row 0 too.
+        self.unknown_id, self.embedding_dim = vectors.shape
+        self.num_embeddings = self.unknown_id + 1
         self.is_one_hot = variant == "one_hot"
         is_tuned = variant in ("rand", "non_static", "multichannel")
         is_frozen = variant in ("static", "one_hot", "multichannel")
@@ -27,8 +30,13 @@ class Embedding(nn.Module):
         self.register_buffer("frozen", vectors if is_frozen else None, persistent=False)
 
     def forward(self, ids: Tensor) -> Tensor:
-        first, *others = (functional.embedding(ids, channel, padding_idx=0) for channel in self.channels)
+        rows = ids % self.unknown_id
+        first, *others = (functional.embedding(rows, channel, padding_idx=0) for channel in self.channels)
         return sum(others, first)
+
+    @property
+    def weight(self) -> Tensor:
+        return self.channels[0]
 
     @property
     def channels(self) -> list[Tensor]:

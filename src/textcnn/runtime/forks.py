@@ -10,7 +10,6 @@ from weakref import WeakSet
 _locks: WeakSet[threading.RLock] = WeakSet()
 _locks_guard = threading.RLock()
 _held: list[threading.RLock] = []
-_inherited_thread_pools = False
 
 
 def fork_safe_lock() -> threading.RLock:
@@ -41,9 +40,21 @@ def _after_fork() -> None:
 
 def _after_fork_in_child() -> None:
     global _inherited_thread_pools
-    _inherited_thread_pools = "torch" in sys.modules or "numba" in sys.modules
+    _inherited_thread_pools = _may_have_thread_pools()
     _after_fork()
 
+
+def _may_have_thread_pools() -> bool:
+    return "torch" in sys.modules or "numba" in sys.modules
+
+
+def _is_forked_worker() -> bool:
+    multiprocessing = sys.modules.get("multiprocessing")
+    return bool(multiprocessing and multiprocessing.parent_process() and multiprocessing.get_start_method() == "fork")
+
+
+# A pool's worker may be the first to import this package, when its fork is already past.
+_inherited_thread_pools = _is_forked_worker() and _may_have_thread_pools()
 
 if hasattr(os, "register_at_fork"):  # Windows cannot fork.
     os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork_in_child)

@@ -44,14 +44,20 @@ def instantiate(plugin: Plugin, *args: Any, **kwargs: Any) -> Any:
 def as_function(plugin: Plugin) -> Callable[..., Any]:
     """A function of a text: an instance of a class, what a factory returns, or a function with its arguments bound."""
     target = _with_arguments(plugin)
-    try:
-        inspect.signature(target).bind()
-    except (TypeError, ValueError):  # It still lacks the text.
-        if not inspect.isclass(target.func):
-            return target
+    if not inspect.isclass(target.func) and _takes_text(target):
+        return target
     function = instantiate(plugin)
     require(callable(function), f"{plugin[TARGET]} must give something that can be called with a text.")
     return function
+
+
+def _takes_text(function: partial) -> bool:
+    """A factory needs no more than the arguments that it has."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # Some built-in functions have no signature.
+        return True
+    return any(each.default is each.empty and each.kind is not each.VAR_KEYWORD for each in parameters)
 
 
 def _with_arguments(plugin: Plugin) -> partial:

@@ -16,6 +16,7 @@ from .inputs import as_texts, in_batches
 from .kernels.activations import sigmoid
 from .model import Label, SavedModel
 from .ngrams import NGramScorer
+from .text.packed import Packed
 from .text.spans import token_spans
 from .text.tokenizers import build_tokenizer
 from .text.vocabulary import Encoder, Vocabulary
@@ -101,17 +102,21 @@ class Predictor:
             packed = self._encode(texts)
             if not count:
                 self._tokenizer.texts_cut = cut_before
+        # Formats 1 and 2 leave every text to the network.
+        known = np.ones(len(texts), bool) if self._prior_logits is None else self._vocabulary.knows(packed)
+        unknown = len(known) - int(np.count_nonzero(known))
         with self._scoring:
-            logits = self._scorer.logits(packed).astype(np.float64)
-            if self._ngrams:
-                logits += self._ngrams.logits(packed)
-            if self._prior_logits is None:  # Formats 1 and 2 leave every text to the network.
-                return logits, np.ones(len(texts), bool)
-            known = self._vocabulary.knows(packed)
-            if unknown := len(known) - np.count_nonzero(known):
-                logits[~known] = self._prior_logits
-                self.texts_unknown += int(unknown) * count
+            if not unknown:
+                return self._logits(packed), known
+            self.texts_unknown += unknown * count
+            logits = np.full((len(texts), len(self.classes_)), self._prior_logits)
+            if known.any():
+                logits[known] = self._logits(packed.take(np.flatnonzero(known)))
         return logits, known
+
+    def _logits(self, texts: Packed) -> np.ndarray:
+        logits = self._scorer.logits(texts).astype(np.float64)
+        return logits + self._ngrams.logits(texts) if self._ngrams else logits
 
     def explain(self, text: str, label: Label | None = None) -> Explanation:
         """Why the text gets this label, by default its likeliest."""
@@ -135,7 +140,7 @@ class Predictor:
             packed = self._encode([text])
             located = zip(self._tokenizer(text), token_spans(self._tokenizer, text), strict=True)
             self._tokenizer.texts_cut = cut_before
-        spans = [span for token, span in located for _ in self._vocabulary.parts(token)]
+        spans = [span for token, span in located for _ in self._vocabulary.pieces(token)]
         with self._scoring:
             by_path = [path.windows(packed, target) for path in (scorer, self._ngrams) if path]
         starts, widths, terms = (np.concatenate(arrays) for arrays in zip(*by_path, strict=True))

@@ -21,7 +21,7 @@ from textcnn.runs.tracking import Run
 from textcnn.runtime.errors import require
 from textcnn.runtime.folder import write_model
 from textcnn.training import distributed
-from textcnn.training.hardware import log_device
+from textcnn.training.hardware import choose_accelerator, log_device
 from textcnn.training.learn import learn
 
 log = logging.getLogger(__name__)
@@ -34,7 +34,9 @@ def run(settings: Settings, work: Path, tracked: Run) -> None:
     finished, unfinished = work / "train", work / "checkpoints"
     if finished.exists() and not unfinished.exists():  # The run stopped in a later stage.
         finished.rename(unfinished)
-    keep_only_if_same(unfinished, identity(settings, sorted(work.glob("download/*.json"))))
+    inputs = sorted(work.glob("download/*.json"))
+    # A checkpoint of the CPU's kernels cannot be resumed on a GPU.
+    keep_only_if_same(unfinished, f"{identity(settings, inputs)} {choose_accelerator(settings)}")
     tracked.log_settings(settings)
     tracked.log_inputs(work / "download")
     if settings.vectors:

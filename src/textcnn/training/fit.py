@@ -1,6 +1,7 @@
 """One fit of one network, under a Trainer that the settings describe."""
 
 import logging
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,6 +30,14 @@ from textcnn.training.steps.kernel_step import KernelStep
 log = logging.getLogger(__name__)
 
 KERNEL_STEPS_PER_CALL = 16  # One pass through Lightning's loop costs a sixth of a compiled step.
+_METRICS = "the module logs train/loss, val/loss and val/accuracy"
+_AVERAGING = (pl.callbacks.StochasticWeightAveraging, pl.callbacks.WeightAveraging)
+_BANNER_LOGGERS = (
+    "pytorch_lightning.utilities.rank_zero",
+    "pytorch_lightning.accelerators.cuda",
+    "pytorch_lightning.trainer.connectors",
+    "lightning_fabric",
+)
 
 
 def fit(
@@ -39,7 +48,7 @@ def fit(
     checkpoint: Path | None = None,
 ) -> FitSummary:
     """Train the module in place, and leave it with the weights of its best epoch."""
-    settings, task = module.parts.settings, module.parts.task
+    settings, task = module.spec.settings, module.spec.task
     rank, world_size = distributed.rank(), distributed.world_size()
     train_batches = TrainingBatches(train, task, settings, rank, world_size)
     validation_batches = ValidationBatches(validation, task, module.network.min_tokens, rank, world_size)
@@ -53,12 +62,16 @@ def fit(
     resume = Resume(checkpoint, settings.trainer.checkpoint_seconds)
     with _quiet_lightning():
         trainer = _build_trainer(settings, epochs, [bar, history, resume], checkpoint, len(validation) > 0)
-        if not _counts_steps(settings) and isinstance(choose_step(module.network, module.parts, trainer), KernelStep):
+        # Such a callback leaves its average in the module when the last epoch ends.
+        history.keep_last |= any(isinstance(each, _AVERAGING) for each in trainer.callbacks)  # type: ignore[attr-defined]
+        if not _counts_steps(settings) and isinstance(choose_step(module.network, module.spec, trainer), KernelStep):
             train_batches.steps_per_call = KERNEL_STEPS_PER_CALL
         try:
             trainer.fit(module, train_batches, validation_batches, ckpt_path=resume.existing_checkpoint())
         except SIGTERMException as stop:  # Lightning would exit with status 0.
             raise SystemExit(143) from stop
+        except MisconfigurationException as error:
+            raise UserError(f"Lightning refuses these settings: {error}") from error
     require(history.epochs, "The Trainer took no step. Check its limits under `trainer`.")
     log.info("  kept epoch %d of %d: %s", history.best.epoch, len(history.epochs), history.best.describe())
     rows = {"train": len(train), "validation": len(validation)}
@@ -75,6 +88,9 @@ def _build_trainer(
     placement["plugins"] += [FirstProcessIO(checkpoint), *precision_plugin]
 
     own_callbacks = _build_all(settings.callbacks, pl.Callback)
+    for each in own_callbacks:
+        monitor = str(getattr(each, "monitor", ""))
+        require(not re.match(r"(val|train)_(loss|acc)", monitor), f"There is no {monitor} to monitor: {_METRICS}.")
     if not has_validation:  # as in a refit, which runs for as many epochs as the first fit kept
         own_callbacks = [each for each in own_callbacks if not str(getattr(each, "monitor", "")).startswith("val/")]
     arguments: dict[str, Any] = {
@@ -96,7 +112,7 @@ def _build_trainer(
     try:
         return pl.Trainer(accelerator=accelerator, **placement, **arguments)
     except (MisconfigurationException, TypeError, ValueError) as error:
-        raise UserError(f"Lightning's Trainer refuses these settings: {error}") from error
+        raise UserError(f"Lightning refuses these settings: {error}") from error
 
 
 def _build_all(plugins: dict[str, Plugin], kind: type) -> list[Any]:
@@ -116,8 +132,8 @@ def _counts_steps(settings: Settings) -> bool:
 
 @contextmanager
 def _quiet_lightning() -> Iterator[None]:
-    """Hide its banners, and its advice on parts that are not in use."""
-    loggers = [logging.getLogger(name) for name in ("pytorch_lightning", "lightning_fabric")]
+    """Hide its banners, and its advice on features that are not in use."""
+    loggers = [logging.getLogger(name) for name in _BANNER_LOGGERS]
     levels = [logger.level for logger in loggers]
     try:
         with warnings.catch_warnings():

@@ -16,8 +16,8 @@ from textcnn.training.calibration import calibrate
 from textcnn.training.fit import fit
 from textcnn.training.module import ClassifierModule
 from textcnn.training.ngrams import LinearPath
-from textcnn.training.parts import initialise
 from textcnn.training.progress import Epoch, FitSummary
+from textcnn.training.spec import initialise
 
 log = logging.getLogger(__name__)
 
@@ -58,12 +58,12 @@ def learn(
 def _fit(
     corpus: Corpus, split: Split, settings: Settings, on_epoch: Callable[[Epoch], None] | None, checkpoint: Path | None
 ) -> _Fit:
-    parts, network = initialise(corpus, split.train, settings)
+    spec, network = initialise(corpus, split.train, settings)
     for line in network.describe():
         log.info("  %s", line)
-    train, validation = parts.encode(corpus, split.train, split.validation)
-    summary = fit(ClassifierModule(network, parts), train, validation, on_epoch, checkpoint)
-    model = parts.saved_model(network)
+    train, validation = spec.encode(corpus, split.train, split.validation)
+    summary = fit(ClassifierModule(network, spec), train, validation, on_epoch, checkpoint)
+    model = spec.saved_model(network)
 
     # Lightning's objects refer to each other, and would keep every fold's network and optimizer in memory.
     is_large = sum(weights.numel() for weights in network.parameters()) >= LARGE_FROM
@@ -71,6 +71,6 @@ def _fit(
     gc.collect(2 if is_large else 1)  # A full collection takes longer than a small fit.
 
     started = time.perf_counter()
-    parts = parts.with_linear_path(corpus, split.train)
+    spec = spec.with_linear_path(corpus, split.train)
     summary = replace(summary, train_seconds=summary.train_seconds + time.perf_counter() - started)
-    return _Fit(model, parts.linear_path, validation, summary)
+    return _Fit(model, spec.linear_path, validation, summary)

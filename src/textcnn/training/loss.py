@@ -27,7 +27,7 @@ def adversarial_loss(
     """
     try:
         embedding.shift = torch.zeros_like(embedding.channels[0], requires_grad=True)
-        [gradient] = torch.autograd.grad(loss(), embedding.shift)
+        [gradient] = torch.autograd.grad(loss(), embedding.shift, materialize_grads=True)
         if shared_rows is not None:
             shared = gradient[shared_rows]
             dist.all_reduce(shared)

@@ -13,8 +13,9 @@ from textcnn.runtime.errors import require
 from textcnn.training.batches import Batch
 from textcnn.training.loss import summed_loss
 from textcnn.training.optimizers import build_scheduler
-from textcnn.training.parts import FixedParts
+from textcnn.training.spec import ModelSpec
 from textcnn.training.steps.choice import Step, choose_step
+from textcnn.training.steps.kernel_step import KernelStep
 
 MAX_HALVINGS = 10
 CHECK_EVERY = 64  # steps. Reading a number from a GPU stalls it.
@@ -25,22 +26,23 @@ class ClassifierModule(pl.LightningModule):
 
     step: Step
 
-    def __init__(self, network: Network, parts: FixedParts) -> None:
+    def __init__(self, network: Network, spec: ModelSpec) -> None:
         super().__init__()
-        self.network, self.parts = network, parts
+        self.network, self.spec = network, spec
+        self.lr = spec.settings.optimizer.lr  # Lightning's Tuner sets it.
         self.scores: dict[str, float] = {}  # what the current epoch has logged
         self._loss_sum: Tensor | float = 0.0
         self._steps = 0
 
     def setup(self, stage: str) -> None:
-        self.step = choose_step(self.network, self.parts, self.trainer)
+        self.step = choose_step(self.network, self.spec, self.trainer)
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         return self.network(ids, lengths)
 
     def configure_optimizers(self) -> Any:
-        settings = self.parts.settings
-        scales = self.network.lr_scales(self.parts.training_rows)
+        settings = self.spec.settings
+        scales = self.network.lr_scales(self.spec.training_rows)
         if (table := self.network.embedding.tuned) is not None:
             scales[table] = settings.embedding.lr_scale
         by_scale = defaultdict(list)
@@ -48,7 +50,7 @@ class ClassifierModule(pl.LightningModule):
             by_scale[scales.get(weights, 1)].append(weights)
         optimizer = self.step.configure_optimizer([{"params": weights} for weights in by_scale.values()])
         for group, scale in zip(optimizer.param_groups, by_scale, strict=True):
-            group["lr"] *= scale
+            group["lr"] = scale * (group["lr"] if self.lr == settings.optimizer.lr else self.lr)
         if not settings.scheduler.plugin:
             return optimizer
         return {"optimizer": optimizer, "lr_scheduler": build_scheduler(optimizer, settings.scheduler, self.trainer)}
@@ -65,7 +67,7 @@ class ClassifierModule(pl.LightningModule):
             loss = self.step.loss(batch)
             self._loss_sum += loss.detach() if isinstance(loss, Tensor) else loss
             self._steps += 1
-        if l2 := self.parts.settings.optimizer.l2:
+        if l2 := self.spec.settings.optimizer.l2:
             loss = loss + l2 * self.network.squared_weights()
         return torch.as_tensor(loss)
 
@@ -78,8 +80,9 @@ class ClassifierModule(pl.LightningModule):
         self.step.after_update()
 
     def _set_learning_rate(self, epochs_done: float) -> None:
-        settings = self.parts.settings.optimizer
-        if not (settings.decay or settings.halve_every):
+        settings = self.spec.settings.optimizer
+        # A scheduler, such as the one that the Tuner or weight averaging puts in, has the last word.
+        if not (settings.decay or settings.halve_every) or self.trainer.lr_scheduler_configs:
             return
         factor = max(1 - epochs_done / self._planned_epochs(), 0) if settings.decay else 1
         if settings.halve_every:
@@ -110,15 +113,15 @@ class ClassifierModule(pl.LightningModule):
         self._loss_sum, self._steps = 0.0, 0
 
     def on_validation_epoch_start(self) -> None:
-        self._validation_sums = torch.zeros(4, device=self.device)
+        self._validation_sums = torch.zeros(4, dtype=torch.float32, device=self.device)
 
     def validation_step(self, batch: Batch) -> None:
         logits = self.step.logits(batch.texts)
         if not batch.weight:
             return
         targets = torch.from_numpy(batch.targets).to(logits)
-        class_weights = torch.from_numpy(self.parts.class_weights).to(logits)
-        loss = summed_loss(logits, targets, class_weights, self.parts.task.multilabel)
+        class_weights = torch.from_numpy(self.spec.class_weights).to(logits)
+        loss = summed_loss(logits, targets, class_weights, self.spec.task.multilabel)
         labels = targets.argmax(1)
         row_weights = class_weights[labels]
         correct = row_weights[logits.argmax(1) == labels].sum()
@@ -127,7 +130,7 @@ class ClassifierModule(pl.LightningModule):
     def on_validation_epoch_end(self) -> None:
         loss, rows, correct, weight = self._sum_over_processes(self._validation_sums)
         self._log_loss("val/loss", loss / rows)
-        if not self.parts.task.multilabel:  # Multi-label has no accuracy until its thresholds are chosen.
+        if not self.spec.task.multilabel:  # Multi-label has no accuracy until its thresholds are chosen.
             self._log("val/accuracy", correct / weight)
 
     def _sum_over_processes(self, values: Tensor) -> list[float]:
@@ -145,11 +148,24 @@ class ClassifierModule(pl.LightningModule):
         require(
             math.isfinite(loss),
             f"The loss stopped being finite in epoch {self.current_epoch + 1}: the weights overflowed. "
-            f"Lower optimizer.lr (now {self.parts.settings.optimizer.lr:g}), or set trainer.precision=32-true.",
+            f"Lower optimizer.lr (now {self.lr:g}), or set trainer.precision=32-true.",
         )
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["epoch_so_far"] = float(self._loss_sum), self._steps
+        checkpoint["used_kernels"] = isinstance(self.step, KernelStep)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if self._trainer is None or self.trainer.state.fn != "fit":
+            return
+        require(
+            checkpoint["used_kernels"] == isinstance(self.step, KernelStep),
+            "The compiled kernels and plain torch keep different optimizer states, and this checkpoint has the other. "
+            "Resume with the same device and Trainer, or go on from its weights with load_from_checkpoint.",
+        )
         self._loss_sum, self._steps = checkpoint["epoch_so_far"]
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state.pop("step", None)  # `setup` makes a new one.
+        return state

@@ -104,7 +104,8 @@ def _pretrained(words: list[str], trained: int, pretrained: WordVectors, std: fl
     vectors = pretrained.lookup(words)
     covered = sum(word in vectors for word in words[:trained])
     require(covered, "The vectors hold none of the training words. Are they of another language?")
-    log.info("  vectors cover %d of %d training words (%.1f%%)", covered, trained, 100 * covered / trained)
+    if covered < trained:
+        log.info("  vectors cover %d of %d training words (%.1f%%)", covered, trained, 100 * covered / trained)
     known = [row for row, word in enumerate(words, 1) if word in vectors]
     found = np.stack([vectors[words[row - 1]] for row in known])
     spread = float(found[:covered].std(dtype=np.float64))

@@ -30,7 +30,7 @@ class Vocabulary:
 
     def ids(self, tokens: Iterable[str]) -> "array[int]":
         if self.spell_unknown:
-            tokens = [part for token in tokens for part in self.parts(token)]
+            tokens = [piece for token in tokens for piece in self.pieces(token)]
         return array("i", [self._ids.get(token, 0) for token in tokens])
 
     def knows(self, texts: Packed) -> np.ndarray:
@@ -39,7 +39,7 @@ class Vocabulary:
         known_before = ids.nonzero()[0].searchsorted(texts.offsets)
         return known_before[1:] > known_before[:-1]
 
-    def parts(self, token: str) -> Sequence[str]:
+    def pieces(self, token: str) -> Sequence[str]:
         """The token, or its characters where an unknown Chinese word is spelled out."""
         return token if self.spell_unknown and token not in self._ids and is_spellable(token) else (token,)
 

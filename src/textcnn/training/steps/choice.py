@@ -4,7 +4,7 @@ import pytorch_lightning as pl
 from pytorch_lightning.utilities.model_helpers import is_overridden
 
 from textcnn.models.network import Network
-from textcnn.training.parts import FixedParts
+from textcnn.training.spec import ModelSpec
 from textcnn.training.steps.kernel_network import covers
 from textcnn.training.steps.kernel_step import KernelStep
 from textcnn.training.steps.torch_step import TorchStep
@@ -14,14 +14,14 @@ Step = TorchStep | KernelStep
 _GRADIENT_HOOKS = ("on_before_backward", "on_after_backward", "on_before_optimizer_step")
 
 
-def choose_step(network: Network, parts: FixedParts, trainer: pl.Trainer) -> Step:
+def choose_step(network: Network, spec: ModelSpec, trainer: pl.Trainer) -> Step:
     """The kernels, wherever they compute all that the Trainer and the settings ask for."""
-    settings, device = parts.settings, trainer.strategy.root_device
+    settings, device = spec.settings, trainer.strategy.root_device
     is_plain_cpu = (device.type, trainer.precision, trainer.world_size) == ("cpu", "32-true", 1)
     is_plain_update = not settings.optimizer.plugin and not _needs_gradients(trainer)
     if settings.trainer.kernels and is_plain_cpu and is_plain_update and covers(network):
-        return KernelStep(network, parts)
-    return TorchStep(network, parts, device, trainer.world_size)
+        return KernelStep(network, spec)
+    return TorchStep(network, spec, device, trainer.world_size)
 
 
 def _needs_gradients(trainer: pl.Trainer) -> bool:

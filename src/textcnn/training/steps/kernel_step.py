@@ -17,7 +17,7 @@ from textcnn.models.textcnn import TextCNN
 from textcnn.runtime.text.packed import Packed
 from textcnn.training.batches import Batch
 from textcnn.training.optimizers import BETAS, adam_corrections
-from textcnn.training.parts import FixedParts
+from textcnn.training.spec import ModelSpec
 from textcnn.training.steps.kernel_network import TABLE, Gradients, KernelNetwork
 from textcnn.training.steps.kernels import updates
 
@@ -25,13 +25,13 @@ from textcnn.training.steps.kernels import updates
 class KernelStep:
     """As `TorchStep`, but `loss` has already computed the gradients."""
 
-    def __init__(self, network: TextCNN, parts: FixedParts) -> None:
-        self.network, self.parts = network, parts
-        self.kernels = KernelNetwork(network, parts.class_weights, parts.task.multilabel)
-        self.epsilon = 0.0 if network.embedding.tuned is None else parts.settings.trainer.adversarial
+    def __init__(self, network: TextCNN, spec: ModelSpec) -> None:
+        self.network, self.spec = network, spec
+        self.kernels = KernelNetwork(network, spec.class_weights, spec.task.multilabel)
+        self.epsilon = 0.0 if network.embedding.tuned is None else spec.settings.trainer.adversarial
 
     def configure_optimizer(self, groups: ParamsT) -> Optimizer:
-        self.optimizer = KernelOptimizer(groups, self.network, self.parts.settings.optimizer)
+        self.optimizer = KernelOptimizer(groups, self.network, self.spec.settings.optimizer)
         return self.optimizer
 
     def logits(self, texts: Packed) -> Tensor:

@@ -12,19 +12,19 @@ from textcnn.runtime.text.packed import Packed
 from textcnn.training.batches import Batch
 from textcnn.training.loss import adversarial_loss, summed_loss
 from textcnn.training.optimizers import RowWiseAdam, build_optimizer
-from textcnn.training.parts import FixedParts
+from textcnn.training.spec import ModelSpec
 
 
 class TorchStep:
     optimizer: Optimizer
 
-    def __init__(self, network: Network, parts: FixedParts, device: torch.device, world_size: int) -> None:
-        self.network, self.parts, self.device, self.world_size = network, parts, device, world_size
-        takes_shortcuts = parts.settings.trainer.kernels and device.type == "cpu" and world_size == 1
+    def __init__(self, network: Network, spec: ModelSpec, device: torch.device, world_size: int) -> None:
+        self.network, self.spec, self.device, self.world_size = network, spec, device, world_size
+        takes_shortcuts = spec.settings.trainer.kernels and device.type == "cpu" and world_size == 1
         self._forward = network.forward_on_cpu if takes_shortcuts else network
 
     def configure_optimizer(self, groups: ParamsT) -> Optimizer:
-        self.optimizer = build_optimizer(groups, self.network.embedding.tuned, self.parts.settings.optimizer)
+        self.optimizer = build_optimizer(groups, self.network.embedding.tuned, self.spec.settings.optimizer)
         return self.optimizer
 
     def logits(self, texts: Packed) -> Tensor:
@@ -33,7 +33,7 @@ class TorchStep:
         return forward(self._tensor(texts.ids), self._tensor(texts.lengths)).float()
 
     def loss(self, batch: Batch) -> Tensor:
-        targets, class_weights = self._tensor(batch.targets), self._tensor(self.parts.class_weights)
+        targets, class_weights = self._tensor(batch.targets), self._tensor(self.spec.class_weights)
         all_ids = self._tensor(batch.all_ids)
         if isinstance(self.optimizer, RowWiseAdam):
             self.optimizer.batch_ids.append(all_ids)
@@ -41,9 +41,9 @@ class TorchStep:
         def mean_loss() -> Tensor:
             with seeded(batch.seed, self.device):
                 logits = self.logits(batch.texts)
-            return summed_loss(logits, targets, class_weights, self.parts.task.multilabel) * batch.weight
+            return summed_loss(logits, targets, class_weights, self.spec.task.multilabel) * batch.weight
 
-        embedding, epsilon = self.network.embedding, self.parts.settings.trainer.adversarial
+        embedding, epsilon = self.network.embedding, self.spec.settings.trainer.adversarial
         if not epsilon or embedding.tuned is None:
             return mean_loss()
         shared_rows = all_ids.unique().long() if self.world_size > 1 else None

@@ -1,4 +1,4 @@
-"""A model is a network, and some parts that the training rows give without gradient descent."""
+"""All of a model but its network's weights: what the training rows give without gradient descent."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +23,7 @@ from textcnn.training.vocabulary import choose_words, initial_table
 
 
 @dataclass(frozen=True)
-class FixedParts:
+class ModelSpec:
     settings: Settings
     task: Task
     words: list[str]
@@ -70,7 +70,7 @@ class FixedParts:
         )
 
 
-def initialise(corpus: Corpus, rows: np.ndarray, settings: Settings) -> tuple[FixedParts, Network]:
+def initialise(corpus: Corpus, rows: np.ndarray, settings: Settings) -> tuple[ModelSpec, Network]:
     """An untrained model for these training rows."""
     avoid_inherited_threads()
     task, train = corpus.task, corpus.examples.take(rows)
@@ -85,7 +85,7 @@ def initialise(corpus: Corpus, rows: np.ndarray, settings: Settings) -> tuple[Fi
     originals = corpus.examples.targets[corpus.originals(rows)]
     priors = (task.counts(originals) / len(originals)).tolist()
     class_weights = task.class_weights(train.targets, settings.trainer.class_weights == "balanced")
-    return FixedParts(settings, task, words, len(originals), priors, class_weights, corpus.columns), network
+    return ModelSpec(settings, task, words, len(originals), priors, class_weights, corpus.columns), network
 
 
 def build_network(table: torch.Tensor, task: Task, settings: Settings) -> Network:

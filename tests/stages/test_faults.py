@@ -73,7 +73,8 @@ def test_after_sigkill_a_run_resumes_to_the_same_weights(cli, trainer):
     epochs = ["trainer.max_epochs=2" if trainer == "ddp" else "trainer.max_epochs=12"]
     job = ("train", f"trainer={trainer}", "protocol=cv", "protocol.folds=2", *SMALL, *LONG, *epochs)
     kill_during("fold-2.ckpt", *job, "output=out")
-    log = cli(*job, "output=out").err
+    run = shell if trainer == "ddp" else cli  # pytest does not see what child processes print.
+    log = run(*job, "output=out").err
     assert "fold-1: kept" in log
     assert "Resuming in epoch" in log
     cli(*job, "output=unbroken", "tracking=none")

@@ -50,7 +50,7 @@ def is_same_everywhere(value: object) -> bool:
 def trainer_arguments(accelerator: str) -> dict[str, Any]:
     """Where Lightning's Trainer runs."""
     if world_size() == 1:
-        return {"devices": [claim_gpu()] if accelerator == "cuda" else 1, "plugins": [LightningEnvironment()]}
+        return {"devices": [claim_gpu()] if accelerator == "cuda" else 1, "plugins": [_OneDeviceNodes()]}
     return {
         "devices": [torch.cuda.current_device()] if accelerator == "cuda" else 1,
         "num_nodes": world_size(),
@@ -72,6 +72,9 @@ class _OneDeviceNodes(LightningEnvironment):
 
     def local_rank(self) -> int:
         return 0
+
+    def teardown(self) -> None:
+        """Lightning's own deletes WORLD_SIZE, which is the launcher's, and which the next fit needs."""
 
 
 def run_on_all(work: Callable[[], None], settings: Settings) -> None:

@@ -30,6 +30,10 @@ def ngram_keys(texts: Packed) -> tuple[np.ndarray, np.ndarray]:
 class NGramScorer:
     def __init__(self, weights: NGramWeights) -> None:
         self._keys, self._idf, self._weight = weights.keys, weights.idf, weights.weight
+        # Words come before pairs, and their keys are small enough to index a table, which is faster than a search.
+        words = self._keys[self._keys < 1 << PAIR_SHIFT]
+        self._word_rows = np.full(words.max(initial=0) + 2, len(self._keys) - 1)
+        self._word_rows[words] = np.arange(len(words))
 
     def logits(self, texts: Packed) -> np.ndarray:
         rows, starts = self._rows(texts)
@@ -45,8 +49,12 @@ class NGramScorer:
 
     def _rows(self, texts: Packed) -> tuple[np.ndarray, np.ndarray]:
         keys, offsets = ngram_keys(texts)
-        rows = self._keys.searchsorted(keys)
-        return np.where(self._keys[rows] == keys, rows, len(self._keys) - 1), offsets[:-1]
+        words, pairs = keys[::2], keys[1::2]
+        nearest = self._keys.searchsorted(pairs)
+        rows = np.empty_like(keys)
+        rows[::2] = self._word_rows.take(words, mode="clip")
+        rows[1::2] = np.where(self._keys[nearest] == pairs, nearest, len(self._keys) - 1)
+        return rows, offsets[:-1]
 
     def _norms(self, rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
         # An idf is at least 1, so the floor only touches a text with no known n-gram.

@@ -1,8 +1,6 @@
 """Composing a config with Hydra, from the package's `conf/` and the user's folders."""
 
-import os
 import re
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
@@ -28,13 +26,12 @@ from textcnn.config.overrides import RECIPE, key_of, to_overrides
 from textcnn.config.schema import Settings
 from textcnn.models.registry import takes_recipe
 from textcnn.runtime.errors import UserError, listing, require
+from textcnn.runtime.forks import fork_safe_lock
 from textcnn.runtime.plugins import named_code
 
 OUR_KEYS = frozenset(field.name for field in fields(Settings))
 
-_LOCK = threading.Lock()  # Hydra's singletons and its parser are not thread-safe.
-if hasattr(os, "register_at_fork"):  # A child must not inherit the lock while another thread holds it.
-    os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
+_LOCK = fork_safe_lock()  # Hydra's singletons and its parser are not thread-safe.
 
 
 def compose(overrides: Sequence[str], config_dir: Folder | None = None) -> DictConfig:

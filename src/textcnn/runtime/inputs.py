@@ -55,19 +55,20 @@ def _holds_numbers(value: Any) -> bool:
 
 
 def _choose_columns(names: list[Any], remembered: Sequence[str]) -> list[Any]:
-    by_plain_name = {_plain(name): name for name in names}
-    if remembered and all(_plain(name) in by_plain_name for name in remembered):
-        return [name if name in names else by_plain_name[_plain(name)] for name in remembered]
+    by_plain_name = {normalise(name): name for name in names}
+    if remembered and all(normalise(name) in by_plain_name for name in remembered):
+        return [name if name in names else by_plain_name[normalise(name)] for name in remembered]
     # A lone column is the whole text, unless it is one of several that the model needs.
-    if len(names) == 1 and _plain(names[0]) not in map(_plain, remembered):
+    if len(names) == 1 and normalise(names[0]) not in map(normalise, remembered):
         return names
-    if "text" in by_plain_name and "text" not in map(_plain, remembered):
+    if "text" in by_plain_name and "text" not in map(normalise, remembered):
         return [by_plain_name["text"]]
     needed = listing(map(repr, remembered or ["text"]))
     raise UserError(f"The model reads the columns {needed}, but the table has {listing(map(repr, names))}.")
 
 
-def _plain(name: object) -> str:
+def normalise(name: object) -> str:
+    """A column's name as it is compared, in a file or in a table."""
     return " ".join(str(name).casefold().split())
 
 

@@ -24,8 +24,7 @@ from textcnn.training.callbacks.resume import FirstProcessIO, Resume
 from textcnn.training.hardware import choose_accelerator, choose_precision, precision_plugins
 from textcnn.training.module import ClassifierModule
 from textcnn.training.progress import Epoch, FitSummary
-from textcnn.training.steps.choice import choose_step
-from textcnn.training.steps.kernel_step import KernelStep
+from textcnn.training.steps.choice import uses_kernels
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +63,7 @@ def fit(
         trainer = _build_trainer(settings, epochs, [bar, history, resume], checkpoint, len(validation) > 0)
         # Such a callback leaves its average in the module when the last epoch ends.
         history.keep_last |= any(isinstance(each, _AVERAGING) for each in trainer.callbacks)  # type: ignore[attr-defined]
-        if not _counts_steps(settings) and isinstance(choose_step(module.network, module.spec, trainer), KernelStep):
+        if not _counts_steps(settings) and uses_kernels(module.network, module.spec, trainer):
             train_batches.steps_per_call = KERNEL_STEPS_PER_CALL
         try:
             trainer.fit(module, train_batches, validation_batches, ckpt_path=resume.existing_checkpoint())

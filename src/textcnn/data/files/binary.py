@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO, Any
 
-from textcnn.data.files.columns import TEXT_NAMES, normalise
+from textcnn.data.files.columns import TEXT_NAMES
 from textcnn.data.files.header import MAX_TITLE_ROWS, grid_table
 from textcnn.data.files.table import ReadOptions, Table, to_records
 from textcnn.runtime.errors import UserError, listing, require
+from textcnn.runtime.inputs import normalise
 from textcnn.runtime.limits import check_unpacked
 
 

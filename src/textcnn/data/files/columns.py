@@ -7,6 +7,7 @@ from statistics import fmean
 
 from textcnn.data.files.table import SPLITS, ReadOptions, Table
 from textcnn.runtime.errors import listing, require
+from textcnn.runtime.inputs import normalise
 
 log = logging.getLogger(__name__)
 
@@ -20,10 +21,6 @@ LABEL_NAMES = (
 FLAGS = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(("0", "0.0", "false", "no", ""), False)
 _TITLE_NAMES = ("title", "subject", "headline", "summary", "标题")
 _PROSE_LETTERS = 15
-
-
-def normalise(name: str) -> str:
-    return " ".join(name.casefold().split())
 
 
 def repeats(cells: Sequence[str]) -> bool:

@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from textcnn.data.files.binary import excel_table, parquet_table
-from textcnn.data.files.columns import TEXT_NAMES, normalise
+from textcnn.data.files.columns import TEXT_NAMES
 from textcnn.data.files.delimited import SEPARATORS, find_separator, split_records
 from textcnn.data.files.folders import class_table, folder_files, zip_files
 from textcnn.data.files.header import grid_table
@@ -24,6 +24,7 @@ from textcnn.data.files.json_rows import is_json, json_table
 from textcnn.data.files.table import SAMPLE_ROWS, ReadOptions, Record, Table, errors_in, to_cell
 from textcnn.data.files.textfile import detect_encoding, read_lines
 from textcnn.runtime.errors import UserError, listing, require
+from textcnn.runtime.inputs import normalise
 from textcnn.runtime.limits import check_unpacked
 
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from statistics import mode
 
-from textcnn.data.files.columns import LABEL_NAMES, TEXT_NAMES, normalise, repeats
+from textcnn.data.files.columns import LABEL_NAMES, TEXT_NAMES, repeats
 from textcnn.data.files.table import SAMPLE_ROWS, ReadOptions, Record, Table
 from textcnn.runtime.errors import require
+from textcnn.runtime.inputs import normalise
 
 log = logging.getLogger(__name__)
 

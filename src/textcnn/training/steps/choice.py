@@ -1,9 +1,12 @@
 """Which step a fit takes."""
 
+from typing import TypeGuard
+
 import pytorch_lightning as pl
 from pytorch_lightning.utilities.model_helpers import is_overridden
 
 from textcnn.models.network import Network
+from textcnn.models.textcnn import TextCNN
 from textcnn.training.spec import ModelSpec
 from textcnn.training.steps.kernel_network import covers
 from textcnn.training.steps.kernel_step import KernelStep
@@ -15,13 +18,17 @@ _GRADIENT_HOOKS = ("on_before_backward", "on_after_backward", "on_before_optimiz
 
 
 def choose_step(network: Network, spec: ModelSpec, trainer: pl.Trainer) -> Step:
-    """The kernels, wherever they compute all that the Trainer and the settings ask for."""
+    if uses_kernels(network, spec, trainer):
+        return KernelStep(network, spec)
+    return TorchStep(network, spec, trainer.strategy.root_device, trainer.world_size)
+
+
+def uses_kernels(network: Network, spec: ModelSpec, trainer: pl.Trainer) -> TypeGuard[TextCNN]:
+    """Whether they compute all that the Trainer and the settings ask for."""
     settings, device = spec.settings, trainer.strategy.root_device
     is_plain_cpu = (device.type, trainer.precision, trainer.world_size) == ("cpu", "32-true", 1)
     is_plain_update = not settings.optimizer.plugin and not _needs_gradients(trainer)
-    if settings.trainer.kernels and is_plain_cpu and is_plain_update and covers(network):
-        return KernelStep(network, spec)
-    return TorchStep(network, spec, device, trainer.world_size)
+    return settings.trainer.kernels and is_plain_cpu and is_plain_update and covers(network)
 
 
 def _needs_gradients(trainer: pl.Trainer) -> bool:

@@ -121,6 +121,27 @@ class VectorSettings:
 
 
 @dataclass(frozen=True)
+class TeacherSettings:
+    name: str = "hub"
+    path: str | None = None
+    repo: str | None = None
+    revision: str = "main"
+    prefix: str = ""
+    max_tokens: int = 128
+    fine_tune: bool = False
+    epochs: int = 2
+    lr: float = 1e-4
+    batch_size: int = 32
+
+    def __post_init__(self) -> None:
+        require(self.path or self.repo, f"teacher={self.name} needs teacher.repo=OWNER/NAME or teacher.path=FOLDER")
+        require(self.max_tokens >= 8, "teacher.max_tokens must be at least 8")
+        require(self.lr > 0, "teacher.lr must be above 0")
+        for key in ("epochs", "batch_size"):
+            require(getattr(self, key) >= 1, f"teacher.{key} must be at least 1")
+
+
+@dataclass(frozen=True)
 class AugmentSettings:
     name: str = "none"
     copies: int = 1

@@ -6,8 +6,9 @@ import pytest
 from textcnn import UserError
 from textcnn.data.thesaurus import read_cilin, replace_synonyms
 from textcnn.runtime.settings import TokenizerSettings
+from textcnn.runtime.text.encoder import Encoder
 from textcnn.runtime.text.tokenizers import build_tokenizer
-from textcnn.runtime.text.vocabulary import Encoder, Vocabulary
+from textcnn.runtime.text.vocabulary import Vocabulary
 
 
 def tokenizer(name, **options):

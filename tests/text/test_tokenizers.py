@@ -7,8 +7,9 @@ from textcnn import UserError
 from textcnn.config.schema import EmbeddingSettings, Settings
 from textcnn.data.language import detect_language
 from textcnn.runtime.settings import TokenizerSettings
+from textcnn.runtime.text.encoder import Encoder
 from textcnn.runtime.text.tokenizers import build_tokenizer
-from textcnn.runtime.text.vocabulary import Encoder, Vocabulary, number_tokens
+from textcnn.runtime.text.vocabulary import Vocabulary, number_tokens
 from textcnn.training.vocabulary import choose_words
 
 NAMES = ["word", "kim", "basic_english"]

@@ -16,10 +16,11 @@ from .inputs import as_texts, in_batches
 from .kernels.activations import sigmoid
 from .model import Label, SavedModel
 from .ngrams import NGramScorer
+from .text.encoder import Encoder
 from .text.packed import Packed
 from .text.spans import token_spans
 from .text.tokenizers import build_tokenizer
-from .text.vocabulary import Encoder, Vocabulary
+from .text.vocabulary import Vocabulary
 from .textcnn import TextCNNScorer
 
 if TYPE_CHECKING:

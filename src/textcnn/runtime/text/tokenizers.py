@@ -54,7 +54,7 @@ class Tokenizer:
         return list(chain.from_iterable(map(self._cache.__getitem__, self.chunks(text))))
 
     def chunks(self, text: str) -> Iterable[str]:
-        return text.split()
+        return self.mask(text).split()
 
     def split(self, chunk: str) -> list[str]:
         """The tokens of a chunk."""
@@ -87,7 +87,10 @@ class Tokenizer:
         return self.fold(text)
 
     def mask(self, text: str) -> str:
-        """What is done to a text before it is cut into chunks. Every character keeps its place."""
+        """What is done to a text before it is cut into chunks. Every character keeps its place.
+
+        It must not look across a line break: prediction masks a batch at once, a text a line.
+        """
         return text
 
     def check_script(self, texts: Sequence[str]) -> None:
@@ -134,9 +137,6 @@ class WordTokenizer(Tokenizer):
         if self.settings.version == 1:
             return text
         return self._GROUPED_NUMBER.sub(_zeros, text)
-
-    def chunks(self, text: str) -> Iterable[str]:
-        return self.mask(text).split()
 
     def split(self, chunk: str) -> list[str]:
         if chunk.isascii() and chunk.isalpha():

@@ -9,7 +9,6 @@ import numpy as np
 
 from .chinese import is_spellable
 from .packed import Packed
-from .tokenizers import ChunkCache, Tokenizer
 
 
 def number_tokens(texts: Iterable[Sequence[str]]) -> tuple[list[str], Packed]:
@@ -42,29 +41,3 @@ class Vocabulary:
     def pieces(self, token: str) -> Sequence[str]:
         """The token, or its characters where an unknown Chinese word is spelled out."""
         return token if self.spell_unknown and token not in self._ids and is_spellable(token) else (token,)
-
-
-class Encoder:
-    """Raw texts to token ids."""
-
-    def __init__(self, tokenizer: Tokenizer, vocabulary: Vocabulary) -> None:
-        self.tokenizer, self.vocabulary = tokenizer, vocabulary
-        # Ids are cached as bytes, which join several times faster than lists.
-        self._cache = ChunkCache(lambda chunk: vocabulary.ids(tokenizer.split(chunk)).tobytes())
-
-    def __call__(self, texts: Iterable[str]) -> Packed:
-        join, cached = b"".join, self._cache.__getitem__
-        if self.tokenizer.can_cut:
-            encoded = [self.tokenizer.within_limits(text, self._ids).tobytes() for text in texts]
-        else:
-            encoded = [join(map(cached, chunks)) for chunks in map(self.tokenizer.chunks, texts)]
-        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded)) // 4
-        return Packed.from_lengths(np.frombuffer(join(encoded), np.int32), lengths)
-
-    def warm_up(self) -> None:
-        """Cache the ids of the vocabulary's own words."""
-        for word in self.vocabulary.words:
-            self._cache[word]
-
-    def _ids(self, text: str) -> "array[int]":
-        return array("i", b"".join(map(self._cache.__getitem__, self.tokenizer.chunks(text))))

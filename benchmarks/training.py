@@ -9,9 +9,10 @@ from torch.nn import functional
 from benchmarks.plain import PlainTextCNN, pad
 from benchmarks.workload import Table, medians, mr, mr_model, timed, with_trainer
 from textcnn.data.corpus import Examples
+from textcnn.runtime.kernels.simd import LANES
 from textcnn.training.learn import learn
 from textcnn.training.steps.kernels.convolution import distinct
-from textcnn.training.steps.kernels.products import project
+from textcnn.training.steps.kernels.products import fill_panels, project
 
 BATCH = 50
 
@@ -90,5 +91,7 @@ def _products(counts: list[int]) -> None:
     """One thread's share, which in a step all threads work through at once."""
     weights = mr_model().to_tensors()
     taps = np.arange(len(weights["filters"]) // torch.get_num_threads())
+    panels = np.empty((-(-len(taps) // LANES), weights["filters"].shape[1], LANES), np.float32)
+    fill_panels(weights["filters"], taps, panels)
     for count in counts:
-        project(weights["embedding"][:count], weights["filters"], taps)
+        project(weights["embedding"][:count], panels)

@@ -6,13 +6,15 @@ import numpy as np
 
 from textcnn.runtime.kernels.pooling import pool_texts
 from textcnn.runtime.kernels.simd import LANES
-from textcnn.training.steps.kernels.products import project, sparse_product
+from textcnn.training.steps.kernels.products import fill_panels, project, sparse_product
 
 
 def check(rng, dim, width, count):
     x, filters = (rng.normal(size=(rows, dim)).astype(np.float32) for rows in (14, width * count))
     x[0] = 0
-    table = project(x, filters, np.arange(len(filters)))
+    panels = np.empty((-(-len(filters) // LANES), dim, LANES), np.float32)
+    fill_panels(filters, np.arange(len(filters)), panels)
+    table = project(x, panels)
     np.testing.assert_allclose(table[:14, : len(filters)], x @ filters.T, atol=1e-4)
 
     rows, offsets = rng.integers(0, 14, 12).astype(np.int32), np.array([0, 9, 9, 12])

@@ -37,12 +37,14 @@ class Gradients(NamedTuple):
     rows: dict[str, np.ndarray]  # which of a parameter's rows its values are of, unless they are all in order
 
 
-class _Pooled(NamedTuple):
-    best: np.ndarray  # [texts, maps], with the bias, before the activation
-    starts: np.ndarray  # of the winning windows
-    words: np.ndarray  # the distinct ids
+class _Inputs(NamedTuple):
+    """What both passes of an adversarial step share."""
+
+    offsets: np.ndarray
+    words: np.ndarray  # the distinct ids, starting with 0
     rows: np.ndarray  # each token's place among them
-    x: np.ndarray  # their vectors
+    x: np.ndarray  # a copy of their vectors
+    panels: np.ndarray  # the filters, transposed
 
 
 class KernelNetwork:
@@ -63,28 +65,23 @@ class KernelNetwork:
         torch.set_num_threads(torch_threads)  # Starting Numba's pool resets OpenMP's count, which they share.
 
     def logits(self, texts: Packed) -> np.ndarray:
-        z = self.activation.value(self._pool(texts).best)
-        return head.linear(z, self.weights["output.weight"], self.weights["output.bias"])
+        best, _ = self._pool(self._inputs(texts))
+        return head.linear(self.activation.value(best), self.weights["output.weight"], self.weights["output.bias"])
 
     @np.errstate(over="ignore", invalid="ignore")  # The module reports a loss that is not finite.
     def gradients(self, texts: Packed, targets: np.ndarray, seed: int, epsilon: float = 0) -> Gradients:
-        """Of the batch's mean loss, or of `adversarial_loss`, under the dropout that `seed` draws."""
-        clean = self._gradients(texts, targets, seed)
-        if not epsilon:
-            return clean
-        table, rows = self.weights[TABLE], clean.rows[TABLE]
-        unmoved = table[rows]
-        updates.move_along(table, rows, clean.values[TABLE], epsilon)
-        try:
-            return self._gradients(texts, targets, seed)
-        finally:
-            table[rows] = unmoved
+        """Of the batch's mean loss, or of the adversarial loss, under the dropout that `seed` draws."""
+        inputs = self._inputs(texts)
+        scales = head.dropout_scales(seed, len(texts), len(self.weights["bias"]), self.dropout)
+        if epsilon:
+            clean = self._gradients(inputs, targets, scales, of_filters=False)
+            updates.move_along(inputs.x[1:], clean.values[TABLE], epsilon)
+        return self._gradients(inputs, targets, scales, of_filters=True)
 
-    def _gradients(self, texts: Packed, targets: np.ndarray, seed: int) -> Gradients:
-        weights = self.weights
-        best, starts, words, rows, x = self._pool(texts)
+    def _gradients(self, inputs: _Inputs, targets: np.ndarray, scales: np.ndarray, of_filters: bool) -> Gradients:
+        weights, shares = self.weights, self.shares
+        best, starts = self._pool(inputs)
         activated = self.activation.value(best)
-        scales = head.dropout_scales(seed, *best.shape, self.dropout)
         z = activated * scales
         logits = head.linear(z, weights["output.weight"], weights["output.bias"])
         loss, grad_logits = self.loss(logits, targets, self.class_weights)
@@ -92,8 +89,9 @@ class KernelNetwork:
         grad_z, grad_weight, grad_bias = head.linear_gradients(grad_logits, z, weights["output.weight"])
         grad_best = grad_z * scales * self.activation.slope(best, activated)
         grad_filters, grad_words = convolution.backward(
-            grad_best, starts, x, weights["filters"], rows, texts.offsets, TABLE in weights, *self.shares
-        )
+            grad_best, starts, inputs.x, weights["filters"], inputs.rows, inputs.offsets,
+            of_filters, TABLE in weights, shares.regions, shares.features, shares.taps, shares.bounds,
+        )  # fmt: skip
         values = {
             "output.weight": grad_weight,
             "output.bias": grad_bias,
@@ -102,12 +100,22 @@ class KernelNetwork:
         }
         if TABLE in weights:
             values[TABLE] = grad_words[1:]
-        return Gradients(loss, values, {"filters": self.shares.taps, TABLE: words[1:]})
+        return Gradients(loss, values, {"filters": shares.taps, TABLE: inputs.words[1:]})
 
-    def _pool(self, texts: Packed) -> _Pooled:
+    def _inputs(self, texts: Packed) -> _Inputs:
+        shares = self.shares
         words, rows = convolution.distinct(texts.ids)
-        best, starts, x = convolution.forward(
-            self.channels, self.weights["filters"], words, rows, texts.offsets, self.settings.padding, *self.shares
+        x, panels = convolution.arrange(
+            self.channels, words, self.weights["filters"], shares.taps, shares.bounds, shares.panel_bounds
         )
+        return _Inputs(texts.offsets, words, rows, x, panels)
+
+    def _pool(self, inputs: _Inputs) -> tuple[np.ndarray, np.ndarray]:
+        """Each filter's best sum in each text, with the bias, and where its window starts."""
+        shares = self.shares
+        best, starts = convolution.forward(
+            inputs.x, inputs.panels, inputs.rows, inputs.offsets, self.settings.padding,
+            shares.regions, shares.features, shares.panel_bounds,
+        )  # fmt: skip
         best += self.weights["bias"]
-        return _Pooled(best, starts, words, rows, x)
+        return best, starts

@@ -10,7 +10,15 @@ from numba import prange
 
 from textcnn.runtime.kernels.jit import kernel
 from textcnn.runtime.kernels.pooling import pool_texts
-from textcnn.training.steps.kernels.products import fetch_ahead, project, sparse_product, sparse_transpose
+from textcnn.runtime.kernels.simd import LANES
+from textcnn.training.steps.kernels.products import (
+    aligned,
+    fetch_ahead,
+    fill_panels,
+    project,
+    sparse_product,
+    sparse_transpose,
+)
 
 
 class Shares(NamedTuple):
@@ -18,6 +26,7 @@ class Shares(NamedTuple):
     features: np.ndarray  # [shares + 1]: where each share's filters start
     taps: np.ndarray  # the rows of `filters`, share after share
     bounds: np.ndarray  # [shares + 1]: where each share's taps start
+    panel_bounds: np.ndarray  # [shares + 1]: likewise its panels, of LANES taps each
 
 
 def share_filters(regions: list[tuple[int, int]], threads: int) -> Shares:
@@ -28,11 +37,13 @@ def share_filters(regions: list[tuple[int, int]], threads: int) -> Shares:
     share = np.unique(taps_before * threads // (widths @ counts), return_inverse=True)[1]
     share_of_tap = np.concatenate([np.tile(share[region == r], width) for r, width in enumerate(widths)])
     own = [np.bincount(region[share == s], minlength=len(regions)) for s in range(share[-1] + 1)]
+    tap_counts = np.bincount(share_of_tap)
     return Shares(
         np.array([np.column_stack((widths, own_counts)) for own_counts in own]),
         np.cumsum([0, *np.bincount(share)]),
         np.argsort(share_of_tap, kind="stable"),
-        np.cumsum([0, *np.bincount(share_of_tap)]),
+        np.cumsum([0, *tap_counts]),
+        np.cumsum([0, *(tap_counts + LANES - 1) // LANES]),
     )
 
 
@@ -59,35 +70,53 @@ def distinct(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel(parallel=True)
+def arrange(
+    channels: tuple[np.ndarray, np.ndarray], words: np.ndarray, filters: np.ndarray,
+    taps: np.ndarray, bounds: np.ndarray, panel_bounds: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    """The words' vectors and the filters' panels, as `forward` takes them."""
+    shares, dim = len(bounds) - 1, filters.shape[1]
+    x = aligned(len(words), dim)
+    panels = aligned(panel_bounds[-1] * dim, LANES).reshape(panel_bounds[-1], dim, LANES)
+    for share in prange(shares):
+        first, end = np.intp(share) * len(words) // shares, (np.intp(share) + 1) * len(words) // shares
+        _gather(channels[0], channels[1], words[first:end], x[first:end])
+        own_panels = panels[panel_bounds[share] : panel_bounds[share + 1]]
+        fill_panels(filters, taps[bounds[share] : bounds[share + 1]], own_panels)
+    return x, panels
+
+
+@kernel(parallel=True)
 def forward(
-    channels: tuple[np.ndarray, np.ndarray], filters: np.ndarray, words: np.ndarray, rows: np.ndarray,
-    offsets: np.ndarray, padding: int, regions: np.ndarray, features: np.ndarray, taps: np.ndarray, bounds: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:  # fmt: skip
-    """Each filter's highest sum in each text, where its window starts, and each share's copy of the words' vectors."""
+    x: np.ndarray, panels: np.ndarray, rows: np.ndarray, offsets: np.ndarray, padding: int,
+    regions: np.ndarray, features: np.ndarray, panel_bounds: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
+    """Each filter's highest sum in each text, and where its window starts."""
     best = np.empty((len(offsets) - 1, features[-1]), np.float32)
     starts = np.empty((len(offsets) - 1, features[-1]), np.int32)
-    x = np.empty((len(regions), len(words), filters.shape[1]), np.float32)
     for share in prange(len(regions)):
-        _gather(channels[0], channels[1], words, x[share])
-        table = project(x[share], filters, taps[bounds[share] : bounds[share + 1]])
+        table = project(x, panels[panel_bounds[share] : panel_bounds[share + 1]])
         _place(pool_texts(table, rows, offsets, regions[share], padding), features[share], best, starts)
-    return best, starts, x
+    return best, starts
 
 
 @kernel(parallel=True)
 def backward(
     gradient: np.ndarray, starts: np.ndarray, x: np.ndarray, filters: np.ndarray, rows: np.ndarray, offsets: np.ndarray,
-    is_tuned: bool, regions: np.ndarray, features: np.ndarray, taps: np.ndarray, bounds: np.ndarray,
+    of_filters: bool, of_words: bool, regions: np.ndarray, features: np.ndarray, taps: np.ndarray, bounds: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
-    """The gradients of `filters[taps]` and, if they are tuned, of the words' vectors."""
-    grad_filters, grad_words = np.empty(filters.shape, np.float32), np.empty(x.shape, np.float32)
-    for share in prange(len(regions)):
+    """The gradients of `filters[taps]` and of the words' vectors. One that is not asked for has no rows."""
+    shares, words, dim = len(regions), len(x) * of_words, x.shape[1]
+    grad_filters = aligned(len(filters) * of_filters, dim)
+    grad_words = aligned(shares * words, dim).reshape(shares, words, dim)
+    for share in prange(shares):
         first, end = bounds[share], bounds[share + 1]
         by_tap = _projection_gradient(gradient, starts, rows, offsets, regions[share], features[share])
-        sparse_product(by_tap, x[share], grad_filters[first:end])
-        if is_tuned:
-            sparse_product(sparse_transpose(by_tap, x.shape[1], taps[first:end]), filters, grad_words[share])
-    for word in prange(x.shape[1] * is_tuned):
+        if of_filters:
+            sparse_product(by_tap, x, grad_filters[first:end])
+        if of_words:
+            sparse_product(sparse_transpose(by_tap, words, taps[first:end]), filters, grad_words[share])
+    for word in prange(words):
         _add_shares(grad_words, np.intp(word))
     return grad_filters, grad_words[0]
 

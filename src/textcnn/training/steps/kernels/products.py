@@ -13,6 +13,7 @@ from textcnn.runtime.kernels.simd import LANES, load, multiply_add, prefetch, sp
 Sparse = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 TILE = 6  # rows whose sums stay in registers together
+BLOCK = 20 * TILE  # rows that stay in the level 2 cache while every panel passes over them
 
 
 @kernel()
@@ -32,14 +33,20 @@ def fetch_ahead(matrix: np.ndarray, rows: np.ndarray, place: int) -> None:
 
 
 @kernel()
-def project(x: np.ndarray, filters: np.ndarray, taps: np.ndarray) -> np.ndarray:
-    """`x @ filters[taps].T`, with rows and columns to spare."""
-    out = aligned((len(x) + TILE - 1) // TILE * TILE + 1, (len(taps) + LANES - 1) // LANES * LANES)
-    panel = aligned(x.shape[1], LANES)
-    for column in range(0, len(taps), LANES):
-        _transpose(filters, taps[column:], panel)
-        for row in range(0, len(x), TILE):
-            _multiply_tile(x, row, panel, out, column)
+def fill_panels(filters: np.ndarray, taps: np.ndarray, panels: np.ndarray) -> None:
+    """`filters[taps].T`, cut into [panels, dim, LANES]. The last panel repeats the last tap."""
+    for number in range(len(panels)):
+        _transpose(filters, taps[number * LANES :], panels[number])
+
+
+@kernel()
+def project(x: np.ndarray, panels: np.ndarray) -> np.ndarray:
+    """Each row's product with each tap of the panels, with rows and columns to spare."""
+    out = aligned((len(x) + TILE - 1) // TILE * TILE + 1, len(panels) * LANES)
+    for block in range(0, len(x), BLOCK):
+        for number in range(len(panels)):
+            for row in range(block, min(block + BLOCK, len(x)), TILE):
+                _multiply_tile(x, row, panels[number], out, number * LANES)
     return out
 
 
@@ -63,6 +70,9 @@ def _multiply_tile(x: np.ndarray, row: int, panel: np.ndarray, out: np.ndarray, 
     last = len(x) - 1
     x0, x1, x2 = x[row], x[min(row + 1, last)], x[min(row + 2, last)]
     x3, x4, x5 = x[min(row + 3, last)], x[min(row + 4, last)], x[min(row + 5, last)]
+    stride = out.shape[1]
+    for offset in range(TILE):
+        prefetch(out, (row + offset) * stride + column)
     s0 = s1 = s2 = s3 = s4 = s5 = splat(0)
     for k in range(len(panel)):
         w = load(panel, k * LANES)
@@ -72,7 +82,6 @@ def _multiply_tile(x: np.ndarray, row: int, panel: np.ndarray, out: np.ndarray, 
         s3 = multiply_add(splat(x3[k]), w, s3)
         s4 = multiply_add(splat(x4[k]), w, s4)
         s5 = multiply_add(splat(x5[k]), w, s5)
-    stride = out.shape[1]
     for offset, total in enumerate((s0, s1, s2, s3, s4, s5)):
         store(out, (row + offset) * stride + column, total)
 
@@ -89,13 +98,37 @@ def sparse_product(sparse: Sparse, dense: np.ndarray, out: np.ndarray) -> None:
                     out[row, k] += values[entry] * dense[columns[entry], k]
         return
     # One strip of `dense` at a time, which stays in the cache. The last overlaps the one before it.
-    for block in range(0, dim, LANES):
-        strip = min(block, dim - LANES)
-        for row in range(len(out)):
-            total = splat(0)
-            for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
-                total = multiply_add(splat(values[entry]), load(dense, columns[entry] * dim + strip), total)
-            store(out, row * dim + strip, total)
+    wide = dim - dim % (4 * LANES)
+    for strip in range(0, wide, 4 * LANES):
+        _wide_strip(sparse, dense, out, strip)
+    for strip in range(wide, dim, LANES):
+        _narrow_strip(sparse, dense, out, min(strip, dim - LANES))
+
+
+@kernel()
+def _wide_strip(sparse: Sparse, dense: np.ndarray, out: np.ndarray, strip: int) -> None:
+    """Four sums at once, since each must wait for its own last addition."""
+    (starts, columns, values), dim = sparse, dense.shape[1]
+    for row in range(len(out)):
+        s0 = s1 = s2 = s3 = splat(0)
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            value, place = splat(values[entry]), columns[entry] * dim + strip
+            s0 = multiply_add(value, load(dense, place), s0)
+            s1 = multiply_add(value, load(dense, place + LANES), s1)
+            s2 = multiply_add(value, load(dense, place + 2 * LANES), s2)
+            s3 = multiply_add(value, load(dense, place + 3 * LANES), s3)
+        for offset, total in enumerate((s0, s1, s2, s3)):
+            store(out, row * dim + strip + offset * LANES, total)
+
+
+@kernel()
+def _narrow_strip(sparse: Sparse, dense: np.ndarray, out: np.ndarray, strip: int) -> None:
+    (starts, columns, values), dim = sparse, dense.shape[1]
+    for row in range(len(out)):
+        total = splat(0)
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            total = multiply_add(splat(values[entry]), load(dense, columns[entry] * dim + strip), total)
+        store(out, row * dim + strip, total)
 
 
 @kernel()

@@ -131,15 +131,15 @@ def _momentum_row(
 
 
 @kernel(reorder=True)
-def move_along(weights: np.ndarray, rows: np.ndarray, gradient: np.ndarray, distance: float) -> None:
-    """Move each row this far along its gradient."""
-    for i, row in enumerate(rows):
+def move_along(vectors: np.ndarray, gradient: np.ndarray, distance: float) -> None:
+    """Move each vector this far along its gradient."""
+    for row in range(len(vectors)):
         squares = f32(0)
         for k in range(gradient.shape[1]):
-            squares += gradient[i, k] * gradient[i, k]
+            squares += gradient[row, k] * gradient[row, k]
         scale = f32(distance / max(np.sqrt(squares), 1e-12))
         for k in range(gradient.shape[1]):
-            weights[row, k] += scale * gradient[i, k]
+            vectors[row, k] += scale * gradient[row, k]
 
 
 @kernel(reorder=True)

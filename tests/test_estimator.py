@@ -45,13 +45,16 @@ def test_fits_silently_and_keeps_the_labels_type(tmp_path, monkeypatch, capfd):
         fitted.save("model")
 
 
-def test_a_large_fit_leaves_no_network_in_memory():
-    from textcnn.training.module import ClassifierModule
+def test_a_fit_leaves_no_network_or_optimizer_in_memory():
+    import torch
+
+    from textcnn.models.network import Network
 
     texts, labels = zip(*keyword_rows({"a": 10, "b": 10}), strict=True)
     gc.collect()
-    textcnn.TextClassifier(max_epochs=1, overrides=["embedding=rand", "embedding.dim=2000"]).fit(texts, labels)
-    assert not [thing for thing in gc.get_objects() if type(thing) is ClassifierModule]
+    for kernels in ("trainer.kernels=true", "trainer.kernels=false"):
+        textcnn.TextClassifier(max_epochs=1, overrides=["embedding=rand", kernels]).fit(texts, labels)
+        assert not [thing for thing in gc.get_objects() if issubclass(type(thing), Network | torch.optim.Optimizer)]
 
 
 def test_in_a_pipeline_and_a_search():

@@ -74,7 +74,16 @@ def fit(
     require(history.epochs, "The Trainer took no step. Check its limits under `trainer`.")
     log.info("  kept epoch %d of %d: %s", history.best.epoch, len(history.epochs), history.best.describe())
     rows = {"train": len(train), "validation": len(validation)}
-    return FitSummary(rows, history.epochs, history.best.epoch, resume.elapsed, world_size, trainer.precision)
+    summary = FitSummary(rows, history.epochs, history.best.epoch, resume.elapsed, world_size, trainer.precision)
+    _release(trainer, module)
+    return summary
+
+
+def _release(trainer: pl.Trainer, module: ClassifierModule) -> None:
+    """Lightning's objects refer to each other, and would hold the weights until a full garbage collection."""
+    module.trainer = None
+    vars(trainer.strategy).clear()
+    vars(trainer).clear()
 
 
 def _build_trainer(

@@ -1,6 +1,5 @@
 """From a corpus to a model, in memory."""
 
-import gc
 import logging
 import time
 from collections.abc import Callable
@@ -20,8 +19,6 @@ from textcnn.training.progress import Epoch, FitSummary
 from textcnn.training.spec import initialise
 
 log = logging.getLogger(__name__)
-
-LARGE_FROM = 2 * 10**6  # weights
 
 
 class _Fit(NamedTuple):
@@ -64,11 +61,7 @@ def _fit(
     train, validation = spec.encode(corpus, split.train, split.validation)
     summary = fit(ClassifierModule(network, spec), train, validation, on_epoch, checkpoint)
     model = spec.saved_model(network)
-
-    # Lightning's objects refer to each other, and would keep every fold's network and optimizer in memory.
-    is_large = sum(weights.numel() for weights in network.parameters()) >= LARGE_FROM
     del network, train
-    gc.collect(2 if is_large else 1)  # A full collection takes longer than a small fit.
 
     started = time.perf_counter()
     spec = spec.with_linear_path(corpus, split.train)

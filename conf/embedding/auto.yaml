@@ -4,4 +4,4 @@ min_count: 1 # Occurrences that a token needs in the training rows.
 min_texts: 1 # Different texts that it must occur in, unless it is a common word. The recommended recipe sets 2.
 max_words: 100000 # The most frequent training tokens.
 lr_scale: null # The vectors' learning rate, over optimizer.lr: 1, or 0.15 for pretrained ones under optimizer.decay.
-quantised: null # Save the vectors in 8 bits. By default only a pair: vectors=english, chinese or by_script.
+quantised: null # Compress the saved model, as docs/models.md describes. By default only a pair: vectors=english, chinese or by_script.

@@ -13,9 +13,11 @@ from hypothesis import strategies as st
 import textcnn
 from textcnn.models.embedding import Embedding
 from textcnn.models.textcnn import ACTIVATIONS, TextCNN
-from textcnn.runtime import textcnn as scoring
+from textcnn.runtime import projections
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.settings import TextCNNSettings, TokenizerSettings
+from textcnn.runtime.textcnn import TextCNNScorer
+from textcnn.training.compression import compress
 
 from helpers import pack, read_table, shell, write_table
 
@@ -37,14 +39,19 @@ def test_equals_the_torch_network(regions, activation, batches, compiled, table_
     ).eval()
     for parameter in (network.filters, network.bias):
         torch.nn.init.normal_(parameter, std=0.1)
+    model = SavedModel("abc", TokenizerSettings(), [], settings, network.embedding.table(), *network.saved_weights())
+    compressed = compress(model)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(scoring, "COMPILE_AFTER_TOKENS", 0 if compiled else 10**9)
-        patch.setattr(scoring, "TABLE_BYTES", 20 * len(network.filters) if table_overflows else 10**9)
-        table, weights = network.embedding.table(), network.saved_weights()
-        scorer = scoring.TextCNNScorer(SavedModel("abc", TokenizerSettings(), [], settings, table, *weights))
-        for texts in map(pack, batches):
-            expected = network(torch.from_numpy(texts.ids), torch.from_numpy(texts.lengths)).detach()
-            np.testing.assert_allclose(scorer.logits(texts), expected, rtol=1e-4, atol=1e-4)
+        patch.setattr(projections, "TABLE_BYTES", 20 * len(network.filters) if table_overflows else 10**9)
+        exact, rounded = TextCNNScorer(model), TextCNNScorer(compressed)
+    if compiled:
+        exact.warm_up()
+        rounded.warm_up()
+    for texts in map(pack, batches):
+        expected = network(torch.from_numpy(texts.ids), torch.from_numpy(texts.lengths)).detach().numpy()
+        np.testing.assert_allclose(exact.logits(texts), expected, rtol=1e-4, atol=1e-4)
+        np.testing.assert_allclose(rounded.logits(texts), expected, atol=0.05 * (1 + np.abs(expected).max()))
+        np.testing.assert_allclose(rounded.logits(texts), TextCNNScorer(compressed).logits(texts), atol=1e-5, rtol=1e-5)
 
 
 def test_any_text_alone_or_in_a_batch(sample_run):
@@ -57,7 +64,7 @@ def test_any_text_alone_or_in_a_batch(sample_run):
 
 
 def test_threads_and_pickling(sample_run, monkeypatch):
-    monkeypatch.setattr(scoring, "TABLE_BYTES", 20_000)
+    monkeypatch.setattr(projections, "TABLE_BYTES", 20_000)
     texts = [row["text"] for row in read_table(sample_run / "predictions.csv")]
     model = pickle.loads(pickle.dumps(textcnn.load(sample_run)))
     with ThreadPoolExecutor(4) as pool:

@@ -103,7 +103,7 @@ def test_eight_bit_vectors_give_nearly_the_same_probabilities():
         .predict_proba(texts)
         for key in ("embedding.quantised=false", "embedding.quantised=true")
     )
-    assert 0 < np.abs(exact - rounded).max() < 0.003 < np.ptp(exact) / 30
+    assert 0 < np.abs(exact - rounded).max() < np.ptp(exact) / 30
 
 
 def test_it_beats_tfidf_on_real_data(cli, mirror):

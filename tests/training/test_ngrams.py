@@ -38,9 +38,12 @@ def features(text):
 SVM = LinearSVC(C=0.5, tol=1e-6).fit(list(map(features, TRAINING)), LABELS)
 
 
-@given(st.lists(st.lists(st.integers(0, 14), max_size=9), min_size=1, max_size=5))
-def test_it_is_a_linear_svm_over_words_and_pairs(texts):
-    logits = NGramScorer(WEIGHTS).logits(pack(texts)) + BIAS
+@given(st.lists(st.lists(st.integers(0, 14), max_size=9), min_size=1, max_size=5), st.booleans())
+def test_it_is_a_linear_svm_over_words_and_pairs(texts, compiled):
+    scorer, logits = NGramScorer(WEIGHTS, 3), np.tile(BIAS.astype(float), (len(texts), 1))
+    if compiled:
+        scorer.warm_up()
+    scorer.add_logits(pack(texts), logits)
     np.testing.assert_allclose(logits, SVM.decision_function(list(map(features, texts))), atol=0.02)
 
 

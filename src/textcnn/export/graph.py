@@ -1,5 +1,6 @@
 """A model as an ONNX graph: `ids` [batch, length], padded with zeros, and `lengths` [batch] to `probabilities`."""
 
+import sys
 from typing import Any, cast
 
 import numpy as np
@@ -8,10 +9,9 @@ from onnx import TensorProto, helper, numpy_helper
 
 from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.model import SavedModel
-from textcnn.runtime.ngrams import PAIR_SHIFT
 from textcnn.runtime.settings import CharCNNSettings, TextCNNSettings
 from textcnn.runtime.text.vocabulary import Vocabulary
-from textcnn.runtime.weights import NGramWeights
+from textcnn.runtime.weights import LAST_KEY, PAIR_SHIFT, NGramWeights, WordTable
 
 OPSET = 17
 
@@ -27,9 +27,13 @@ class _Graph:
         self.nodes.append(helper.make_node(operator, names, [f"{operator}_{len(self.nodes)}"], **attributes))
         return self.nodes[-1].output[0]
 
+    def widened(self, value: np.ndarray, to: int = TensorProto.FLOAT) -> str:
+        """A constant that is small in the file. A runtime widens it once, as it loads the graph."""
+        return self("Cast", value, to=to)
+
     def _constant(self, value: Any) -> str:
         array = np.asarray(value)
-        if array.dtype != np.int8:  # Quantised vectors stay small.
+        if not isinstance(value, np.ndarray) or array.dtype == np.float64:
             array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
         self.constants.append(numpy_helper.from_array(array, f"constant_{len(self.constants)}"))
         return self.constants[-1].name
@@ -73,29 +77,59 @@ def _has_known_token(op: _Graph, ids: str, blanks: list[int]) -> str:
 
 
 def _embed(op: _Graph, ids: str, model: SavedModel, before: int, after: int) -> str:
-    """[batch, dim, length], with zero vectors before and after."""
+    """[batch, length, dim], with zero vectors before and after."""
     table = model.table
-    stored = table.to_float(len(model.words)) if table.vectors is None else table.vectors
+    stored = table.to_float(len(model.words)) if table.vectors is None else _decode(op, table)
     vectors = op("Cast", op("Gather", stored, op("Pad", ids, [0, before, 0, after])), to=TensorProto.FLOAT)
-    if table.scales is not None:
-        vectors = op("Mul", vectors, table.scales)
-    return op("Transpose", vectors, perm=[0, 2, 1])
+    return vectors if table.scales is None else op("Mul", vectors, table.scales)
+
+
+def _decode(op: _Graph, table: WordTable) -> Any:
+    """[ids, dim], as `WordTable.take`."""
+    if table.codes is None or table.codebooks is None:
+        return table.vectors
+    groups, centres, size = table.codebooks.shape
+    rows = op("Add", op.widened(table.codes, TensorProto.INT32), centres * np.arange(groups, dtype=np.int32))
+    parts = op("Gather", table.codebooks.reshape(-1, size), rows)
+    return op("Concat", table.vectors, op("Reshape", parts, [-1, groups * size]), axis=0)
+
+
+def _convolve(op: _Graph, x: str, filters: np.ndarray) -> str:
+    """[batch, filters, windows], from filters of [width, filters, dim]."""
+    return op("Conv", op("Transpose", x, perm=[0, 2, 1]), filters.transpose(1, 2, 0))
+
+
+def _convolve_rounded(op: _Graph, x: str, filters: np.ndarray, scales: np.ndarray) -> str:
+    """The same, with each tap's products rounded as by `Rounding.apply`."""
+    terms = []
+    for offset, (tap, tap_scales) in enumerate(zip(filters, scales, strict=True)):
+        end = offset + 1 - len(filters) or sys.maxsize
+        products = op("MatMul", op("Slice", x, [offset], [end], [1]), op.widened(tap.T))
+        rounded = op("QuantizeLinear", op("Mul", products, tap_scales), 1.0, np.array(0, np.int8))
+        terms.append(op("Cast", rounded, to=TensorProto.FLOAT))
+    return op("Transpose", op("Sum", *terms), perm=[0, 2, 1])
 
 
 def _textcnn(op: _Graph, ids: str, model: SavedModel) -> str:
-    settings = cast(TextCNNSettings, model.network)
+    settings, rounding = cast(TextCNNSettings, model.network), model.rounding
     require(settings.pooling == "max", "Only a TextCNN with model.pooling=max can be exported.")
     x = _embed(op, ids, model, settings.padding, settings.padding)
     maxima, tap = [], 0
     for width, count in settings.regions:
-        filters = model.layers["filters"][tap : tap + width * count].reshape(width, count, -1)
-        maps = op("Conv", x, filters.transpose(1, 2, 0))
+        taps = slice(tap, tap + width * count)
+        filters = model.layers["filters"][taps].reshape(width, count, -1)
+        if rounding:
+            maps = _convolve_rounded(op, x, filters, rounding.scales[taps].reshape(width, count))
+        else:
+            maps = _convolve(op, x, filters)
         # A short text must not see the windows that only its batch's longest text gives it.
         is_own = _is_before(op, maps, 2, op("Add", "lengths", 2 * settings.padding - width + 1))
         own_maps = op("Where", op("Unsqueeze", is_own, [1]), maps, -np.inf)
         maxima.append(op("ReduceMax", own_maps, axes=[2], keepdims=0))
         tap += width * count
-    best = op("Add", op("Concat", *maxima, axis=1), model.layers["bias"])
+    best = op("Add", op("Concat", *maxima, axis=1), op.widened(model.layers["bias"]))
+    if rounding:
+        best = op("Mul", best, rounding.step)
     if settings.activation in ("cube", "tanh_cube"):
         cube = op("Mul", op("Mul", best, best), best)
         return cube if settings.activation == "cube" else op("Tanh", op("Add", cube, best))
@@ -110,19 +144,23 @@ def _ngrams(op: _Graph, ids: str, weights: NGramWeights) -> str:
     keys = op("Concat", words, op("Where", is_own, pairs, 0), axis=1)  # No n-gram has the key 0.
     # ONNX has no search, so a binary one is written out: `rows` comes to count the known keys below each.
     steps = len(known).bit_length()
-    table, rows = op("Identity", np.pad(known, (0, 2**steps - len(known)), "edge")), op("Mul", keys, 0)
+    high, low = (op.widened(half, TensorProto.INT64) for half in weights.halves)
+    table = op("Pad", op("Add", op("Mul", high, 2**PAIR_SHIFT), low), [0, 2**steps + 1 - len(known)], LAST_KEY)
+    rows = op("Mul", keys, 0)
     for step in (2**n for n in reversed(range(steps))):
         is_below = op("Less", op("Gather", table, op("Add", rows, step - 1)), keys)
         rows = op("Where", is_below, op("Add", rows, step), rows)
     rows = op("Where", op("Equal", op("Gather", table, rows), keys), rows, len(known) - 1)
-    sums = op("ReduceSum", op("Gather", weights.weight.T, rows), [1], keepdims=0)
-    squares = op("ReduceSum", op("Gather", weights.idf**2, rows), [1])
+    terms = op("Cast", op("Gather", weights.weight.T, rows), to=TensorProto.FLOAT)
+    sums = op("Mul", op("ReduceSum", terms, [1], keepdims=0), weights.scale)
+    squares = op("ReduceSumSquare", op("Gather", op.widened(weights.idf), rows), axes=[1])
     return op("Div", sums, op("Sqrt", op("Max", squares, 1.0)))
 
 
 def _char_cnn(op: _Graph, ids: str, model: SavedModel) -> str:
     settings, weights = cast(CharCNNSettings, model.network), model.layers
-    x = op("Slice", _embed(op, ids, model, 0, settings.length), [0], [settings.length], [2])
+    x = op("Slice", _embed(op, ids, model, 0, settings.length), [0], [settings.length], [1])
+    x = op("Transpose", x, perm=[0, 2, 1])
     for n, layer in enumerate(settings.layers):
         parameters = weights[f"convolutions.{n}.weight"], weights[f"convolutions.{n}.bias"]
         x = op("Relu", op("Conv", x, *parameters, strides=[layer.stride], pads=layer.zeros))

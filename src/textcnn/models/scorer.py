@@ -31,4 +31,4 @@ class TorchScorer:
         for rows in texts.batches(BATCH_TOKENS, min_tokens=32):
             batch = texts.take(rows)
             logits.append(self._network.forward_on_cpu(torch.from_numpy(batch.ids), torch.from_numpy(batch.lengths)))
-        return torch.cat(logits).numpy()
+        return torch.cat(logits).double().numpy()

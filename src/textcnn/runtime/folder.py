@@ -12,9 +12,9 @@ from .errors import UserError, require
 from .model import SavedModel, family_of
 from .plugins import check_trust
 from .settings import TokenizerSettings
-from .weights import NGramWeights, OutputLayer, WordTable
+from .weights import NGramWeights, OutputLayer, Rounding, WordTable
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 DESCRIPTION, VOCABULARY, WEIGHTS = FILES = ("model.json", "vocabulary.json", "weights.safetensors")
 
 
@@ -65,6 +65,7 @@ def read_model(folder: Path, trust_code: bool = False) -> SavedModel:
         table=WordTable.pop_from(tensors),
         output=OutputLayer.pop_from(tensors),
         ngrams=NGramWeights.pop_from(tensors),
+        rounding=Rounding.pop_from(tensors),
         layers=tensors,
         thresholds=description["thresholds"],
         priors=description["priors"],

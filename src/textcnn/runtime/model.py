@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from .settings import NetworkSettings, TokenizerSettings
-from .weights import NGramWeights, OutputLayer, Tensors, WordTable
+from .weights import NGramWeights, OutputLayer, Rounding, Tensors, WordTable
 
 if TYPE_CHECKING:
     from ..models.registry import Family
@@ -26,6 +26,7 @@ class SavedModel:
     thresholds: list[float] | None = None  # A multi-label model has one for each class.
     priors: list[float] | None = None  # each class's share of the training rows
     columns: Sequence[str] = ()  # that held the text in the training file
+    rounding: Rounding | None = None
 
     @property
     def multilabel(self) -> bool:
@@ -40,8 +41,8 @@ class SavedModel:
         return replace(self, classes=[str(label) for label in self.classes])
 
     def to_tensors(self) -> Tensors:
-        tensors = self.table.to_tensors() | self.layers | self.output.to_tensors()
-        return tensors | self.ngrams.to_tensors() if self.ngrams else tensors
+        parts = filter(None, (self.table, self.rounding, self.output, self.ngrams))
+        return self.layers | {name: tensor for part in parts for name, tensor in part.to_tensors().items()}
 
 
 def family_of(name: str) -> "Family":

@@ -5,10 +5,10 @@ A text is the sum of its n-grams' weights, each times its idf, over the root of 
 
 import numpy as np
 
+from .errors import require
+from .kernels.loading import LazyKernels
 from .text.packed import Packed
-from .weights import NGramWeights
-
-PAIR_SHIFT = 32
+from .weights import PAIR_SHIFT, NGramWeights
 
 
 def ngram_keys(texts: Packed) -> tuple[np.ndarray, np.ndarray]:
@@ -28,34 +28,41 @@ def ngram_keys(texts: Packed) -> tuple[np.ndarray, np.ndarray]:
 
 
 class NGramScorer:
-    def __init__(self, weights: NGramWeights) -> None:
-        self._keys, self._idf, self._weight = weights.keys, weights.idf, weights.weight
-        # Words come before pairs, and their keys are small enough to index a table, which is faster than a search.
-        words = self._keys[self._keys < 1 << PAIR_SHIFT]
-        self._word_rows = np.full(words.max(initial=0) + 2, len(self._keys) - 1)
-        self._word_rows[words] = np.arange(len(words))
+    def __init__(self, weights: NGramWeights, classes: int) -> None:
+        self._keys, self._idf, self._scale = weights.keys, weights.idf.astype(np.float32), weights.scale
+        self._weight = np.ascontiguousarray(weights.weight.T)  # [keys, classes]
+        # The kernel checks no bounds.
+        fits = self._weight.shape == (len(self._keys), classes) and self._idf.shape == self._keys.shape
+        require(fits, "The model's weights do not fit its description.")
+        self._kernels = LazyKernels("ngrams")
+        self._slots: np.ndarray | None = None
 
-    def logits(self, texts: Packed) -> np.ndarray:
+    def warm_up(self) -> None:
+        self._kernels.load()
+
+    def add_logits(self, texts: Packed, logits: np.ndarray) -> None:
+        if kernels := self._kernels.after(len(texts.ids)):
+            if self._slots is None:
+                self._slots = kernels.index_keys(self._keys)
+            path = self._slots, self._keys, self._idf, self._weight, self._scale
+            kernels.add_logits(texts.ids, texts.offsets, *path, logits)
+            return
         rows, starts = self._rows(texts)
         # A class at a time, so that memory does not grow with classes times tokens.
-        sums = np.column_stack([np.add.reduceat(weights.take(rows), starts) for weights in self._weight])
-        return sums / self._norms(rows, starts)[:, None]
+        sums = [np.add.reduceat(weights[rows], starts, dtype=np.float64) for weights in self._weight.T]
+        logits += np.column_stack(sums) * (self._scale / self._norms(rows, starts))[:, None]
 
     def windows(self, text: Packed, label: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each n-gram of one text: where it starts, its width, and its term of the label's logit."""
         rows, starts = self._rows(text)
         places, is_pair = np.divmod(np.arange(len(rows)), 2)
-        return places - is_pair, 1 + is_pair, self._weight[label, rows] / self._norms(rows, starts)
+        return places - is_pair, 1 + is_pair, self._weight[rows, label] * (self._scale / self._norms(rows, starts))
 
     def _rows(self, texts: Packed) -> tuple[np.ndarray, np.ndarray]:
         keys, offsets = ngram_keys(texts)
-        words, pairs = keys[::2], keys[1::2]
-        nearest = self._keys.searchsorted(pairs)
-        rows = np.empty_like(keys)
-        rows[::2] = self._word_rows.take(words, mode="clip")
-        rows[1::2] = np.where(self._keys[nearest] == pairs, nearest, len(self._keys) - 1)
-        return rows, offsets[:-1]
+        nearest = self._keys.searchsorted(keys)
+        return np.where(self._keys[nearest] == keys, nearest, len(self._keys) - 1), offsets[:-1]
 
     def _norms(self, rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
         # An idf is at least 1, so the floor only touches a text with no known n-gram.
-        return np.sqrt(np.maximum(np.add.reduceat(self._idf.take(rows) ** 2, starts), 1))
+        return np.sqrt(np.maximum(np.add.reduceat(self._idf.take(rows) ** 2, starts, dtype=np.float64), 1))

@@ -52,7 +52,7 @@ class Predictor:
         self._vocabulary = Vocabulary(model.words, model.tokenizer.spell_unknown)
         self._encode = Encoder(self._tokenizer, self._vocabulary)
         self._scorer = build_scorer(model)
-        self._ngrams = NGramScorer(model.ngrams) if model.ngrams else None
+        self._ngrams = NGramScorer(model.ngrams, len(model.classes)) if model.ngrams else None
         self._prior_logits = _prior_logits(model)
         # Servers call one model from many threads. With two locks, one can tokenise while another scores.
         self._encoding, self._scoring = fork_safe_lock(), fork_safe_lock()
@@ -116,8 +116,10 @@ class Predictor:
         return logits, known
 
     def _logits(self, texts: Packed) -> np.ndarray:
-        logits = self._scorer.logits(texts).astype(np.float64)
-        return logits + self._ngrams.logits(texts) if self._ngrams else logits
+        logits = self._scorer.logits(texts)
+        if self._ngrams:
+            self._ngrams.add_logits(texts, logits)
+        return logits
 
     def explain(self, text: str, label: Label | None = None) -> Explanation:
         """Why the text gets this label, by default its likeliest."""
@@ -173,6 +175,9 @@ class Predictor:
                 self._encode.warm_up()
             with self._scoring:
                 self._scorer.warm_up()
+                if self._ngrams:
+                    self._ngrams.warm_up()
+                self._logits(Packed.join([[0]]))
         return self
 
     def __reduce__(self) -> tuple[type["Predictor"], tuple[SavedModel]]:

@@ -4,59 +4,19 @@ With fixed weights, a word's product with every tap is a row of a table.
 A text then costs only additions of rows, and maxima.
 """
 
-from functools import cache
-from importlib.util import find_spec
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from .errors import require
 from .kernels.activations import ACTIVATIONS
+from .kernels.loading import LazyKernels
 from .model import SavedModel
+from .projections import Projections
 from .settings import NetworkSettings, TextCNNSettings
 from .text.packed import Packed
 
-TABLE_BYTES = 256 * 2**20
-# Loading Numba takes as long as NumPy needs for about this many tokens.
-COMPILE_AFTER_TOKENS = 30_000
-
-
-class Projections:
-    """The table, in bounded memory: a word gets its row when first seen, and a full table starts anew."""
-
-    capacity: int
-    _used: int
-
-    def __init__(self, embedding: np.ndarray | None, filters: np.ndarray) -> None:
-        """With no embedding, the input is one-hot."""
-        self._embedding, self._filters = embedding, filters
-        self.words = filters.shape[1] + 1 if embedding is None else len(embedding)
-        self._rows = np.zeros(self.words, np.int32)
-        self._reset(min(self.words, TABLE_BYTES // (4 * len(filters))))
-
-    def rows(self, ids: np.ndarray) -> np.ndarray:
-        """Where the ids are in `table`, until the next call."""
-        rows = self._rows[ids]
-        if len(rows) and rows.min() < 0:
-            missing = np.unique(ids[rows < 0])
-            if self._used + len(missing) > self.capacity:
-                missing = np.unique(ids[ids > 0])
-                self._reset(max(self.capacity, len(missing) + 1))
-            start, self._used = self._used, self._used + len(missing)
-            if self._embedding is None:
-                self.table[start : self._used] = self._filters.T[missing - 1]
-            else:
-                vectors = self._embedding[missing].astype(np.float32, copy=False)
-                np.matmul(vectors, self._filters.T, out=self.table[start : self._used])
-            self._rows[missing] = np.arange(start, self._used)
-            rows = self._rows[ids]
-        return rows
-
-    def _reset(self, capacity: int) -> None:
-        spare = 1 + 64 // len(self._filters)  # The kernel reads a little past its last row.
-        self.table = np.zeros((capacity + spare, len(self._filters)), np.float32)
-        self.capacity, self._used = capacity, 1
-        self._rows[1:] = -1
+WARM_WORDS = 16_384  # the commonest. Projecting a whole vocabulary would take longer than the rest of loading.
 
 
 class TextCNNScorer:
@@ -64,73 +24,77 @@ class TextCNNScorer:
 
     def __init__(self, model: SavedModel) -> None:
         settings = cast(TextCNNSettings, model.network)
-        filters, self._bias = model.layers["filters"], model.layers["bias"]
         self._regions, self._padding = np.array(settings.regions, np.int64), settings.padding
+        self._bias, self._output = model.layers["bias"], model.output
         widths, counts = self._regions.T
-        # The kernel checks no bounds.
-        require(len(filters) == widths @ counts, "The model's weights do not fit its description.")
-        if model.table.scales is not None:  # Scaling the filters lets the vectors stay in 8 bits.
-            filters = filters * model.table.scales
-        self._projections = Projections(model.table.vectors, filters)
+        shapes = len(model.layers["filters"]), self._bias.shape, self._output.weight.shape
+        # The kernels check no bounds.
+        fitting = widths @ counts, (counts.sum(),), (len(model.classes), counts.sum())
+        require(shapes == fitting, "The model's weights do not fit its description.")
+        self._projections = Projections(model)
         self._activation = ACTIVATIONS[settings.activation].value
-        self._output = model.output
-        self._tokens_seen = 0
+        self._step = model.rounding.step if model.rounding else np.float32(1)
+        self._kernels = LazyKernels("scoring" if model.rounding else "pooling")
+        self._head = self._head_for_kernel() if model.rounding else None
 
     @staticmethod
     def supports(settings: NetworkSettings) -> bool:
         return isinstance(settings, TextCNNSettings) and settings.pooling == "max"
 
     def warm_up(self) -> None:
-        # Half of the table is left for the rarer words of a vocabulary that does not fit.
-        words, capacity = self._projections.words, self._projections.capacity
-        self._projections.rows(np.arange(words if words <= capacity else capacity // 2))
-        self._tokens_seen = COMPILE_AFTER_TOKENS
-        self.logits(Packed.join([[0]]))
+        words = min(len(self._projections.rows), self._projections.capacity, WARM_WORDS)
+        self._projections.find(np.arange(words))
+        self._kernels.load()
 
     def logits(self, texts: Packed) -> np.ndarray:
-        features, _ = self._features(texts)
-        return features @ self._output.weight.T + self._output.bias
+        kernels = self._kernels.after(len(texts.ids) + 2 * self._padding * len(texts))
+        projections = self._projections
+        if kernels and self._head:
+            logits = np.empty((len(texts), len(self._output.bias)))
+            network = self._regions, self._padding, *self._head
+            while not kernels.score_texts(
+                texts.ids, texts.offsets, projections.rows, projections.table, *network, logits
+            ):
+                projections.find(texts.ids)
+            return logits
+        rows = projections.find(texts.ids)
+        if kernels:
+            best, _ = kernels.pool_texts(projections.table, rows, texts.offsets, self._regions, self._padding)
+        else:
+            by_text = np.split(rows, texts.offsets[1:-1])
+            best = np.array([np.concatenate([sums.max(0) for sums in self._convolve(text)]) for text in by_text])
+        return (self._features(best) @ self._output.weight.T + self._output.bias).astype(np.float64)
 
     def windows(self, text: Packed, label: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each filter: where its winning window starts, its width, and its term of the label's logit."""
-        [features], [starts] = self._features(text)
+        maps = self._convolve(self._projections.find(text.ids))
+        starts = np.concatenate([sums.argmax(0) for sums in maps]) - self._padding
+        features = self._features(np.concatenate([sums.max(0) for sums in maps]))
         return starts, np.repeat(*self._regions.T), features * self._output.weight[label]
 
-    def _features(self, texts: Packed) -> tuple[np.ndarray, np.ndarray]:
-        rows = self._projections.rows(texts.ids)
-        self._tokens_seen += len(rows) + 2 * self._padding * len(texts)
-        if self._tokens_seen >= COMPILE_AFTER_TOKENS and (pool_texts := _compiled_pooling()):
-            best, starts = pool_texts(self._projections.table, rows, texts.offsets, self._regions, self._padding)
-        else:
-            best, starts = self._pool_with_numpy(Packed(rows, texts.offsets))
-        best += self._bias
-        return self._activation(best), starts
-
-    def _pool_with_numpy(self, texts: Packed) -> tuple[np.ndarray, np.ndarray]:
-        best = np.empty((len(texts), self._regions[:, 1].sum()), np.float32)
-        starts = np.empty(best.shape, np.int32)
+    def _convolve(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Of one text: [windows, filters] for each region."""
         zeros = np.zeros(self._padding, np.int32)
-        for text, rows in enumerate(np.split(texts.ids, texts.offsets[1:-1])):
-            products = self._projections.table[np.concatenate((zeros, rows, zeros))]  # [positions, taps]
-            tap = feature = 0
-            for width, count in self._regions.tolist():
-                windows = len(products) - width + 1
-                taps = products[:, tap : tap + width * count].reshape(-1, width, count)
-                sums = taps[:windows, 0].copy()
-                for offset in range(1, width):
-                    sums += taps[offset : offset + windows, offset]
-                best[text, feature : feature + count] = sums.max(0)
-                starts[text, feature : feature + count] = sums.argmax(0) - self._padding
-                tap += width * count
-                feature += count
-        return best, starts
+        products = self._projections.table[np.concatenate((zeros, rows, zeros))]  # [positions, taps]
+        maps, tap = [], 0
+        for width, count in self._regions.tolist():
+            windows = len(products) - width + 1
+            taps = products[:, tap : tap + width * count].reshape(-1, width, count)
+            sums = taps[:windows, 0].astype(np.promote_types(taps.dtype, np.int16))
+            for offset in range(1, width):
+                sums += taps[offset : offset + windows, offset]
+            maps.append(sums)
+            tap += width * count
+        return maps
 
+    def _features(self, best: np.ndarray) -> np.ndarray:
+        return self._activation((best + self._bias) * self._step)
 
-@cache
-def _compiled_pooling() -> Any:
-    """None without Numba, which textcnn-runtime has only as an extra."""
-    if not find_spec("numba"):
-        return None
-    from .kernels.pooling import pool_texts
-
-    return pool_texts
+    def _head_for_kernel(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A sum of bytes has few values, so the activation is a table. The biases are shifted to index it."""
+        limit = 128 * (int(self._regions[:, 0].max()) + 1)
+        activations = self._activation(np.arange(-limit, limit, dtype=np.float32) * self._step)
+        weight, bias = self._output.weight, self._output.bias
+        zeros = np.zeros((len(bias), -(weight.shape[1] + 1) % 32))  # Whole vectors leave no remainder to loop over.
+        output = np.column_stack((weight, zeros, bias)).astype(np.float32)
+        return self._bias.astype(np.int8).astype(np.int32) + limit, activations, output

@@ -33,7 +33,7 @@ class Calibration:
         if model.multilabel:
             thresholds = self.thresholds or model.thresholds
             return replace(model, output=output.shifted(self.shift), ngrams=ngrams, thresholds=thresholds)
-        return replace(model, output=output.centred(), ngrams=ngrams.centred() if ngrams else None)
+        return replace(model, output=output.centred(), ngrams=ngrams)
 
 
 def calibrate(model: SavedModel, linear_path: LinearPath | None, validation: Examples) -> Calibration:
@@ -69,11 +69,12 @@ def _logits_by_path(
 ) -> tuple[np.ndarray, np.ndarray]:
     cuts = range(BATCH_TEXTS, len(validation), BATCH_TEXTS)
     batches = [validation.texts.take(rows) for rows in np.split(np.arange(len(validation)), cuts)]
-    network = np.concatenate(list(map(build_scorer(model).logits, batches)), dtype=np.float64)
-    if linear_path is None:
-        return network, np.zeros_like(network)
-    linear = np.concatenate(list(map(NGramScorer(linear_path.weights).logits, batches)), dtype=np.float64)
-    return network, linear + linear_path.bias
+    network = np.concatenate(list(map(build_scorer(model).logits, batches)))
+    linear = np.zeros_like(network)
+    if linear_path:
+        NGramScorer(linear_path.weights, len(model.classes)).add_logits(validation.texts, linear)
+        linear += linear_path.bias
+    return network, linear
 
 
 def choose_thresholds(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:

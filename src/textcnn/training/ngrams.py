@@ -14,7 +14,7 @@ from textcnn.data.corpus import Examples
 from textcnn.data.targets import Task
 from textcnn.runtime.ngrams import ngram_keys
 from textcnn.runtime.text.packed import Packed
-from textcnn.runtime.weights import NGramWeights
+from textcnn.runtime.weights import LAST_KEY, NGramWeights
 from textcnn.training.vocabulary import held_by_enough_texts
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,12 @@ class LinearPath(NamedTuple):
 
 
 def fit_linear_path(
-    train: Examples, text_ids: np.ndarray, task: Task, class_weights: np.ndarray, min_texts: int = MIN_TEXTS
+    train: Examples,
+    text_ids: np.ndarray,
+    task: Task,
+    class_weights: np.ndarray,
+    min_texts: int = MIN_TEXTS,
+    max_keys: int | None = None,
 ) -> LinearPath:
     """Copies of a text share an id in `text_ids`."""
     classes = len(task.classes)
@@ -41,7 +46,9 @@ def fit_linear_path(
         log.info("  the linear path is fitted on %s of the rows", f"{affordable:,}")
         sample = np.random.default_rng(0).permutation(len(train))[:affordable]
         train, text_ids = train.take(sample), text_ids[sample]
-    keys, idf, features = _features(train.texts, text_ids, max(min_texts, MIN_TEXTS), MAX_WEIGHTS // classes)
+    keys, idf, features = _features(
+        train.texts, text_ids, max(min_texts, MIN_TEXTS), max_keys or MAX_WEIGHTS // classes
+    )
     if task.multilabel:
         fitted = [_fit_svm(features, column > 0.5, None) for column in train.targets.T]
     else:
@@ -49,7 +56,7 @@ def fit_linear_path(
         fitted = [_fit_svm(features, labels == label, class_weights[labels]) for label in range(classes)]
     weight, bias = np.split(np.array(fitted, np.float32), [-1], axis=1)
     weights = NGramWeights(
-        keys=np.append(keys, np.iinfo(np.int64).max),
+        keys=np.append(keys, LAST_KEY),
         idf=np.pad(idf, (0, 1)).astype(np.float32),
         weight=np.pad(weight * idf, ((0, 0), (0, 1))).astype(np.float32),
     )

@@ -18,6 +18,7 @@ from textcnn.models.threads import avoid_inherited_threads
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.vocabulary import Vocabulary
+from textcnn.training.compression import compress, room_for_ngrams
 from textcnn.training.ngrams import LinearPath, fit_linear_path
 from textcnn.training.vocabulary import choose_words, initial_table
 
@@ -46,9 +47,14 @@ class ModelSpec:
             return self
         rows = corpus.originals(rows)
         [examples] = self.encode(corpus, rows)
-        min_texts = self.settings.embedding.min_texts
-        path = fit_linear_path(examples, corpus.text_ids[rows], self.task, self.class_weights, min_texts)
-        return replace(self, linear_path=path)
+        embedding, language = self.settings.embedding, self.settings.tokenizer.language
+        max_keys = room_for_ngrams(self.words, len(self.task.classes), language) if embedding.quantised else None
+        text_ids = corpus.text_ids[rows]
+        weights, bias = fit_linear_path(
+            examples, text_ids, self.task, self.class_weights, embedding.min_texts, max_keys
+        )
+        weights = weights if self.task.multilabel else weights.centred()
+        return replace(self, linear_path=LinearPath(weights.quantised() if embedding.quantised else weights, bias))
 
     def saved_model(self, network: Network) -> SavedModel:
         """With the network's weights as they are now. Calibration then adds the linear path."""
@@ -56,18 +62,19 @@ class ModelSpec:
         layers, output = network.saved_weights()
         if self.task.multilabel:  # Weighting a label's positive rows multiplies its odds, which is undone here.
             output = output.shifted(-np.log(self.class_weights))
-        return SavedModel(
+        model = SavedModel(
             classes=self.task.classes,
             tokenizer=settings.tokenizer,
             words=self.words,
             network=settings.model,
-            table=table.quantised() if settings.embedding.quantised else table,
+            table=table,
             layers=layers,
             output=output,
             thresholds=[0.5] * len(self.task.classes) if self.task.multilabel else None,
             priors=self.priors,
             columns=self.columns,
         )
+        return compress(model) if settings.embedding.quantised else model
 
 
 def initialise(corpus: Corpus, rows: np.ndarray, settings: Settings) -> tuple[ModelSpec, Network]:

@@ -1,7 +1,7 @@
-"""A vector of LANES float32 values that Numba keeps in registers.
+"""Vectors that Numba keeps in registers: of LANES float32 values, and of SHORTS int16 values.
 
 Numba vectorises simple loops by itself, but stores every partial result to memory, and spends
-most of a 100-element loop on its remainder. LLVM maps this type to any processor's registers.
+most of a 100-element loop on its remainder. LLVM maps these types to any processor's registers.
 """
 
 from typing import Any
@@ -14,33 +14,35 @@ from numba.extending import intrinsic, models, register_model
 _features = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
 # Six vectors and an operand must fit: AVX-512 has 32 registers of 16 floats, AVX2 16 of 8, NEON 32 of 4.
 LANES = 64 if "+avx512f" in _features else 16
+SHORTS = 64  # a cache line of bytes, widened
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTS = ir.VectorType(ir.IntType(32), LANES)
+_BYTES = ir.VectorType(ir.IntType(8), SHORTS)
+_SHORTS = ir.VectorType(ir.IntType(16), SHORTS)
 
 
 class _Vector(types.Type):
     pass
 
 
-vector = _Vector("float32_vector")
+vector, shorts = _Vector("float32_vector"), _Vector("int16_vector")
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+        super().__init__(manager, numba_type, _FLOATS if numba_type == vector else _SHORTS)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any, to: Any = _FLOATS) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), _FLOATS.as_pointer())
+    return builder.bitcast(builder.gep(data, [index]), to.as_pointer())
 
 
-def _fill(builder: Any, value: Any) -> Any:
-    empty = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
+def _fill(builder: Any, value: Any, lanes: int = LANES) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, lanes), ir.Undefined)
     first = builder.insert_element(empty, value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, ir.Constant(_INTS, None))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(ir.IntType(32), lanes), None))
 
 
 @intrinsic
@@ -56,9 +58,9 @@ def load(_: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, array, args[0], args[1]), align=4)
+        builder.store(args[2], _address(context, builder, array, args[0], args[1], args[2].type), align=2)
 
-    return types.void(array, types.intp, vector), generate
+    return types.void(array, types.intp, value), generate
 
 
 @intrinsic
@@ -113,3 +115,32 @@ def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", args[0], args[1]), args[2], args[3])
 
     return vector(vector, vector, vector, vector), generate
+
+
+@intrinsic
+def load_bytes(_: Any, array: Any, index: Any) -> Any:
+    """SHORTS int8 values from a flat index, as int16."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, array, args[0], args[1], _BYTES)
+        return builder.sext(builder.load(address, align=1), _SHORTS)
+
+    return shorts(array, types.intp), generate
+
+
+@intrinsic
+def splat_short(_: Any, value: Any) -> Any:
+    return shorts(types.int16), lambda context, builder, signature, args: _fill(builder, args[0], SHORTS)
+
+
+@intrinsic
+def add_shorts(_: Any, a: Any, b: Any) -> Any:
+    return shorts(shorts, shorts), lambda context, builder, signature, args: builder.add(*args)
+
+
+@intrinsic
+def max_shorts(_: Any, a: Any, b: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.icmp_signed(">", *args), *args)
+
+    return shorts(shorts, shorts), generate

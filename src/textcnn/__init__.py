@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from textcnn import spinning  # noqa: F401 (before any library with a thread pool)
 from textcnn.runtime import forks  # noqa: F401 (It must see every fork from now on.)
 from textcnn.runtime.errors import UserError, naming_the_install
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import os
 import sys
 import threading
 from dataclasses import replace
@@ -13,7 +14,7 @@ from huggingface_hub import constants
 
 from textcnn import UserError
 from textcnn.config.schema import DatasetSettings, PinnedFile, VectorSettings
-from textcnn.data.download import fetch
+from textcnn.data.download import fetch, sha256
 from textcnn.data.hub import hub_checksums
 from textcnn.data.hub_repo import HubRepo
 from textcnn.vectors.tables import vector_files
@@ -91,6 +92,17 @@ def test_a_copy_of_the_cache_is_a_mirror(server, pinned, tmp_path, monkeypatch):
     fetch(pinned).write_bytes(b"edited")
     with pytest.raises(UserError, match="checksum"):
         fetch(pinned)
+
+
+def test_a_large_file_is_hashed_again_only_when_it_has_changed(server, tmp_path, monkeypatch):
+    monkeypatch.setattr("time.time", lambda: float("inf"))
+    for content in (b"a" * 10**7, b"b" * 10**7):
+        (path := tmp_path / "large").write_bytes(content)
+        os.utime(path, (0, 0))
+        assert sha256(path) == hashlib.sha256(content).hexdigest()
+        with monkeypatch.context() as patch:
+            patch.delattr(hashlib, "file_digest")
+            assert sha256(path) == hashlib.sha256(content).hexdigest()
 
 
 def test_a_git_blob_id_is_a_checksum_too(pinned):

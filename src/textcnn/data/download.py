@@ -4,6 +4,8 @@ import hashlib
 import logging
 import os
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -16,6 +18,8 @@ from textcnn.runtime.errors import UserError, require, root_cause
 log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 5
+REMEMBER_FROM_BYTES = 10**7
+SETTLE_SECONDS = 2
 
 
 def fetch(file: PinnedFile) -> Path:
@@ -51,6 +55,27 @@ def sha256(path: Path) -> str:
         files = sorted(file for file in path.rglob("*") if file.is_file())
         digests = [(file.relative_to(path).as_posix(), sha256(file)) for file in files]
         return hashlib.sha256(repr(digests).encode()).hexdigest()
+    status = path.stat()
+    # A file that was just written could change again within the same tick of its clock.
+    if status.st_size < REMEMBER_FROM_BYTES or time.time() - max(status.st_mtime, status.st_ctime) < SETTLE_SECONDS:
+        return _read_sha256(path)
+    return _remembered_sha256(path, status)
+
+
+def _remembered_sha256(path: Path, status: os.stat_result) -> str:
+    """As git does, this takes a file whose size and times are unchanged to be the same."""
+    version = (str(path.resolve()), status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    note = cache_folder() / "checksums" / hashlib.sha256(ascii(version).encode()).hexdigest()[:32]
+    with suppress(OSError):
+        if digest := note.read_text("ascii"):
+            return digest
+    digest = _read_sha256(path)
+    with suppress(OSError), whole_file(note) as partial:  # The cache may be read-only.
+        partial.write_text(digest, "ascii")
+    return digest
+
+
+def _read_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -76,4 +101,4 @@ def _has_checksum(path: Path, checksum: str) -> bool:
     if kind == "git":
         blob = b"blob %d\0" % path.stat().st_size + path.read_bytes()
         return hashlib.sha1(blob).hexdigest() == digest
-    return sha256(path) == digest
+    return _read_sha256(path) == digest

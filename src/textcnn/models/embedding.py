@@ -47,4 +47,5 @@ class Embedding(nn.Module):
         """The vector of every id, as it is saved."""
         if self.is_one_hot:
             return WordTable()
-        return WordTable(torch.stack(self.channels).sum(0).float().cpu().numpy())
+        first, *others = self.channels
+        return WordTable(sum(others, first).to("cpu", torch.float32, copy=True).numpy())

@@ -5,6 +5,7 @@ import weakref
 from itertools import count
 from pathlib import Path
 
+import mlflow  # noqa: F401 (Commands then call it in this process, where a test can step in.)
 import pytest
 import sqlalchemy
 

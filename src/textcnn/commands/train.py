@@ -3,6 +3,7 @@
 import logging
 import shlex
 from argparse import Namespace
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,10 +20,13 @@ from textcnn.config.overrides import run_name
 from textcnn.config.saved import store_run_config
 from textcnn.config.schema import Settings
 from textcnn.files import read_json
-from textcnn.runs import provenance
+from textcnn.runs import mlflow_process, provenance
+from textcnn.runs.imports import import_quickly
+from textcnn.runs.output import check_output
 from textcnn.runs.sweep import Sweep, hydra_output
 from textcnn.runtime.errors import require
 from textcnn.runtime.plugins import named_code
+from textcnn.training.cluster import launched_rank
 
 log = logging.getLogger(__name__)
 
@@ -79,13 +83,16 @@ def _job(overrides: list[str], from_run: Path | None, config: DictConfig) -> Non
     if from_run:
         provenance.log_differences(from_run, settings)
         overrides = [f"from={from_run.resolve().name}", *overrides]
-    train_and_summarise(settings, run_name(settings, overrides))
+    if settings.output and not launched_rank():  # before a store is made for a run that cannot start
+        check_output(Path(settings.output))
+    is_tracked = settings.tracking.name != "none" and not launched_rank()
+    with mlflow_process.started() if is_tracked else nullcontext():
+        train_and_summarise(settings, run_name(settings, overrides))
 
 
 def train_and_summarise(settings: Settings, name: str) -> None:
     """The run's folder goes to standard output, for scripts, and the summary to the log."""
-    from textcnn.runs.pipeline import run_pipeline
-
+    run_pipeline = import_quickly("textcnn.runs.pipeline").run_pipeline
     if not (output := run_pipeline(settings, name, provenance.command_line())):
         return
     print(output, flush=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from textcnn import console
 from textcnn.config.schema import Settings
 from textcnn.runs import provenance
+from textcnn.runs.imports import import_quickly
 from textcnn.runs.output import check_output, publish, work_folder
 from textcnn.runs.tracking import Run, new_run
 from textcnn.stages import augment, download, evaluate, preprocess
@@ -48,6 +49,5 @@ def _prepare_data(settings: Settings, work: Path) -> None:
 
 
 def _train(settings: Settings, work: Path, tracked: Run) -> None:
-    from textcnn.stages import train  # Lightning takes seconds to import: a faulty file is reported first.
-
-    train.run(settings, work, tracked)
+    # Lightning takes seconds to import: a faulty file is reported first.
+    import_quickly("textcnn.stages.train").run(settings, work, tracked)

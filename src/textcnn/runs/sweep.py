@@ -19,6 +19,7 @@ from textcnn.config.overrides import quote, run_name, slug
 from textcnn.config.schema import Settings
 from textcnn.runs import provenance
 from textcnn.runs.identity import identity
+from textcnn.runs.imports import import_quickly
 from textcnn.runs.output import OUTPUTS
 from textcnn.runtime.errors import UserError
 from textcnn.training.cluster import launcher
@@ -88,8 +89,7 @@ class _Job:
             print(folder, flush=True)
 
     def _run(self, settings: Settings, name: str, number: int) -> Path | None:
-        from textcnn.runs.pipeline import run_pipeline
-
+        run_pipeline = import_quickly("textcnn.runs.pipeline").run_pipeline
         done = self.state / f"{number}-{identity(settings)}"
         # Under torchrun or SLURM's srun, the other machines could not know to skip the job too.
         if done.exists() and not launcher() and (folder := Path(done.read_text("utf-8"))).exists():

@@ -1,6 +1,7 @@
 """Runs in MLflow. A store that fails once a run has begun costs the record, never the model.
 
 Signals wait for each call to MLflow, since one that is cut short leaves SQLite locked.
+Each call goes through `mlflow_process`, so MLflow is imported only within the functions that are handed to it.
 """
 
 import json
@@ -10,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +21,7 @@ from textcnn.config.schema import Settings
 from textcnn.data.files.spreadsheet import write_csv
 from textcnn.export.mlflow_model import save_pyfunc
 from textcnn.files import read_json
+from textcnn.runs import mlflow_process
 from textcnn.runs import mlflow_store as store
 from textcnn.runs.mlflow_metadata import dataset_input, source_tags
 from textcnn.runtime.errors import UserError
@@ -54,18 +57,16 @@ class Run:
         for kind, values in checksums.items():
             for number, checksum in enumerate(values):
                 self.tag(f"checksum.{kind}.{number}", checksum)
-        self._call("log_inputs", [dataset_input(self.settings.dataset, checksums["dataset"])])
+        used = partial(dataset_input, self.settings.dataset, checksums["dataset"])
+        self._try(lambda client: client.log_inputs(str(self.id), [used()]))
 
     def log_settings(self, settings: Settings) -> None:
         self.log_params(to_dict(settings))
 
     def log_params(self, config: dict[str, Any]) -> None:
         """Only a run's first call counts, since MLflow lets no parameter change."""
-        if self._try(lambda client: not client.get_run(str(self.id)).data.params):
-            from mlflow.entities import Param
-
-            params = [Param(key, str(value)[:MAX_VALUE_CHARACTERS]) for key, value in flatten(config).items()]
-            self._call("log_batch", params=params)
+        values = {key: str(value)[:MAX_VALUE_CHARACTERS] for key, value in flatten(config).items()}
+        self._try(lambda client: self._log_params(client, values))
 
     def log_epoch(self, epoch: Epoch) -> None:
         curves = {f"curves/{key}": value for key, value in asdict(epoch).items() if key != "epoch"}
@@ -73,28 +74,25 @@ class Run:
 
     def log_metrics(self, metrics: dict[str, Any], step: int = 0) -> None:
         """Values that are not numbers are left out."""
-        if self.id:
-            from mlflow.entities import Metric
-
-            numbers = {key: value for key, value in metrics.items() if isinstance(value, int | float)}
-            now = int(time.time() * 1000)
-            self._call("log_batch", [Metric(key, float(value), now, step) for key, value in numbers.items()])
+        numbers = {key: float(value) for key, value in metrics.items() if isinstance(value, int | float)}
+        self._try(lambda client: self._log_metrics(client, numbers, step))
 
     def log_table(self, name: str, rows: Sequence[Sequence[object]]) -> None:
         """As a CSV file, which the UI shows as a table."""
-        with tempfile.TemporaryDirectory() as folder, store.long_timeout():
+        with tempfile.TemporaryDirectory() as folder:
             write_csv(Path(folder, name), rows)
-            self._call("log_artifact", str(Path(folder, name)))
+            self._upload(Path(folder, name))
 
     def log_results(self, folder: Path, report_without_texts: Callable[[], str]) -> None:
         may_send_texts = self.settings.tracking.send_texts or self._is_stored_locally()
-        with store.long_timeout():
-            for name in FILES_WITHOUT_TEXTS + (FILES_WITH_TEXTS if may_send_texts else ()):
-                self._call("log_artifact", str(folder / name))
-            if not may_send_texts:
-                self._try(lambda client: client.log_text(str(self.id), report_without_texts(), "report.html"))
-            if self.settings.tracking.log_model and (folder / "model").exists():
-                self._try(lambda client: self._log_model(client, folder / "model"))
+        for name in FILES_WITHOUT_TEXTS + (FILES_WITH_TEXTS if may_send_texts else ()):
+            self._upload(folder / name)
+        if not may_send_texts:
+            with tempfile.TemporaryDirectory() as temporary:
+                Path(temporary, "report.html").write_bytes(report_without_texts().encode())
+                self._upload(Path(temporary, "report.html"))
+        if self.settings.tracking.log_model and (folder / "model").exists():
+            self._try(lambda client: self._log_model(client, folder / "model"))
 
     @contextmanager
     def of_fit(self, name: str) -> Iterator["Run"]:
@@ -129,10 +127,29 @@ class Run:
             for child in self._try(lambda client: self._children(client, "attributes.status = 'RUNNING'")) or ():
                 replace(self, id=child)._call("set_terminated", status)
 
+    def _log_params(self, client: "MlflowClient", values: dict[str, str]) -> None:
+        from mlflow.entities import Param
+
+        if not client.get_run(str(self.id)).data.params:
+            client.log_batch(str(self.id), params=[Param(key, value) for key, value in values.items()])
+
+    def _log_metrics(self, client: "MlflowClient", numbers: dict[str, float], step: int) -> None:
+        from mlflow.entities import Metric
+
+        now = int(time.time() * 1000)
+        client.log_batch(str(self.id), [Metric(key, value, now, step) for key, value in numbers.items()])
+
+    def _upload(self, path: Path) -> None:
+        def upload(client: "MlflowClient") -> None:
+            with store.long_timeout():
+                client.log_artifact(str(self.id), str(path))
+
+        self._try(upload)
+
     def _log_model(self, client: "MlflowClient", model: Path) -> None:
         from mlflow.models import Model
 
-        with tempfile.TemporaryDirectory() as temporary:
+        with tempfile.TemporaryDirectory() as temporary, store.long_timeout():
             folder = Path(temporary, "model")
             save_pyfunc(model, folder)
             client.log_artifacts(str(self.id), str(folder), "model")
@@ -160,22 +177,32 @@ class Run:
         location = self._try(lambda client: client.get_run(str(self.id)).info.artifact_uri) or ""
         return not store.is_remote(self.uri) and (location.startswith("file:") or Path(location).is_absolute())
 
-    def _call(self, method: str, *arguments: object, **options: object) -> None:
-        self._try(lambda client: getattr(client, method)(self.id, *arguments, **options))
+    def _call(self, method: str, *arguments: object) -> None:
+        def call(client: "MlflowClient") -> None:
+            getattr(client, method)(self.id, *arguments)
+
+        self._try(call)
 
     @stopping.deferred()
     def _try(self, action: Callable[["MlflowClient"], Any]) -> Any:
         """The action's result. None if nothing is tracked, or once MLflow has failed."""
         if self.id is None or self.failures:
             return None
-        from mlflow import MlflowClient
-
         try:
-            return action(MlflowClient(self.uri))
-        except Exception as error:
-            self.failures.append(store.describe_error(error))
-            log.warning("MLflow failed (%s). The run goes on, and its record there is incomplete.", self.failures[-1])
+            return mlflow_process.call(partial(_with_client, self.uri, action))
+        except UserError as error:
+            self.failures.append(str(error))
+            log.warning("MLflow failed (%s). The run goes on, and its record there is incomplete.", error)
             return None
+
+
+def _with_client(uri: str, action: Callable[["MlflowClient"], Any]) -> Any:
+    from mlflow import MlflowClient
+
+    try:
+        return action(MlflowClient(uri))
+    except Exception as error:
+        raise UserError(store.describe_error(error)) from error
 
 
 @stopping.deferred()
@@ -183,14 +210,18 @@ def start_run(settings: Settings, name: str) -> Run:
     if settings.tracking.name == "none":
         return Run()
     uri = store.tracking_uri()
+    run_id = mlflow_process.call(partial(_create_run, uri, settings.tracking.experiment, name))
+    return Run(run_id, uri, settings)
+
+
+def _create_run(uri: str, experiment: str, name: str) -> str:
     client = store.connect(uri)
     try:
-        experiment = store.get_or_create_experiment(client, settings.tracking.experiment)
-        run = client.create_run(experiment, tags=source_tags(), run_name=name)
+        experiment_id = store.get_or_create_experiment(client, experiment)
+        return client.create_run(experiment_id, tags=source_tags(), run_name=name).info.run_id
     except Exception as error:
         cause = store.describe_error(error)
         raise UserError(f"MLflow cannot start a run ({cause}). Try another tracking.experiment.") from error
-    return Run(run.info.run_id, uri, settings)
 
 
 @stopping.deferred()
@@ -198,17 +229,20 @@ def find_run(settings: Settings, run_id: str | None) -> Run | None:
     """The run, if the store and the experiment in use have it."""
     if not run_id or settings.tracking.name == "none":
         return None
+    uri = store.tracking_uri()
+    is_usable = mlflow_process.call(partial(_has_active_run, uri, settings.tracking.experiment, run_id))
+    return Run(run_id, uri, settings) if is_usable else None
+
+
+def _has_active_run(uri: str, experiment: str, run_id: str) -> bool:
     from mlflow.exceptions import MlflowException
 
-    uri = store.tracking_uri()
     client = store.connect(uri)
     try:
         run = client.get_run(run_id).info
-        experiment = client.get_experiment(run.experiment_id)
+        return run.lifecycle_stage == "active" and client.get_experiment(run.experiment_id).name == experiment
     except MlflowException:
-        return None
-    is_usable = run.lifecycle_stage == "active" and experiment.name == settings.tracking.experiment
-    return Run(run_id, uri, settings) if is_usable else None
+        return False
 
 
 @contextmanager

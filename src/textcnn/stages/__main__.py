@@ -16,6 +16,7 @@ from textcnn.config.schema import Settings
 from textcnn.files import read_json, whole_folder, write_json
 from textcnn.runs import params, provenance
 from textcnn.runs.identity import checksum, digest, fingerprint, package_sources
+from textcnn.runs.imports import import_quickly
 from textcnn.runtime.errors import UserError, require
 
 log = logging.getLogger("textcnn.stages")
@@ -64,8 +65,8 @@ def _fingerprint(settings: Settings) -> None:
 
 def _train(settings: Settings) -> None:
     from textcnn.runs.tracking import new_run
-    from textcnn.stages import train
 
+    train = import_quickly("textcnn.stages.train")
     changes = params.changes_since_commit()
     command = "dvc exp run" if _in_experiment() else "dvc repro"
     with new_run(settings, _run_name(settings, changes), WORK) as tracked:

@@ -32,8 +32,9 @@ def random_model(words, dim, maps, classes):
     return SavedModel(
         classes=list(map(str, range(classes))),
         tokenizer=TokenizerSettings(),
-        words=list(map(spell, range(words))),
+        words=["<number>", *map(spell, range(1, words))],
         network=TextCNNSettings(widths=(1, 2, 3), maps=maps, activation="tanh"),
+        priors=[1 / classes] * classes,
         table=WordTable(vectors),
         layers={"filters": normal(6 * maps, dim, std=0.2), "bias": normal(3 * maps, std=0.1)},
         output=OutputLayer(normal(classes, 3 * maps, std=0.3), normal(classes)),
@@ -57,6 +58,7 @@ def models():
 
 
 TEXTS = [" ".join(map(spell, RNG.integers(0, 6100, length))) for length in RNG.integers(0, 15, 200)]
+TEXTS += ["123 456 kkkkkkl", "123 kkkkkkl 456", "kkkkkkl\nkkkkkkm", "?"]
 
 
 def test_the_logits_barely_change(models):
@@ -72,9 +74,14 @@ def test_it_is_deterministic(models):
 def test_every_way_to_predict_agrees(models, cli, tmp_path, monkeypatch):
     expected = textcnn.Predictor(models[1]).predict_proba(TEXTS)
     write_model(models[1], tmp_path / "model")
-    np.testing.assert_allclose(textcnn.load("model").predict_proba(TEXTS), expected, atol=1e-5)
-    cold = textcnn.Predictor(read_model(tmp_path / "model"))
-    np.testing.assert_allclose([cold.predict_proba([text])[0] for text in TEXTS], expected, atol=1e-5)
+    warm, cold = textcnn.load("model"), textcnn.Predictor(read_model(tmp_path / "model"))
+    for model in (warm, warm, cold):  # The second time, all is cached.
+        np.testing.assert_allclose([model.predict_proba([text])[0] for text in TEXTS], expected, atol=1e-5)
+    np.testing.assert_allclose(warm.predict_proba(TEXTS), expected, atol=1e-5)
+    assert warm.texts_unknown == 3 * cold.texts_unknown > 0
+    for texts in ([TEXTS[1], None], [TEXTS[1] + " " * 2_000_000]):
+        with pytest.raises(textcnn.UserError, match="Text"):
+            warm.predict(texts)
     explanation = cold.explain(max(TEXTS, key=len))
     assert explanation.bias + sum(phrase.weight for phrase in explanation.phrases) == pytest.approx(explanation.logit)
 

@@ -24,15 +24,17 @@ def as_texts(inputs: Any, columns: Sequence[str] = ()) -> Iterable[str]:
 
 
 def in_batches(texts: Iterable[str], size: int) -> Iterator[list[str]]:
-    """Refuses anything that is not a text, and a text past the limit."""
+    """Refuses anything that is not a text, and a text past the limit. No whole batch is past that limit either."""
     remaining, done = iter(texts), 0
     while batch := list(islice(remaining, size)):
-        are_strings = set(map(type, batch)) == {str}
-        if not are_strings or max(map(len, batch)) > MAX_TEXT_CHARACTERS:
+        are_strings = all(issubclass(kind, str) for kind in set(map(type, batch)))
+        if are_strings and sum(map(len, batch)) <= MAX_TEXT_CHARACTERS:
+            yield batch
+        else:
             for place, text in enumerate(batch, done):
                 require(isinstance(text, str), f"Text {place} is {text!r:.40}, which is not a string.")
                 check_length(text, f"Text {place}")
-        yield batch
+            yield from in_batches(batch, (len(batch) + 1) // 2)
         done += len(batch)
 
 

@@ -3,6 +3,9 @@
 A text is the sum of its n-grams' weights, each times its idf, over the root of the sum of their squared idfs.
 """
 
+from functools import cached_property
+from typing import Any
+
 import numpy as np
 
 from .errors import require
@@ -35,17 +38,18 @@ class NGramScorer:
         fits = self._weight.shape == (len(self._keys), classes) and self._idf.shape == self._keys.shape
         require(fits, "The model's weights do not fit its description.")
         self._kernels = LazyKernels("ngrams")
-        self._slots: np.ndarray | None = None
+
+    @cached_property
+    def arrays(self) -> tuple[Any, ...]:
+        """The path, as the kernels take it."""
+        return self._kernels.load().index_keys(self._keys), self._keys, self._idf, self._weight, self._scale
 
     def warm_up(self) -> None:
         self._kernels.load()
 
     def add_logits(self, texts: Packed, logits: np.ndarray) -> None:
         if kernels := self._kernels.after(len(texts.ids)):
-            if self._slots is None:
-                self._slots = kernels.index_keys(self._keys)
-            path = self._slots, self._keys, self._idf, self._weight, self._scale
-            kernels.add_logits(texts.ids, texts.offsets, *path, logits)
+            kernels.add_logits(texts.ids, texts.offsets, self.arrays, logits)
             return
         rows, starts = self._rows(texts)
         # A class at a time, so that memory does not grow with classes times tokens.

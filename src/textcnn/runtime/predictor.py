@@ -14,6 +14,8 @@ from .folder import read_model
 from .forks import fork_safe_lock
 from .inputs import as_texts, in_batches
 from .kernels.activations import sigmoid
+from .kernels.loading import LazyKernels
+from .limits import MAX_TEXT_CHARACTERS
 from .model import Label, SavedModel
 from .ngrams import NGramScorer
 from .text.encoder import Encoder
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     from ..models.scorer import TorchScorer
 
 BATCH_TEXTS = 512
+SHORTCUT_TEXTS = 16
+_ALL_KNOWN = np.ones(SHORTCUT_TEXTS, bool)
 
 
 class Answers(NamedTuple):
@@ -54,8 +58,8 @@ class Predictor:
         self._scorer = build_scorer(model)
         self._ngrams = NGramScorer(model.ngrams, len(model.classes)) if model.ngrams else None
         self._prior_logits = _prior_logits(model)
-        # Servers call one model from many threads. With two locks, one can tokenise while another scores.
-        self._encoding, self._scoring = fork_safe_lock(), fork_safe_lock()
+        self._lock = fork_safe_lock()  # Servers call one model from many threads, and the caches change.
+        self._shortcut: Any = None  # kernels/texts.py, once a compressed model has loaded its other kernels
 
     def predict(self, texts: Any) -> np.ndarray:
         """Each text's label, or the list of its labels."""
@@ -90,6 +94,8 @@ class Predictor:
 
     def _score(self, texts: Any, count: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """The logits, and which texts have a known token."""
+        if self._shortcut and (logits := self._score_cached(texts)) is not None:
+            return logits, _ALL_KNOWN[: len(logits)].copy()
         batches = [self._score_batch(batch, count) for batch in in_batches(as_texts(texts, self.columns), BATCH_TEXTS)]
         if len(batches) == 1:
             return batches[0]
@@ -97,16 +103,32 @@ class Predictor:
         logits, known = zip(nothing, *batches, strict=True)
         return np.concatenate(logits), np.concatenate(known)
 
+    def _score_cached(self, texts: Any) -> np.ndarray | None:
+        """The logits of a few ordinary texts whose every chunk was met before, or else None."""
+        if type(texts) is not list or len(texts) > SHORTCUT_TEXTS:
+            return None
+        try:
+            data = self._shortcut.to_lines(texts)
+        except TypeError:
+            return None
+        if len(data) > MAX_TEXT_CHARACTERS:
+            return None
+        logits = np.empty((len(texts), len(self.classes_)))
+        with self._lock:
+            tables = self._encode.table.arrays, self._scorer.arrays, self._ngrams and self._ngrams.arrays
+            return logits if self._shortcut.score_lines(data, *tables, logits) else None
+
     def _score_batch(self, texts: list[str], count: bool) -> tuple[np.ndarray, np.ndarray]:
-        with self._encoding:
+        with self._lock:
             cut_before = self._tokenizer.texts_cut
             packed = self._encode(texts)
             if not count:
                 self._tokenizer.texts_cut = cut_before
-        # Formats 1 and 2 leave every text to the network.
-        known = np.ones(len(texts), bool) if self._prior_logits is None else self._vocabulary.knows(packed)
-        unknown = len(known) - int(np.count_nonzero(known))
-        with self._scoring:
+            if self._encode.table and self._model.rounding and not self._shortcut:
+                self._shortcut = LazyKernels("texts").load()
+            # Formats 1 and 2 leave every text to the network.
+            known = np.ones(len(texts), bool) if self._prior_logits is None else self._vocabulary.knows(packed)
+            unknown = len(known) - int(np.count_nonzero(known))
             if not unknown:
                 return self._logits(packed), known
             self.texts_unknown += unknown * count
@@ -138,13 +160,13 @@ class Predictor:
         return Explanation(text, classes[target], logit, bias, phrases)
 
     def _explain_exactly(self, scorer: TextCNNScorer, text: str, target: int) -> tuple[list[explanation.Phrase], float]:
-        with self._encoding:
+        with self._lock:
             cut_before = self._tokenizer.texts_cut
             packed = self._encode([text])
             located = zip(self._tokenizer(text), token_spans(self._tokenizer, text), strict=True)
             self._tokenizer.texts_cut = cut_before
         spans = [span for token, span in located for _ in self._vocabulary.pieces(token)]
-        with self._scoring:
+        with self._lock:
             by_path = [path.windows(packed, target) for path in (scorer, self._ngrams) if path]
         starts, widths, terms = (np.concatenate(arrays) for arrays in zip(*by_path, strict=True))
         phrases = explanation.from_windows(text, spans, starts, widths, terms)
@@ -159,7 +181,7 @@ class Predictor:
                 logits -= logits.mean(1, keepdims=True)
             return logits[:, target]
 
-        with self._encoding:
+        with self._lock:
             runs = explanation.runs_of_words(text, self._tokenizer)
         return explanation.by_occlusion(text, runs, target_logits), float(target_logits([""])[0])
 
@@ -171,13 +193,12 @@ class Predictor:
     def warm_up(self) -> Self:
         """Fill the tables and load the kernel now, and not during the first predictions."""
         if isinstance(self._scorer, TextCNNScorer):
-            with self._encoding:
-                self._encode.warm_up()
-            with self._scoring:
-                self._scorer.warm_up()
-                if self._ngrams:
-                    self._ngrams.warm_up()
+            with self._lock:
+                for part in filter(None, (self._encode, self._scorer, self._ngrams)):
+                    part.warm_up()
                 self._logits(Packed.join([[0]]))
+            for _ in range(2):  # The second time tries the shortcut.
+                self._score([""], count=False)
         return self
 
     def __reduce__(self) -> tuple[type["Predictor"], tuple[SavedModel]]:

@@ -4,7 +4,7 @@ With fixed weights, a word's product with every tap is a row of a table.
 A text then costs only additions of rows, and maxima.
 """
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -35,11 +35,16 @@ class TextCNNScorer:
         self._activation = ACTIVATIONS[settings.activation].value
         self._step = model.rounding.step if model.rounding else np.float32(1)
         self._kernels = LazyKernels("scoring" if model.rounding else "pooling")
-        self._head = self._head_for_kernel() if model.rounding else None
+        self._head = self._head_for_kernel() if model.rounding else ()
 
     @staticmethod
     def supports(settings: NetworkSettings) -> bool:
         return isinstance(settings, TextCNNSettings) and settings.pooling == "max"
+
+    @property
+    def arrays(self) -> tuple[Any, ...]:
+        """A compressed network, as the kernels take it."""
+        return self._projections.rows, self._projections.table, self._regions, self._padding, *self._head
 
     def warm_up(self) -> None:
         words = min(len(self._projections.rows), self._projections.capacity, WARM_WORDS)
@@ -51,10 +56,7 @@ class TextCNNScorer:
         projections = self._projections
         if kernels and self._head:
             logits = np.empty((len(texts), len(self._output.bias)))
-            network = self._regions, self._padding, *self._head
-            while not kernels.score_texts(
-                texts.ids, texts.offsets, projections.rows, projections.table, *network, logits
-            ):
+            while not kernels.score_texts(texts.ids, texts.offsets, self.arrays, logits):
                 projections.find(texts.ids)
             return logits
         rows = projections.find(texts.ids)

@@ -19,26 +19,29 @@ def _checksum(folder: Path) -> int:
     return zlib.crc32(b"".join(path.read_bytes() for path in paths))
 
 
-def kernel(parallel: bool = False, reorder: bool = False) -> Callable[[Callable[..., Any]], Any]:
+def kernel(parallel: bool = False, reorder: bool = False, inline: bool = False) -> Callable[[Callable[..., Any]], Any]:
     """`reorder` lets the compiler regroup sums, which it must do to vectorise them.
+
+    `inline` spares a small helper the counting of references to its arrays.
 
     A `parallel` kernel can be called from Python only, and not from another kernel.
     """
 
     def decorate(function: Callable[..., Any]) -> Any:
-        serial = _compile_lazily(function, False, reorder)
+        serial = _compile_lazily(function, False, reorder, inline)
         if not parallel:
             return serial
-        threaded = _compile_lazily(function, True, reorder)
+        threaded = _compile_lazily(function, True, reorder, inline)
         return lambda *args: serial(*args) if must_run_serially() else threaded(*args)
 
     return decorate
 
 
-def _compile_lazily(function: Callable[..., Any], parallel: bool, reorder: bool) -> Any:
+def _compile_lazily(function: Callable[..., Any], parallel: bool, reorder: bool, inline: bool) -> Any:
     # NumPy's error model drops the division checks, which would keep loops from being vectorised.
     options: dict[str, Any] = {"parallel": parallel, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     options["fastmath"] = {"reassoc", "contract"} if reorder else False
+    options["inline"] = "always" if inline else "never"
     # Numba caches by name. It notices edits to a kernel's own file, but not to its options or the kernels it calls.
     checksum = _checksum(Path(function.__code__.co_filename).parent)
     renamed = FunctionType(function.__code__, function.__globals__)

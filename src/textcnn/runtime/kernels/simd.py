@@ -144,3 +144,13 @@ def max_shorts(_: Any, a: Any, b: Any) -> Any:
         return builder.select(builder.icmp_signed(">", *args), *args)
 
     return shorts(shorts, shorts), generate
+
+
+@intrinsic
+def load_word(_: Any, array: Any, index: Any) -> Any:
+    """Eight bytes from any index, as an int64. Every processor that Numba supports puts the first lowest."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, args[0], args[1], ir.IntType(64)), align=1)
+
+    return types.int64(array, types.intp), generate

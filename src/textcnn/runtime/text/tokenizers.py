@@ -18,6 +18,8 @@ from . import chinese
 Value = TypeVar("Value")
 Tokens = TypeVar("Tokens", list[str], list[tuple[int, int]], "array[int]")
 
+MIN_MASKED_DIGITS = 6  # No tokenizer masks a text that has fewer, so prediction does not ask.
+
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _RESPELLING = _INVISIBLE | str.maketrans("‘’“”", "''\"\"")
 
@@ -87,10 +89,7 @@ class Tokenizer:
         return self.fold(text)
 
     def mask(self, text: str) -> str:
-        """What is done to a text before it is cut into chunks. Every character keeps its place.
-
-        It must not look across a line break: prediction masks a batch at once, a text a line.
-        """
+        """What is done to a text before it is cut into chunks. Every character keeps its place."""
         return text
 
     def check_script(self, texts: Sequence[str]) -> None:

@@ -53,6 +53,17 @@ def test_equals_the_papers_equations_text_by_text(variant):
     np.testing.assert_allclose(logits(network, texts).detach(), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("settings", [{}, {"pooling": "average"}, {"pooling": "k_max"}, {"input_dropout": 0.5}])
+def test_multiplying_each_word_once_gives_the_same_logits_and_gradients(settings):
+    network = random_network("multichannel", widths=(1, 3, 6), maps=(2, 3, 1), activation="tanh", **settings)
+    texts = [[1, 2, 1], [], [3, 0, 5, 5, 8, 1], [8]]
+    words, places = torch.from_numpy(pack(texts).ids).unique(return_inverse=True)
+    results = []
+    for output in (logits(network, texts), network.forward_by_word(words, places, torch.tensor([3, 0, 6, 1]))):
+        results.append((output, *torch.autograd.grad(output.square().sum(), list(network.parameters()))))
+    torch.testing.assert_close(*results, rtol=1e-4, atol=1e-5)
+
+
 @pytest.mark.parametrize(
     ("variant", "moved"), [("static", [False]), ("non_static", [True]), ("multichannel", [True, False])]
 )

@@ -15,14 +15,17 @@ JOB = ("train", "rows.csv", "dataset.test_path=test.csv", "trainer.batch_size=8"
 PLAIN = (*SMALL, "model.dropout=0")
 RECIPE = (*(key for key in PLAIN if key != "experiment=none"), "embedding=rand", "trainer.adversarial=0.5")
 
-# Each process also leaves the weights that it ended with.
+# Each process also leaves the weights that it ended with, and checks that the table was in no all-reduce.
 SPY = """
-import os, safetensors.numpy
+import os, safetensors.numpy, torch
 from textcnn import cli
 from textcnn.training import learn as module
 
 def learn(*arguments, learn=module.learn):
-    model, summary = learn(*arguments)
+    with torch.profiler.profile(record_shapes=True) as profile:
+        model, summary = learn(*arguments)
+    summed = [event.input_shapes[0] for event in profile.events() if event.name == "gloo:all_reduce"]
+    assert max(shape[0] for shape in summed if shape) < 1.1 * model.layers["filters"].size
     safetensors.numpy.save_file(model.to_tensors(), "own.safetensors")
     return model, summary
 

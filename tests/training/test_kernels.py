@@ -10,12 +10,11 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from textcnn.config.schema import OptimizerSettings
-from textcnn.models.embedding import Embedding
+from textcnn.models.embedding import Embedding, Shift
 from textcnn.models.pooling import MaxOverTime
 from textcnn.models.textcnn import ACTIVATIONS, TextCNN
 from textcnn.runtime.settings import TextCNNSettings
-from textcnn.training.loss import adversarial_loss
-from textcnn.training.optimizers import RowWiseAdam
+from textcnn.training.loss import adversarial_shift
 from textcnn.training.steps.kernel_network import KernelNetwork, covers
 from textcnn.training.steps.kernel_step import KernelOptimizer
 from textcnn.training.steps.kernels.convolution import share_filters
@@ -97,7 +96,13 @@ def test_adversarial_gradients_are_those_at_the_worst_nearby_vectors(variant):
     assert worst > clean
 
     gradients = KernelNetwork(network, WEIGHTS, False).gradients(texts, labels, 7, epsilon=0.1)
-    adversarial_loss(lambda: plain_loss(plain, texts, labels, 7), plain.embedding, 0.1).backward()
+
+    def shifted_loss(shift):
+        with plain.embedding.shifted(shift):
+            return plain_loss(plain, texts, labels, 7)
+
+    zero = Shift(torch.arange(6), torch.zeros(6, 16), takes_gradient=False)
+    shifted_loss(adversarial_shift(shifted_loss, zero, 0.1)).backward()
     assert torch.equal(network.embedding.tuned, table)
     for (name, expected), theirs in zip(moved.named_parameters(), plain.parameters(), strict=True):
         ours = np.zeros(expected.shape)
@@ -158,21 +163,6 @@ def test_weights_after_many_steps(variant, settings):
         theirs.constrain()
     assert (ours.filters - start).abs().max() > 0.01
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=0, atol=2e-5)
-
-
-def test_the_plain_paths_adam_follows_the_same_rule():
-    ours, settings = build([(2, 4)], 6, activation="tanh"), OPTIMIZERS[1]
-    theirs = copy.deepcopy(ours)
-    optimizer = RowWiseAdam(ours.parameters(), ours.embedding.tuned, settings.lr, settings.eps)
-    step = torch_step(theirs, settings)
-    for seed, (texts, labels) in enumerate(batches(50)):
-        for network in (ours, theirs):
-            network.zero_grad()
-            plain_loss(network, texts, labels, seed).backward()
-        optimizer.batch_ids = [torch.from_numpy(texts.ids)]
-        optimizer.step()
-        step(texts.ids)
-    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=0, atol=1e-5)
 
 
 def test_dropout_is_fair_and_differs_by_seed():

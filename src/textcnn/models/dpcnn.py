@@ -9,6 +9,8 @@ from torch.nn import functional
 
 
 class DPCNN(nn.Module):
+    masks_padding = True
+
     def __init__(
         self,
         embedding: nn.Embedding,

@@ -1,10 +1,27 @@
 """The four input variants of Kim (2014), and one-hot input."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from ..runtime.weights import WordTable
+
+
+class Shift(NamedTuple):
+    """What a training pass adds to the vectors of a batch's words. Its gradient is that of their rows of the table."""
+
+    words: Tensor  # sorted, and starting with 0
+    vectors: Tensor  # [words, dim]
+    takes_gradient: bool  # in the table's place
+
+    def lookup(self, ids: Tensor) -> Tensor:
+        places = torch.searchsorted(self.words, ids.long().contiguous()).clamp(max=len(self.words) - 1)
+        # A user's network may ask for a word that is not in the batch.
+        return functional.embedding(places * (self.words[places] == ids), self.vectors, padding_idx=0)
 
 
 class Embedding(nn.Module):
@@ -16,7 +33,7 @@ class Embedding(nn.Module):
 
     padding_idx = 0
     frozen: Tensor | None
-    shift: Tensor | None = None  # Adversarial training adds it to the vectors for one pass.
+    shift: Shift | None = None
 
     def __init__(self, vectors: Tensor, variant: str) -> None:
         super().__init__()
@@ -31,8 +48,20 @@ class Embedding(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         rows = ids % self.unknown_id
-        first, *others = (functional.embedding(rows, channel, padding_idx=0) for channel in self.channels)
+        is_detached = self.shift is not None and self.shift.takes_gradient
+        channels = [channel.detach() if is_detached else channel for channel in self.channels]
+        first, *others = (functional.embedding(rows, channel, padding_idx=0) for channel in channels)
+        if self.shift is not None:
+            others.append(self.shift.lookup(rows))
         return sum(others, first)
+
+    @contextmanager
+    def shifted(self, shift: Shift | None) -> Iterator[None]:
+        self.shift = shift
+        try:
+            yield
+        finally:
+            self.shift = None
 
     @property
     def weight(self) -> Tensor:
@@ -40,7 +69,7 @@ class Embedding(nn.Module):
 
     @property
     def channels(self) -> list[Tensor]:
-        return [channel for channel in (self.tuned, self.frozen, self.shift) if channel is not None]
+        return [channel for channel in (self.tuned, self.frozen) if channel is not None]
 
     @torch.no_grad()
     def table(self) -> WordTable:

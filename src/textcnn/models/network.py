@@ -3,21 +3,31 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ..runtime.weights import OutputLayer, Tensors
+from .devices import send
 from .embedding import Embedding
 
 
 class Network(nn.Module):
-    """`forward(ids, lengths)` gives the logits of packed texts: their ids end to end, `lengths[i]` of text i."""
+    """`forward(ids, lengths)` gives the logits of packed texts: their ids end to end, `lengths[i]` of text i.
+
+    `lengths` stays on the host, where a shape can be read from it without waiting for the device.
+    """
 
     embedding: Embedding
     output: nn.Module  # The last layer. Its `weight` and `bias` take the calibration.
     min_tokens = 4  # Even the empty text costs as much as this many tokens.
+    runs_by_word = False  # whether it has `forward_by_word`
 
     def forward_on_cpu(self, ids: Tensor, lengths: Tensor) -> Tensor:
         """The same function, by any shortcut that pays on a CPU."""
         return self(ids, lengths)
+
+    def forward_by_word(self, words: Tensor, places: Tensor, lengths: Tensor) -> Tensor:
+        """The same function of the ids `words[places]`, on any device. `words[0]` is 0, and no text affects another."""
+        raise NotImplementedError
 
     def lr_scales(self, rows: int) -> dict[nn.Parameter, float]:
         """The weights whose learning rate differs from the optimizer's, given so many training rows."""
@@ -51,8 +61,10 @@ class Network(nn.Module):
 
 def pad(ids: Tensor, lengths: Tensor, length: int) -> Tensor:
     """Packed texts as [texts, length], with zeros after each."""
-    is_text = torch.arange(length, device=ids.device) < lengths[:, None]
-    return ids.new_zeros(is_text.shape).masked_scatter(is_text, ids)
+    lengths, positions = send(lengths, ids.device), torch.arange(length, device=ids.device)
+    starts = lengths.cumsum(0) - lengths
+    places = torch.where(positions < lengths[:, None], starts[:, None] + positions, len(ids))
+    return functional.pad(ids, (0, 1))[places]
 
 
 def _to_numpy(tensor: Tensor) -> np.ndarray:

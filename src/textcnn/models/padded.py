@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from ..runtime.errors import UserError, require
 from ..runtime.plugins import TARGET, Plugin, instantiate
+from .devices import round_up, send
 from .embedding import Embedding
 from .network import Network, pad
 
@@ -34,13 +35,18 @@ class PaddedNetwork(Network):
         logits = self.output.bias.new_empty(len(lengths), self.classes)
         starts = lengths.cumsum(0) - lengths
         for length in lengths.unique().tolist():
-            chosen = lengths == length
-            places = starts[chosen][:, None] + torch.arange(length, device=ids.device)
-            logits[chosen] = self._logits(ids[places.flatten()], lengths[chosen], self.min_length).to(logits)
+            [chosen] = torch.where(lengths == length)
+            places = starts[chosen][:, None] + torch.arange(length, device=lengths.device)
+            own_ids = ids[send(places.flatten(), ids.device)]
+            logits[send(chosen, ids.device)] = self._logits(own_ids, lengths[chosen], self.min_length).to(logits)
         return self.output(logits)
 
     def _logits(self, ids: Tensor, lengths: Tensor, min_length: int) -> Tensor:
-        padded = pad(ids, lengths, max(int(lengths.max()), min_length))
+        longest = max(*lengths.tolist(), min_length)
+        # Further padding would change what a module computes, unless it says that it masks it.
+        is_rounded = self.training and getattr(self.module, "masks_padding", False)
+        lengths = send(lengths, ids.device)
+        padded = pad(ids, lengths, round_up(longest) if is_rounded else longest)
         # The module may mask by `ids == 0`, so 0 is padding alone, and the empty text is one unknown token.
         lengths = lengths.clamp(min=1)
         is_text = torch.arange(padded.shape[1], device=ids.device) < lengths[:, None]

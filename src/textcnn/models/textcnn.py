@@ -8,9 +8,10 @@ from torch.nn import functional
 
 from ..runtime.settings import TextCNNSettings
 from .columns import convolve
+from .devices import send
 from .embedding import Embedding
 from .network import Network
-from .pooling import build_pooling
+from .pooling import MaxOverTime, build_pooling
 
 # None of these ever falls, so the fast paths may pool first and activate afterwards.
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -26,6 +27,7 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 class TextCNN(Network):
     output: nn.Linear
+    runs_by_word = True
 
     def __init__(self, embedding: Embedding, classes: int, settings: TextCNNSettings) -> None:
         super().__init__()
@@ -43,14 +45,39 @@ class TextCNN(Network):
         self.output = nn.Linear(maps * self.pooling.size, classes)
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
-        padded, room = _pad(ids, lengths, self.settings.padding)
+        lengths = send(lengths, ids.device)
+        padded = _pad(ids, lengths, self.settings.padding)
         x = self.input_dropout(self.embedding(padded))  # [positions, dim], equation 1
         z = []
         for width, w, b in self.regions():
             c = self.activation(convolve(x, w, b))  # [windows, filters], equations 2 and 3
-            within_a_text = room[: len(c)] >= width
-            z.append(self.pooling(c[within_a_text], lengths + 2 * self.settings.padding - width + 1))
+            starts, counts = self._windows(width, lengths, len(padded))
+            z.append(self.pooling(c.index_select(0, starts), counts))
         return self.output(self.dropout(torch.cat(z, 1)))  # [texts, classes], equation 5
+
+    def forward_by_word(self, words: Tensor, places: Tensor, lengths: Tensor) -> Tensor:
+        """A convolution is a sum of its window's products with the taps, so each word is multiplied only once."""
+        if self.input_dropout.p:
+            return self(words[places], lengths)
+        lengths = send(lengths, words.device)
+        padded = _pad(places, lengths, self.settings.padding)
+        products = functional.linear(self.embedding(words), self.filters).to(self.bias.dtype)  # [words, taps]
+        by_offset = iter(products.split([count for width, count in self.settings.regions for _ in range(width)], 1))
+        z = []
+        for width, _, b in self.regions():
+            starts, counts = self._windows(width, lengths, len(padded))
+            first, *others = (functional.embedding(padded[starts + n], next(by_offset), 0) for n in range(width))
+            sums = sum(others, first)
+            if type(self.pooling) is MaxOverTime:
+                z.append(self.activation(self.pooling(sums, counts) + b))
+            else:
+                z.append(self.pooling(self.activation(sums + b), counts))
+        return self.output(self.dropout(torch.cat(z, 1)))
+
+    def _windows(self, width: int, lengths: Tensor, positions: int) -> tuple[Tensor, Tensor]:
+        """Where the windows start that lie within one padded text, and how many each text has."""
+        counts = lengths + 2 * self.settings.padding - width + 1
+        return _places(counts, gap=width - 1, total=positions - (width - 1) * len(lengths)), counts
 
     def regions(self) -> list[tuple[int, Tensor, Tensor]]:
         """Each width with its filters [filters, dim, width] and their biases."""
@@ -69,12 +96,14 @@ class TextCNN(Network):
             self.output.weight.renorm_(2, 0, self.settings.max_norm)
 
 
-def _pad(ids: Tensor, lengths: Tensor, padding: int) -> tuple[Tensor, Tensor]:
-    """The ids with zeros on both sides of each text, and how many places its text has left at each place."""
-    spans = lengths + 2 * padding
-    total = len(ids) + 2 * padding * len(lengths)
-    room = spans.cumsum(0).repeat_interleave(spans, output_size=total) - torch.arange(total, device=ids.device)
-    text = torch.repeat_interleave(lengths, output_size=len(ids))
-    padded = ids.new_zeros(total)
-    padded[torch.arange(len(ids), device=ids.device) + padding * (2 * text + 1)] = ids
-    return padded, room
+def _pad(ids: Tensor, lengths: Tensor, padding: int) -> Tensor:
+    """The ids with zeros on both sides of each text."""
+    padded = ids.new_zeros(len(ids) + 2 * padding * len(lengths))
+    padded[padding + _places(lengths, gap=2 * padding, total=len(ids))] = ids
+    return padded
+
+
+def _places(counts: Tensor, gap: int, total: int) -> Tensor:
+    """The places of runs of these sizes, with a gap after each. `total` is their sum, which the host knows."""
+    run = torch.repeat_interleave(counts, output_size=total)
+    return torch.arange(total, device=counts.device) + gap * run

@@ -7,7 +7,7 @@ import torch.distributed as dist
 from torch import Tensor
 from torch.nn import functional
 
-from textcnn.models.embedding import Embedding
+from textcnn.models.embedding import Shift
 
 
 def summed_loss(logits: Tensor, targets: Tensor, class_weights: Tensor, multilabel: bool) -> Tensor:
@@ -17,22 +17,13 @@ def summed_loss(logits: Tensor, targets: Tensor, class_weights: Tensor, multilab
     return functional.cross_entropy(logits, targets, class_weights, reduction="sum")
 
 
-def adversarial_loss(
-    loss: Callable[[], Tensor], embedding: Embedding, epsilon: float, shared_rows: Tensor | None = None
-) -> Tensor:
-    """The loss once each word's vector has moved `epsilon` along its gradient.
+def adversarial_shift(loss: Callable[[Shift], Tensor], zero: Shift, epsilon: float, is_shared: bool = False) -> Shift:
+    """Each word's vector moves `epsilon` along its gradient, summed over the processes if they share the batch.
 
     After Miyato, Dai and Goodfellow (2017), who bound the move of a whole text and not of each word.
-    Where processes share a batch, `shared_rows` are its words, whose gradients are summed over the processes.
     """
-    try:
-        embedding.shift = torch.zeros_like(embedding.channels[0], requires_grad=True)
-        [gradient] = torch.autograd.grad(loss(), embedding.shift, materialize_grads=True)
-        if shared_rows is not None:
-            shared = gradient[shared_rows]
-            dist.all_reduce(shared)
-            gradient[shared_rows] = shared
-        embedding.shift = epsilon * functional.normalize(gradient, dim=1)
-        return loss()
-    finally:
-        embedding.shift = None
+    vectors = zero.vectors.requires_grad_()
+    [gradient] = torch.autograd.grad(loss(zero), vectors, materialize_grads=True)
+    if is_shared:
+        dist.all_reduce(gradient)
+    return zero._replace(vectors=epsilon * functional.normalize(gradient.detach(), dim=1))

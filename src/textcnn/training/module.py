@@ -7,6 +7,7 @@ from typing import Any
 import pytorch_lightning as pl
 import torch
 from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
 
 from textcnn.models.network import Network
 from textcnn.runtime.errors import require
@@ -16,6 +17,7 @@ from textcnn.training.optimizers import build_scheduler
 from textcnn.training.spec import ModelSpec
 from textcnn.training.steps.choice import Step, choose_step
 from textcnn.training.steps.kernel_step import KernelStep
+from textcnn.training.steps.torch_step import TorchStep
 
 MAX_HALVINGS = 10
 CHECK_EVERY = 64  # steps. Reading a number from a GPU stalls it.
@@ -36,6 +38,11 @@ class ClassifierModule(pl.LightningModule):
 
     def setup(self, stage: str) -> None:
         self.step = choose_step(self.network, self.spec, self.trainer)
+        if isinstance(self.step, TorchStep) and self.trainer.world_size > 1:
+            # The step sums the batch's rows over the processes, where DDP would sum the whole table.
+            table = self.network.embedding.tuned if self.step.is_compact else None
+            names = [name for name, weights in self.named_parameters(remove_duplicate=False) if weights is table]
+            DistributedDataParallel._set_params_and_buffers_to_ignore_for_model(self, names)
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         return self.network(ids, lengths)
@@ -72,8 +79,9 @@ class ClassifierModule(pl.LightningModule):
         return torch.as_tensor(loss)
 
     def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
-        if loss.requires_grad:  # The kernels have already computed their gradients.
+        if isinstance(self.step, TorchStep):  # The kernels have already computed their gradients.
             super().backward(loss, *args, **kwargs)
+            self.step.after_backward()
 
     def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
         super().optimizer_step(*args, **kwargs)

@@ -9,27 +9,37 @@ import pytorch_lightning as pl
 import torch
 from torch import Tensor
 from torch.optim import Optimizer
+from torch.optim.adadelta import adadelta
 from torch.optim.adam import adam
 from torch.optim.lr_scheduler import ReduceLROnPlateau
 from torch.optim.optimizer import ParamsT
 
 from textcnn.config.schema import OptimizerSettings, SchedulerSettings
+from textcnn.models.devices import send
 from textcnn.runtime.errors import require
 from textcnn.runtime.plugins import TARGET, instantiate, locate
+from textcnn.training.touched_rows import TouchedRows
 
 BETAS = (0.9, 0.999)
 
 
-def build_optimizer(groups: ParamsT, table: Tensor | None, settings: OptimizerSettings) -> Optimizer:
+def is_row_wise(settings: OptimizerSettings) -> bool:
+    """Whether a row of the embedding without a gradient stays where it is. Under momentum it does not."""
+    return not settings.plugin and settings.name != "sgd"
+
+
+def build_optimizer(groups: ParamsT, touched: TouchedRows | None, settings: OptimizerSettings) -> Optimizer:
     if settings.plugin:
         optimizer = instantiate(settings.plugin, groups)
         require(isinstance(optimizer, Optimizer), f"{settings.name} must be a torch.optim.Optimizer.")
         return optimizer
     if settings.name == "sgd":
         return torch.optim.SGD(groups, settings.lr, settings.momentum)
-    if settings.name == "adadelta":
+    if settings.name == "adam":
+        return RowWiseAdam(groups, touched, lr=settings.lr, betas=BETAS, eps=settings.eps)
+    if settings.l2:  # Every row has a gradient.
         return torch.optim.Adadelta(groups, settings.lr, settings.rho, settings.eps)
-    return RowWiseAdam(groups, table, settings.lr, settings.eps)
+    return RowWiseAdadelta(groups, touched, lr=settings.lr, rho=settings.rho, eps=settings.eps)
 
 
 def build_scheduler(optimizer: Optimizer, settings: SchedulerSettings, trainer: pl.Trainer) -> dict[str, Any]:
@@ -55,16 +65,14 @@ def adam_corrections(group: dict[str, Any], step: int, row_wise: bool) -> tuple[
     return step_size, group["eps"] if row_wise else group["eps"] * root
 
 
-class RowWiseAdam(Optimizer):
-    """Adam, but only the embedding rows that occur in the batch move, as under `torch.optim.SparseAdam`.
+class _RowWise(Optimizer):
+    """An optimizer with two running averages, which reads and writes only the touched rows of the embedding."""
 
-    Gradients stay dense, since NCCL, MPS and loss scaling do not all take sparse ones.
-    """
+    AVERAGES: tuple[str, str]
 
-    def __init__(self, parameters: ParamsT, table: Tensor | None, lr: float, eps: float) -> None:
-        super().__init__(parameters, {"lr": lr, "betas": BETAS, "eps": eps})
-        self.table = table
-        self.batch_ids: list[Tensor] = []  # The training step adds those of each batch that it accumulates.
+    def __init__(self, parameters: ParamsT, touched: TouchedRows | None, **defaults: Any) -> None:
+        super().__init__(parameters, defaults)
+        self.touched = touched
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
@@ -75,21 +83,49 @@ class RowWiseAdam(Optimizer):
                 if weights.grad is None:
                     continue
                 state = self.state[weights]
-                if not state:
-                    state.update(step=0, exp_avg=torch.zeros_like(weights), exp_avg_sq=torch.zeros_like(weights))
-                state["step"] += 1
-                update = self._update_rows if weights is self.table else self._update_all
-                update(weights, weights.grad, state, group)
+                state["steps"] = state.get("steps", 0) + 1
+                if self.touched and weights is self.touched.parameter:
+                    self._step_rows(self.touched, weights.grad, state, group)
+                else:
+                    self._update(weights, weights.grad.contiguous(), self._averages(weights, state), state, group)
         return loss
 
-    def _update_all(self, weights: Tensor, gradient: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
+    def _step_rows(self, touched: TouchedRows, gradient: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
+        index = touched.index()
+        tables = [touched.table, *self._averages(touched.table, state)]
+        weights, *averages = (table.index_select(0, index) for table in tables)
+        self._update_rows(touched, weights, gradient if touched.is_compact else gradient[index], averages, state, group)
+        for table, rows in zip(tables, (weights, *averages), strict=True):
+            table[index] = rows
+
+    def _averages(self, weights: Tensor, state: dict[str, Any]) -> list[Tensor]:
+        if self.AVERAGES[0] not in state:
+            state.update({name: torch.zeros_like(weights) for name in self.AVERAGES})
+        return [state[name] for name in self.AVERAGES]
+
+    def _update(self, weights: Tensor, gradient: Tensor, averages: list[Tensor], state: Any, group: Any) -> None:
+        raise NotImplementedError
+
+    def _update_rows(
+        self, touched: TouchedRows, weights: Tensor, gradient: Tensor, averages: list[Tensor], state: Any, group: Any
+    ) -> None:
+        """As `_update`, on copies of the touched rows."""
+        raise NotImplementedError
+
+
+class RowWiseAdam(_RowWise):
+    """Adam, but only the embedding rows that occur in the batch move, as under `torch.optim.SparseAdam`."""
+
+    AVERAGES = ("exp_avg", "exp_avg_sq")
+
+    def _update(self, weights: Tensor, gradient: Tensor, averages: list[Tensor], state: Any, group: Any) -> None:
         adam(
             params=[weights],
-            grads=[gradient.contiguous()],
-            exp_avgs=[state["exp_avg"]],
-            exp_avg_sqs=[state["exp_avg_sq"]],
+            grads=[gradient],
+            exp_avgs=averages[:1],
+            exp_avg_sqs=averages[1:],
             max_exp_avg_sqs=[],
-            state_steps=[weights.new_full((), state["step"] - 1, dtype=torch.float32)],
+            state_steps=[weights.new_full((), state["steps"] - 1, dtype=torch.float32)],
             fused=True,
             lr=group["lr"],
             eps=group["eps"],
@@ -100,12 +136,42 @@ class RowWiseAdam(Optimizer):
             maximize=False,
         )
 
-    def _update_rows(self, weights: Tensor, gradient: Tensor, state: dict[str, Any], group: dict[str, Any]) -> None:
-        rows = torch.cat(self.batch_ids).unique().long()
-        beta1, beta2 = group["betas"]
-        step_size, eps = adam_corrections(group, state["step"], row_wise=True)
-        gradient = gradient[rows]
-        exp_avg = state["exp_avg"][rows].lerp_(gradient, 1 - beta1)
-        exp_avg_sq = state["exp_avg_sq"][rows].lerp_(gradient.square(), 1 - beta2)
-        state["exp_avg"][rows], state["exp_avg_sq"][rows] = exp_avg, exp_avg_sq
-        weights[rows] = weights[rows].addcdiv_(exp_avg, exp_avg_sq.sqrt().add_(eps), value=-step_size)
+    def _update_rows(
+        self, touched: TouchedRows, weights: Tensor, gradient: Tensor, averages: list[Tensor], state: Any, group: Any
+    ) -> None:
+        # SparseAdam adds epsilon before the bias correction, and Adam after it.
+        eps = group["eps"] / sqrt(1 - group["betas"][1] ** state["steps"])
+        self._update(weights, gradient, averages, state, group | {"eps": eps})
+
+
+class RowWiseAdadelta(_RowWise):
+    """Equal to dense Adadelta: a row without a gradient does not move, and its averages decay when it next occurs."""
+
+    AVERAGES = ("square_avg", "acc_delta")
+
+    def _update(self, weights: Tensor, gradient: Tensor, averages: list[Tensor], state: Any, group: Any) -> None:
+        adadelta(
+            params=[weights],
+            grads=[gradient],
+            square_avgs=averages[:1],
+            acc_deltas=averages[1:],
+            state_steps=[torch.zeros(())],
+            lr=group["lr"],
+            rho=group["rho"],
+            eps=group["eps"],
+            weight_decay=0,
+            maximize=False,
+        )
+
+    def _update_rows(
+        self, touched: TouchedRows, weights: Tensor, gradient: Tensor, averages: list[Tensor], state: Any, group: Any
+    ) -> None:
+        if "step" not in state:  # at which each row last moved. Under this name, loading keeps its type and device.
+            state["step"] = torch.zeros(len(touched.table), dtype=torch.int64)
+        last_steps = state["step"].numpy()
+        missed = state["steps"] - 1 - last_steps[touched.words]
+        last_steps[touched.words] = state["steps"]
+        decay = send(torch.from_numpy(group["rho"] ** missed).to(weights.dtype), weights.device)
+        for average in averages:
+            average.mul_(decay[:, None])
+        self._update(weights, gradient, averages, state, group)

@@ -20,7 +20,7 @@ _GRADIENT_HOOKS = ("on_before_backward", "on_after_backward", "on_before_optimiz
 def choose_step(network: Network, spec: ModelSpec, trainer: pl.Trainer) -> Step:
     if uses_kernels(network, spec, trainer):
         return KernelStep(network, spec)
-    return TorchStep(network, spec, trainer.strategy.root_device, trainer.world_size)
+    return TorchStep(network, spec, trainer.strategy.root_device, trainer.world_size, _observes_gradients(trainer))
 
 
 def uses_kernels(network: Network, spec: ModelSpec, trainer: pl.Trainer) -> TypeGuard[TextCNN]:
@@ -38,5 +38,10 @@ def _needs_gradients(trainer: pl.Trainer) -> bool:
     callbacks = trainer.callbacks  # type: ignore[attr-defined]
     if any(isinstance(callback, pl.callbacks.GradientAccumulationScheduler) for callback in callbacks):
         return True
+    return _observes_gradients(trainer)
+
+
+def _observes_gradients(trainer: pl.Trainer) -> bool:
+    callbacks = trainer.callbacks  # type: ignore[attr-defined]
     observers = [*callbacks, trainer.lightning_module] if trainer.lightning_module else callbacks
     return any(is_overridden(hook, observer) for observer in observers for hook in _GRADIENT_HOOKS)

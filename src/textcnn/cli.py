@@ -1,6 +1,7 @@
 """The command line. A command's module is imported only when it runs."""
 
 import argparse
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -32,6 +33,8 @@ def main() -> None:
         parser.parse_args([name])  # Prints the help or the error, and exits.
     arguments = commands.choices[name].parse_intermixed_args(rest)  # An option may stand between overrides.
     module = "help" if getattr(arguments, "help", False) else name
+    if name == "predict":  # It runs a process on each core. NumPy reads this on import.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with console.command(), naming_the_install():
         import_module(f"textcnn.commands.{module}").run(arguments)
 
@@ -61,6 +64,7 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="write a .jsonl or .csv file")
     parser.add_argument("--explain", action="store_true", help="show the phrases that drove each prediction")
     parser.add_argument("--top-k", type=int, metavar="K", help="also list the K likeliest labels")
+    parser.add_argument("--jobs", type=int, metavar="N", help="processes for a large input; by default, one a core")
     parser.add_argument("--threshold", type=float, default=0, metavar="P", help="give no label below this probability")
     parser.add_argument("--column", action="append", metavar="NAME", help="the text column; repeat to join several")
     _file_options(parser)

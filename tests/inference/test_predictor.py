@@ -101,9 +101,14 @@ def test_the_folder_alone_predicts_without_torch_where_nothing_can_be_written(sa
     for blocked in (package / "runtime/kernels/__pycache__", tmp_path / "home"):
         blocked.touch()
     env = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "home"))
-    code = "import sys, textcnn.cli; textcnn.cli.main(); assert 'numba' in sys.modules and 'torch' not in sys.modules"
+    code = """
+import sys, textcnn.cli, textcnn.commands.predict as predict, textcnn.commands.workers as workers
+predict.BATCH_CHARACTERS, workers.ALONE_SECONDS = 5000, 0
+textcnn.cli.main()
+assert {"numba", "multiprocessing"} <= set(sys.modules) and "torch" not in sys.modules
+"""
     result = shell(
-        *("-c", code, "predict", "model", "-"),
+        *("-c", code, "predict", "model", "-", "--jobs=2"),
         program=[sys.executable],
         cwd=tmp_path,
         env=env | {"PYTHONHASHSEED": "7", "LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"},
@@ -111,6 +116,7 @@ def test_the_folder_alone_predicts_without_torch_where_nothing_can_be_written(sa
     )
     assert [(r["text"], r["label"]) for r in result.records[:-2]] == [(row["text"], row["predicted"]) for row in rows]
     assert [record["text"] for record in result.records[-2:]] == ["", "好\u2028"]
+    assert "model knows: 2." in result.err
 
 
 def test_the_command_reads_texts_as_typed(cli, sample_run):
@@ -119,8 +125,8 @@ def test_the_command_reads_texts_as_typed(cli, sample_run):
     assert [list(record) for record in records] == [["text", "label", "probability"]] * 3
     assert [record["text"] for record in records] == texts
 
-    write_table("in.csv", enumerate(texts), ("id", "Text"), "gb18030")
-    assert cli("predict", sample_run, "in.csv").records == [r | {"id": str(n)} for n, r in enumerate(records)]
+    write_table("in.csv", enumerate(texts), ("id %s", "Text"), "gb18030")
+    assert cli("predict", sample_run, "in.csv").records == [r | {"id %s": str(n)} for n, r in enumerate(records)]
     cli("predict", sample_run, "in.csv", "-o", "out.csv")
     assert [row["text"] for row in read_table("out.csv")] == ["好看, 真的!", "${x}", "'=1+1"]
     assert "overwrite" in cli("predict", sample_run, "in.csv", "-o", "in.csv", ok=False).err

@@ -4,7 +4,8 @@ import json
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from json.encoder import encode_basestring
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,8 @@ from textcnn.runtime.predictor import Predictor
 
 log = logging.getLogger(__name__)
 
-Answer = dict[str, Any]
-Result = tuple[Answer, Record]  # with the row that it answers
+Columns = dict[str, list[Any]]  # A batch is handled a column at a time, which is several times faster than by rows.
+Objects = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -31,40 +32,42 @@ class Answerer:
         asked = ["top"] * bool(self.top_k) + ["explanation"] * self.explain
         return ["text", "labels" if self.model.multilabel else "label", "probability", *asked]
 
-    def __call__(self, texts: list[str]) -> list[Answer]:
+    def __call__(self, texts: list[str]) -> Columns:
         labels, confidence, probabilities, known = self.model.classify(texts)
         labels[confidence * known < self.threshold] = None  # A text with no known token passes no threshold.
-        columns = [texts, labels, confidence.round(6).tolist()]
+        columns = [texts, labels.tolist(), confidence.round(6).tolist()]
         if self.top_k:
-            columns.append(map(self._top, probabilities))
+            columns.append(self._top(probabilities))
         if self.explain:
-            columns.append(map(self._explanation, texts, labels))
-        fields = self.fields
-        return [dict(zip(fields, values, strict=True)) for values in zip(*columns, strict=True)]
+            columns.append(list(map(self._explanation, texts, labels)))
+        return dict(zip(self.fields, columns, strict=True))
 
-    def _top(self, probabilities: np.ndarray) -> list[dict[str, Any]]:
-        best = np.argsort(-probabilities, kind="stable")[: self.top_k]
-        pairs = zip(self.model.classes_[best].tolist(), probabilities[best].tolist(), strict=True)
-        return [{"label": label, "probability": round(probability, 6)} for label, probability in pairs]
+    def _top(self, probabilities: np.ndarray) -> list[Objects]:
+        best = np.argsort(-probabilities, kind="stable")[:, : self.top_k]
+        labels, shares = self.model.classes_[best], np.take_along_axis(probabilities, best, 1).round(6)
+        return [
+            [{"label": label, "probability": share} for label, share in zip(*row, strict=True)]
+            for row in zip(labels.tolist(), shares.tolist(), strict=True)
+        ]
 
-    def _explanation(self, text: str, answer: Any) -> list[dict[str, Any]]:
+    def _explanation(self, text: str, answer: Any) -> Objects:
         labels = answer if isinstance(answer, list) else [answer]
         explanations = [self.model.explain(text, label) for label in labels]
         return [
-            asdict(phrase) | {"weight": round(phrase.weight, 4), "label": explanation.label}
+            vars(phrase) | {"weight": round(phrase.weight, 4), "label": explanation.label}
             for explanation in explanations
             for phrase in explanation.strongest()
         ]
 
 
-def log_notices(model: Predictor) -> None:
-    """Count the texts so far that the model could not read whole, or at all."""
-    if model.texts_cut:
-        log.warning("%d texts were longer than the model reads, and were cut as in training.", model.texts_cut)
-    if model.texts_unknown:
+def log_notices(cut: int, unknown: int) -> None:
+    """Count the texts that the model could not read whole, or at all."""
+    if cut:
+        log.warning("%d texts were longer than the model reads, and were cut as in training.", cut)
+    if unknown:
         log.warning(
             "Texts with no token that the model knows: %d. Their probabilities are the classes' training shares.",
-            model.texts_unknown,
+            unknown,
         )
 
 
@@ -79,15 +82,17 @@ class OtherColumns:
         keys = list(dict.fromkeys(columns[n].partition(".")[0] for n in self.numbers))
         self._keys = dict(zip(keys, _unique(keys, fields), strict=True))
 
-    def values(self, record: Record) -> dict[str, Any]:
-        if record.source is not None:
-            return {self._keys.get(key, key): value for key, value in record.source.items() if key != self._text}
-        cells = [record.cells[n] for n in self.numbers]
-        return {name: getattr(cell, "value", cell) for name, cell in zip(self.names, cells, strict=True)}
+    def columns(self, records: Sequence[Record]) -> Columns:
+        cells = ([record.cells[n] for record in records] for n in self.numbers)
+        values = ([getattr(cell, "value", cell) for cell in column] for column in cells)
+        return dict(zip(self.names, values, strict=True))
 
-    def cells(self, record: Record) -> list[object]:
-        values = [getattr(record.cells[n], "value", record.cells[n]) for n in self.numbers]
-        return [_to_json(value) if isinstance(value, list | dict | bool) else value for value in values]
+    def for_json(self, records: Sequence[Record]) -> Columns | Objects:
+        """Rows that were JSON objects keep their own keys."""
+        if not self.numbers or not records or records[0].source is None:
+            return self.columns(records)
+        sources = (record.source or {} for record in records)
+        return [{self._keys.get(key, key): source[key] for key in source if key != self._text} for source in sources]
 
 
 def _unique(names: list[str], fields: list[str]) -> list[str]:
@@ -103,27 +108,44 @@ def _unique(names: list[str], fields: list[str]) -> list[str]:
 
 
 _to_json = json.JSONEncoder(ensure_ascii=False, default=lambda value: str(to_cell(value))).encode
-# Valid within JSON strings, but many readers end a line at them.
-_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+_LINE_BREAKS = "\x85\u2028\u2029"  # valid within JSON strings, but many readers end a line at them
 
 
-def json_lines(results: Iterable[Result], others: OtherColumns) -> Iterator[str]:
-    for answer, record in results:
-        if others.numbers:
-            answer |= others.values(record)
-        line = _to_json(answer) + "\n"
-        yield line if line.isascii() else line.translate(_LINE_BREAKS)
+def json_lines(answers: Columns, others: Columns | Objects) -> str:
+    columns = answers if isinstance(others, list) else answers | others
+    template = ", ".join(encode_basestring(name).replace("%", "%%") + ": %s" for name in columns)
+    values = list(map(_json_values, columns.values()))
+    if isinstance(others, list):
+        template += "%s"
+        values.append(f", {_to_json(row)[1:-1]}" if row else "" for row in others)
+    lines = "".join(map(f"{{{template}}}\n".__mod__, zip(*values, strict=True)))
+    for character in _LINE_BREAKS:
+        lines = lines.replace(character, f"\\u{ord(character):04x}")
+    return lines
 
 
-def table_rows(results: Iterable[Result], others: OtherColumns, fields: list[str]) -> Iterator[Sequence[object]]:
-    yield others.names + fields
-    for answer, record in results:
-        cells = [_join(value) if isinstance(value, list) else value for value in answer.values()]
-        yield others.cells(record) + cells
+def _json_values(column: list[Any]) -> Iterable[str]:
+    kinds = set(map(type, column))
+    if kinds == {str}:
+        return map(encode_basestring, column)
+    if kinds <= {int, float} and column:
+        return _to_json(column)[1:-1].split(", ")
+    return map(_to_json, column)
 
 
-def terminal_lines(results: Iterable[Result]) -> Iterator[str]:
-    for answer, _ in results:
+def table_rows(answers: Columns, others: Columns) -> list[Sequence[object]]:
+    kept = [[_to_json(v) if isinstance(v, list | dict | bool) else v for v in column] for column in others.values()]
+    added = [[_join(v) if isinstance(v, list) else v for v in column] for column in answers.values()]
+    return list(zip(*kept, *added, strict=True))
+
+
+def terminal_lines(answers: Columns, _: Columns) -> str:
+    return "".join(_terminal_lines(answers))
+
+
+def _terminal_lines(answers: Columns) -> Iterator[str]:
+    for values in zip(*answers.values(), strict=True):
+        answer = dict(zip(answers, values, strict=True))
         label = answer.get("labels", answer.get("label"))
         if label is None:
             label = "(unsure)"
@@ -135,7 +157,7 @@ def terminal_lines(results: Iterable[Result]) -> Iterator[str]:
             yield f"        {printable(_join(answer['top']))}\n"
 
 
-def _highlight(text: str, phrases: list[dict[str, Any]]) -> str:
+def _highlight(text: str, phrases: Objects) -> str:
     on, off = ("[", "]") if os.environ.get("NO_COLOR") else ("\x1b[1;4m", "\x1b[0m")
     marked = {n for phrase in phrases for n in range(phrase["start"], phrase["end"])}
     characters = list(text)

@@ -36,7 +36,7 @@ def run(arguments: Namespace) -> None:
     metrics["baselines"] = {"majority": summarise([predictions.by(majority(labels, len(rows)))])}
     report = Report(arguments.file.name, metrics, predictions, explain_examples(model, predictions))
     report.log()
-    log_notices(model)
+    log_notices(model.texts_cut, model.texts_unknown)
     if arguments.output:
         with work_folder(str(arguments.output), "evaluate") as work:
             (work / "results").mkdir(exist_ok=True)

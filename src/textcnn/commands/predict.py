@@ -4,14 +4,18 @@ import io
 import logging
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from textcnn.commands import answers
-from textcnn.commands.answers import Answerer, OtherColumns, Result
+from textcnn.commands.answers import Answerer, OtherColumns
 from textcnn.commands.options import read_options
+from textcnn.commands.workers import default_jobs, map_batches
 from textcnn.data.files.table import Record, Table
 from textcnn.files import whole_file
 from textcnn.runtime.errors import UserError, require
@@ -22,24 +26,30 @@ from textcnn.runtime.predictor import Predictor
 log = logging.getLogger(__name__)
 
 BATCH_CHARACTERS = 2**17
+LARGE_FROM = 6  # batches. Fewer are done sooner without loading the kernels.
+
+Batch = tuple[list[str], Sequence[Record]]  # Plain lines have no records.
 
 
 def run(arguments: Namespace) -> None:
     _check(arguments)
     saved = read_model(arguments.model, arguments.trust_code).with_string_labels()
-    model = Predictor(saved)  # Not warmed up: a few texts are done sooner without.
-    answerer = Answerer(model, arguments.top_k, arguments.threshold, arguments.explain)
+    answerer = Answerer(Predictor(saved), arguments.top_k, arguments.threshold, arguments.explain)
     is_typed = arguments.file == "-" and sys.stdin.isatty()
-    with _open(arguments, model.columns) as (table, texts):
-        results = _answer_rows(table, texts, answerer, 0 if is_typed else BATCH_CHARACTERS)
-        _write(results, OtherColumns(table.columns, texts, answerer.fields), answerer.fields, arguments.output)
-    answers.log_notices(model)
+    uses_torch = not saved.family.numpy_scorer(saved.network)  # which has threads of its own
+    jobs = 1 if is_typed or uses_torch else arguments.jobs or default_jobs()
+    with _open(arguments, saved.columns) as (table, text_columns):
+        batches = _read_batches(table, text_columns, 0 if is_typed else BATCH_CHARACTERS)
+        if not is_typed:
+            batches = _warm_up_if_large(answerer.model, batches)
+        _write(answerer, batches, OtherColumns(table.columns, text_columns, answerer.fields), arguments.output, jobs)
 
 
 def _check(arguments: Namespace) -> None:
     output, source = arguments.output, arguments.file
     require(bool(arguments.text) != bool(source), "Give the texts in one way: a FILE, - for standard input, or --text.")
     require(arguments.top_k is None or arguments.top_k >= 1, "--top-k must be at least 1.")
+    require(arguments.jobs is None or arguments.jobs >= 1, "--jobs must be at least 1.")
     require(0 <= arguments.threshold <= 1, "--threshold is a probability, from 0 to 1.")
     if output:
         require(not source or Path(source).resolve() != output.resolve(), f"-o {output} would overwrite the input.")
@@ -52,7 +62,7 @@ def _open(arguments: Namespace, trained_on: Sequence[str]) -> Iterator[tuple[Tab
     """The input as a table, and its text columns."""
     if arguments.file in (None, "-"):
         lines = arguments.text or _standard_input(arguments.encoding)
-        yield Table(["text"], (Record(number, [line]) for number, line in enumerate(lines, 1)), "lines"), [0]
+        yield Table.of_lines(iter(lines), "lines"), [0]
         return
     from textcnn.data.files.columns import Columns
     from textcnn.data.files.formats import open_table
@@ -73,36 +83,81 @@ def _standard_input(encoding: str | None) -> Iterator[str]:
         raise UserError(f"Cannot read standard input ({error}). Name its encoding with --encoding.") from error
 
 
-def _answer_rows(table: Table, columns: list[int], answerer: Answerer, batch_characters: int) -> Iterator[Result]:
+def _read_batches(table: Table, columns: list[int], characters: int) -> Iterator[Batch]:
+    texts: list[str] = []
+    records: list[Record] = []
+    size = done = 0
+    for text in table.lines or _row_texts(table, columns, records):
+        if len(text) > MAX_TEXT_CHARACTERS:
+            check_length(text, f"The text on {table.unit} {records[-1].line if records else done + len(texts) + 1}")
+        texts.append(text)
+        size += len(text) + 16
+        if size > characters:
+            yield texts, records.copy()
+            texts, size, done = [], 0, done + len(texts)
+            records.clear()
+    if texts:
+        yield texts, records
+
+
+def _row_texts(table: Table, columns: list[int], records: list[Record]) -> Iterator[str]:
+    """Each row's text, as its record is added to `records`."""
     width, first = len(table.columns), columns[0]
-    texts, records, size = [], [], 0
     for record in table.records:
         if len(record.cells) > width:
             record = record._replace(cells=table.rejoin_text(record, columns[-1], is_safe=width == 2))
-        text = " ".join([record.cells[n] for n in columns]) if len(columns) > 1 else record.cells[first]
-        if len(text) > MAX_TEXT_CHARACTERS:
-            check_length(text, f"The text on {table.unit} {record.line}")
-        texts.append(text)
         records.append(record)
-        size += len(text) + 16
-        if size > batch_characters:
-            yield from zip(answerer(texts), records, strict=True)
-            texts, records, size = [], [], 0
-    yield from zip(answerer(texts), records, strict=True)
+        yield " ".join([record.cells[n] for n in columns]) if len(columns) > 1 else record.cells[first]
 
 
-def _write(results: Iterator[Result], others: OtherColumns, fields: list[str], output: Path | None) -> None:
-    if output is None:
-        lines = answers.terminal_lines(results) if sys.stdout.isatty() else answers.json_lines(results, others)
-        sys.stdout.writelines(lines)
+def _warm_up_if_large(model: Predictor, batches: Iterator[Batch]) -> Iterator[Batch]:
+    first = list(islice(batches, LARGE_FROM))
+    if len(first) == LARGE_FROM:
+        with _without_import("scipy.linalg.cython_blas"):  # Numba would spend a third of its start on it, unused.
+            model.warm_up(words=0)
+    return chain(first, batches)
+
+
+@contextmanager
+def _without_import(module: str) -> Iterator[None]:
+    sys.modules.setdefault(module, None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if sys.modules[module] is None:
+            del sys.modules[module]
+
+
+def _write(answerer: Answerer, batches: Iterable[Batch], others: OtherColumns, output: Path | None, jobs: int) -> None:
+    def rendered(render: Callable[..., Any], keep: Callable[[Sequence[Record]], Any]) -> Iterator[Any]:
+        tasks = ((texts, keep(records)) for texts, records in batches)
+        cut = unknown = 0
+        for result, more_cut, more_unknown in map_batches(partial(_answer, answerer, render), tasks, jobs):
+            cut, unknown = cut + more_cut, unknown + more_unknown
+            yield result
+        answers.log_notices(cut, unknown)
+
+    if output is None and sys.stdout.isatty():
+        sys.stdout.writelines(rendered(answers.terminal_lines, others.columns))
+    elif output is None:
+        sys.stdout.writelines(rendered(answers.json_lines, others.for_json))
     elif output.suffix.lower() == ".csv":
         from textcnn.data.files.spreadsheet import write_csv
 
+        rows = chain.from_iterable(rendered(answers.table_rows, others.columns))
         with whole_file(output) as path:
-            write_csv(path, answers.table_rows(results, others, fields))
+            write_csv(path, chain([others.names + answerer.fields], rows))
     else:
         with (
             whole_file(output) as path,
             path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
         ):
-            file.writelines(answers.json_lines(results, others))
+            file.writelines(rendered(answers.json_lines, others.for_json))
+
+
+def _answer(answerer: Answerer, render: Callable[..., Any], task: tuple[list[str], Any]) -> tuple[Any, int, int]:
+    """A batch's output, and how many of its texts were cut and how many unknown. Any process may run this."""
+    model, (texts, others) = answerer.model, task
+    cut, unknown = model.texts_cut, model.texts_unknown
+    result = render(answerer(texts), others)
+    return result, model.texts_cut - cut, model.texts_unknown - unknown

@@ -55,8 +55,12 @@ def from_windows(
     text: str, spans: Sequence[Span], starts: np.ndarray, widths: np.ndarray, terms: np.ndarray
 ) -> list[Phrase]:
     """Each filter's term goes to the text under its winning window, which starts at a token or in the padding."""
+    # Many filters choose the same window, so their terms are added up first.
+    by_window: defaultdict[tuple[int, int], float] = defaultdict(float)
+    for window, term in zip(zip(starts.tolist(), widths.tolist(), strict=True), terms.tolist(), strict=True):
+        by_window[window] += term
     weights: defaultdict[Span, float] = defaultdict(float)
-    for start, width, term in zip(starts.tolist(), widths.tolist(), terms.tolist(), strict=True):
+    for (start, width), term in by_window.items():
         if term and (covered := spans[max(start, 0) : max(start + width, 0)]):
             weights[min(covered)[0], max(covered)[1]] += term
     return _ranked(text, weights)

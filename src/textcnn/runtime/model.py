@@ -41,8 +41,10 @@ class SavedModel:
         return replace(self, classes=[str(label) for label in self.classes])
 
     def to_tensors(self) -> Tensors:
-        parts = filter(None, (self.table, self.rounding, self.output, self.ngrams))
-        return self.layers | {name: tensor for part in parts for name, tensor in part.to_tensors().items()}
+        tensors = self.table.to_tensors() | self.layers | self.output.to_tensors()
+        for part in (self.rounding, self.ngrams):
+            tensors |= part.to_tensors() if part else {}
+        return tensors
 
 
 def family_of(name: str) -> "Family":

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ..models.scorer import TorchScorer
 
 BATCH_TEXTS = 512
+WARM_WORDS = 8192  # A whole vocabulary would take as long again as the rest of loading.
 SHORTCUT_TEXTS = 16
 _ALL_KNOWN = np.ones(SHORTCUT_TEXTS, bool)
 
@@ -94,8 +95,8 @@ class Predictor:
 
     def _score(self, texts: Any, count: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """The logits, and which texts have a known token."""
-        if self._shortcut and (logits := self._score_cached(texts)) is not None:
-            return logits, _ALL_KNOWN[: len(logits)].copy()
+        if self._shortcut and (cached := self._score_cached(texts)) is not None:
+            return cached, _ALL_KNOWN[: len(cached)].copy()
         batches = [self._score_batch(batch, count) for batch in in_batches(as_texts(texts, self.columns), BATCH_TEXTS)]
         if len(batches) == 1:
             return batches[0]
@@ -115,7 +116,8 @@ class Predictor:
             return None
         logits = np.empty((len(texts), len(self.classes_)))
         with self._lock:
-            tables = self._encode.table.arrays, self._scorer.arrays, self._ngrams and self._ngrams.arrays
+            network = self._scorer.arrays  # type: ignore[union-attr]
+            tables = self._encode.table.arrays, network, self._ngrams and self._ngrams.arrays
             return logits if self._shortcut.score_lines(data, *tables, logits) else None
 
     def _score_batch(self, texts: list[str], count: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -190,12 +192,15 @@ class Predictor:
         """How many of the texts so far were longer than the model reads."""
         return self._tokenizer.texts_cut
 
-    def warm_up(self) -> Self:
-        """Fill the tables and load the kernel now, and not during the first predictions."""
+    def warm_up(self, words: int | None = None) -> Self:
+        """Load the kernels and fill the caches now, and not during predictions: for the commonest `words`, or all."""
+        words = len(self._model.words) if words is None else words
         if isinstance(self._scorer, TextCNNScorer):
             with self._lock:
-                for part in filter(None, (self._encode, self._scorer, self._ngrams)):
-                    part.warm_up()
+                self._encode.warm_up(words)
+                self._scorer.warm_up(words)
+                if self._ngrams:
+                    self._ngrams.warm_up()
                 self._logits(Packed.join([[0]]))
             for _ in range(2):  # The second time tries the shortcut.
                 self._score([""], count=False)
@@ -210,7 +215,7 @@ def load(folder: str | os.PathLike[str], trust_code: bool = False) -> Predictor:
 
     A model that was trained with your own network, tokenizer or pooling imports that code, and needs `trust_code`.
     """
-    return Predictor(read_model(Path(folder), trust_code)).warm_up()
+    return Predictor(read_model(Path(folder), trust_code)).warm_up(WARM_WORDS)
 
 
 def build_scorer(model: SavedModel) -> "TextCNNScorer | TorchScorer":

@@ -16,8 +16,6 @@ from .projections import Projections
 from .settings import NetworkSettings, TextCNNSettings
 from .text.packed import Packed
 
-WARM_WORDS = 16_384  # the commonest. Projecting a whole vocabulary would take longer than the rest of loading.
-
 
 class TextCNNScorer:
     """Not for several threads at once: the table changes as it meets new words."""
@@ -46,8 +44,8 @@ class TextCNNScorer:
         """A compressed network, as the kernels take it."""
         return self._projections.rows, self._projections.table, self._regions, self._padding, *self._head
 
-    def warm_up(self) -> None:
-        words = min(len(self._projections.rows), self._projections.capacity, WARM_WORDS)
+    def warm_up(self, words: int = 0) -> None:
+        words = min(len(self._projections.rows), self._projections.capacity, 1 + words)
         self._projections.find(np.arange(words))
         self._kernels.load()
 

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import IO, Any
 
@@ -117,8 +117,7 @@ def _open_text(path: Path, encoding: str, options: ReadOptions) -> Table:
     separator = (options.separator or find_separator(filled)).replace(r"\t", "\t")
     require(len(separator) == 1 and separator not in '"\r\n', "The separator must be one character, and no quote mark.")
     if options.plain_lines and suffix not in _TABLE_SUFFIXES and not _is_table(filled, separator, options):
-        records = (Record(number, [line.removesuffix("\n")]) for number, line in enumerate(lines, 1))
-        return Table(["text"], records, f"lines, {encoding}")
+        return Table.of_lines(map(str.removesuffix, lines, repeat("\n")), f"lines, {encoding}")
     records = split_records(lines, separator, options, head)
     return grid_table(records, options, f"cells separated by {separator!r}, {encoding}", separator)
 

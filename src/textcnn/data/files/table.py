@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from textcnn.runtime.errors import UserError, require
 
@@ -76,11 +76,19 @@ class Table:
     format: str
     separator: str | None = None
     unit: str = "line"  # what `Record.line` counts
+    lines: Iterator[str] | None = (
+        None  # of a file with a text a line. Read either these, which is faster, or `records`.
+    )
+
+    @classmethod
+    def of_lines(cls, lines: Iterator[str], format: str) -> Self:
+        return cls(["text"], (Record(number, [line]) for number, line in enumerate(lines, 1)), format, lines=lines)
 
     def sample(self) -> list[list[str]]:
         """The first complete rows, to infer the columns from. They stay in `records`."""
         head = list(islice(self.records, SAMPLE_ROWS))
         self.records = chain(head, self.records)
+        self.lines = self.lines and chain([record.cells[0] for record in head], self.lines)
         rows = [record.cells for record in head if not record.is_blank]
         complete = [row for row in rows if len(row) == len(self.columns)]
         return complete or rows

@@ -1,13 +1,12 @@
 """From bytes to lines of text."""
 
+import codecs
 import io
 import logging
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import IO
-
-import chardet
 
 from textcnn.data.files.table import ReadOptions
 from textcnn.runtime.errors import UserError, listing, require
@@ -26,6 +25,10 @@ _CUT_CHARACTER = re.compile(rb"[\xc2\xc3\xe2\xf0\xff]|[\xe2-\xf0][\x80-\xbf]{1,2
 def detect_encoding(lines: Iterable[bytes], options: ReadOptions) -> str:
     # chardet judges by the start of what it is given, and ASCII lines are the same in every code page.
     data = b"".join(islice((line for line in lines if not line.isascii() or b"\0" in line), 1000))
+    if is_utf8(data) and not data.startswith(codecs.BOM_UTF8):  # chardet would take a tenth of a second to agree.
+        return "utf-8"
+    import chardet
+
     result = chardet.detect(data, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None)
     encoding = "utf-8" if result["encoding"] == "ascii" else str(result["encoding"])
     require(

@@ -153,7 +153,7 @@ def _first_slot(data: bytes, start: int, end: int, slots: int, multiplier: int) 
 
 
 @kernel(inline=True)
-def _find(data: bytes, start: int, end: int, slots: np.ndarray, store: np.ndarray, first: int) -> int:
+def _find(data: bytes, start: int, end: int, slots: np.ndarray, store: np.ndarray, first: int) -> np.intp:
     """The stretch's slot, or the empty one where it belongs."""
     slot = np.intp(first)
     while slots[np.uintp(slot)]:

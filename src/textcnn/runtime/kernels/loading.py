@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from typing import Any
 
 # Loading Numba takes as long as NumPy needs for about this many tokens.
-COMPILE_AFTER_TOKENS = 30_000
+COMPILE_AFTER_TOKENS = 200_000
 
 
 class LazyKernels:

@@ -33,7 +33,7 @@ def add_logits(ids: np.ndarray, offsets: np.ndarray, path: Path, logits: np.ndar
     for text in range(texts):
         before, end = 0, offsets[text + 1]
         for place in range(offsets[text], end + 1):
-            word = np.int64(ids[np.uintp(place)]) if place < end else 0
+            word = ids[np.uintp(place)] if place < end else 0
             for key in (word, ((before + 1) << PAIR_SHIFT) + word):
                 row = slots[_find(slots, keys, key)]
                 prefetch(weight, row * weight.shape[1])
@@ -59,7 +59,7 @@ def add_logits(ids: np.ndarray, offsets: np.ndarray, path: Path, logits: np.ndar
 
 
 @kernel(inline=True)
-def _find(slots: np.ndarray, keys: np.ndarray, key: int) -> int:
+def _find(slots: np.ndarray, keys: np.ndarray, key: int) -> np.uint64:
     """The key's slot, or the empty one where it belongs."""
     last = np.uint64(len(slots) - 1)
     slot = np.uint64(key) * _MULTIPLIER >> np.uint64(36) & last

@@ -13,7 +13,6 @@ from .tokenizers import ChunkCache, Tokenizer
 from .vocabulary import Vocabulary
 
 CHARACTERS_PER_TOKEN = 5
-WARM_WORDS = 16_384
 
 
 class Encoder:
@@ -35,11 +34,11 @@ class Encoder:
             self.table = kernels and kernels.ChunkTable(self.tokenizer.mask, self._encode_masked)
         return self.table(texts) if self.table else self._encode(map(self.tokenizer.chunks, texts))
 
-    def warm_up(self) -> None:
+    def warm_up(self, words: int = 0) -> None:
         """Load the kernels, and cache the commonest words."""
         if self._cuts_at_whitespace:
             self._kernels.load()
-            self([" ".join(self.vocabulary.words[:WARM_WORDS])])
+            self([" ".join(self.vocabulary.words[:words])])
 
     def _encode_masked(self, texts: list[str]) -> Packed:
         return self._encode(map(str.split, texts))

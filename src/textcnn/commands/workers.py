@@ -1,0 +1,73 @@
+"""A function over a stream of batches, on every core. In processes, since tokenizers and JSON hold the GIL."""
+
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import Any, TypeVar
+
+from textcnn.runtime.errors import UserError
+
+Batch = TypeVar("Batch")
+Result = TypeVar("Result")
+
+ALONE_SECONDS = 0.15  # A short job starts no process, and a long one's processes inherit warm caches.
+MAX_DEFAULT_JOBS = 16  # One process cannot read and write for more.
+
+_function: Callable[[Any], Any]  # of a worker
+
+
+def default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, MAX_DEFAULT_JOBS)
+
+
+def map_batches(function: Callable[[Batch], Result], batches: Iterable[Batch], jobs: int) -> Iterator[Result]:
+    """In order, with only a few batches in memory."""
+    remaining, started = iter(batches), time.process_time()
+    for batch in remaining:
+        if jobs > 1 and time.process_time() - started > ALONE_SECONDS:
+            yield from _map_in_processes(function, chain([batch], remaining), jobs)
+        else:
+            yield function(batch)
+
+
+def _map_in_processes(function: Callable[[Batch], Result], batches: Iterable[Batch], jobs: int) -> Iterator[Result]:
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(function,))
+    pending: deque[Any] = deque()
+    try:
+        for batch in batches:
+            pending.append(pool.submit(_call, batch))
+            if len(pending) > 2 * jobs:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+    except BrokenProcessPool as error:
+        raise UserError("A worker process was killed, perhaps for lack of memory. Try a lower --jobs.") from error
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker(function: Callable[[Any], Any]) -> None:
+    global _function
+    _function = function
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which ends its workers.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """A pool's workers would otherwise outlive a parent that is killed."""
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _call(batch: Any) -> Any:
+    return _function(batch)

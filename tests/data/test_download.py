@@ -4,12 +4,15 @@ import hashlib
 import json
 import logging
 import os
+import re
 import sys
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pytest
+import safetensors.numpy
 from huggingface_hub import constants
 
 from textcnn import UserError
@@ -17,6 +20,7 @@ from textcnn.config.schema import DatasetSettings, PinnedFile, VectorSettings
 from textcnn.data.download import fetch, sha256
 from textcnn.data.hub import hub_checksums
 from textcnn.data.hub_repo import HubRepo
+from textcnn.data.tensor_subset import source_sha256
 from textcnn.vectors.tables import vector_files
 
 from helpers import free_port, shell
@@ -34,14 +38,19 @@ class Handler(BaseHTTPRequestHandler):
         if fault == "dropped":
             return
         content = server.files.get(name, b"")
-        self.send_response(fault if isinstance(fault, int) else 200 if name in server.files else 404)
-        headers = {"Content-Length": len(content), "ETag": hashlib.sha256(content).hexdigest()}
+        status, headers = 200 if name in server.files else 404, {"ETag": hashlib.sha256(content).hexdigest()}
+        if server.takes_ranges and (asked := re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))):
+            status, headers["Content-Range"] = 206, f"bytes {asked[1]}-{asked[2]}/{len(content)}"
+            content = content[int(asked[1]) : int(asked[2]) + 1]
+        self.send_response(fault if isinstance(fault, int) else status)
+        headers["Content-Length"] = len(content)
         headers |= {"X-Repo-Commit": "0" * 40, "X-Xet-Hash": "0" * 64, "X-Xet-Refresh-Route": f"{server.url}/xet"}
         for header, value in (headers | server.headers).items():
             self.send_header(header, value)
         self.end_headers()
         if self.command == "GET":
-            self.wfile.write(content[:3] if fault == "cut" else content)
+            server.sent.append(content[:3] if fault == "cut" else content)
+            self.wfile.write(server.sent[-1])
 
     do_HEAD = do_GET
 
@@ -55,7 +64,7 @@ def server(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.files, server.faults, server.headers = {"rows.txt": CONTENT}, {"GET": [], "HEAD": []}, {}
-        server.requests, server.waits = [], []
+        server.requests, server.waits, server.sent, server.takes_ranges = [], [], [], True
         monkeypatch.setenv("TEXTCNN_CACHE", str(tmp_path / "cache"))
         monkeypatch.delenv("TEXTCNN_MIRROR", raising=False)
         monkeypatch.setattr("time.sleep", server.waits.append)
@@ -171,12 +180,80 @@ def test_only_the_files_that_are_used_are_downloaded_and_only_once(server, caplo
     settings = VectorSettings(repo="a/b", run=run)
     caplog.set_level(logging.INFO, "textcnn")
     files = vector_files(settings)
-    assert downloaded(server) == used.split()
+    assert set(downloaded(server)) == set(used.split())
     assert f"Downloading {len([name for name in used.split() if name in names])}.00kB" in caplog.text
 
     server.requests.clear()
     assert vector_files(settings) == files
     assert not server.requests
+
+
+TENSORS = {f"encoder.layer.{n}.layer.1.weight": np.full(2500, n, np.float32) for n in range(12)}
+TENSORS["embeddings.word_embeddings.weight"] = np.arange(5000, dtype=np.float32)
+LAYERS = [*TENSORS][:3] + [*TENSORS][-1:]
+
+
+@pytest.fixture
+def encoder(server):
+    server.files = {"config.json": b"{}", "tokenizer.json": b"{}", "model.safetensors": safetensors.numpy.save(TENSORS)}
+    return server
+
+
+def fetch_weights(**options):
+    return vector_files(VectorSettings(repo="a/b", **options))[-1]
+
+
+def assert_holds(path, names):
+    np.testing.assert_equal(safetensors.numpy.load_file(path), {name: TENSORS[name] for name in names})
+
+
+@pytest.mark.parametrize(
+    ("options", "names", "size"),
+    [({}, LAYERS[-1:], 20), ({"run": True, "layers": 3}, LAYERS, 50), ({"run": True}, TENSORS, 141)],
+)
+def test_only_the_tensors_that_are_used_are_downloaded(encoder, caplog, tmp_path, monkeypatch, options, names, size):
+    assert_holds(path := fetch_weights(**options), names)
+    assert f"Downloading {size}" in caplog.text
+    assert sum(map(len, encoder.sent)) < (size + 2) * 1000
+    assert source_sha256(path) == hashlib.sha256(encoder.files["model.safetensors"]).hexdigest()
+
+    encoder.requests.clear()
+    monkeypatch.setenv("TEXTCNN_MIRROR", str((tmp_path / "cache").rename(tmp_path / "mirror")))
+    assert_holds(fetch_weights(**options), names)
+    assert not encoder.requests
+
+
+def test_a_whole_file_serves_every_subset_and_a_subset_only_itself(encoder):
+    fetch_weights()
+    assert_holds(whole := fetch_weights(run=True), TENSORS)
+    encoder.requests.clear()
+    assert fetch_weights(run=True, layers=3) == whole
+    assert not encoder.requests
+
+
+def test_a_server_without_ranges_sends_the_whole_file(encoder):
+    encoder.takes_ranges = False
+    assert_holds(fetch_weights(), TENSORS)
+
+
+@pytest.mark.parametrize("has_changed", [False, True])
+def test_a_subset_resumes_unless_the_file_has_changed(encoder, has_changed):
+    original = encoder.files["model.safetensors"]
+    if has_changed:
+        encoder.files["model.safetensors"] = safetensors.numpy.save({name: -TENSORS[name] for name in TENSORS})
+    # After the header, the two small files and a first range, the second range keeps breaking off.
+    encoder.faults["GET"] = [None] * 5 + ["cut"] * 4
+    with pytest.raises(UserError, match="Could not download"):
+        fetch_weights(run=True, layers=3)
+    encoder.sent.clear()
+    encoder.files["model.safetensors"] = original
+    assert_holds(fetch_weights(run=True, layers=3), LAYERS)
+    assert sum(map(len, encoder.sent[2:])) == (50_000 if has_changed else 10_000 - 4 * 3)
+
+
+def test_a_files_size_is_announced(pinned, caplog):
+    fetch(pinned)
+    assert f"Downloading 12.0B from {pinned.url}" in caplog.text
 
 
 @pytest.mark.parametrize(

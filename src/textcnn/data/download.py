@@ -3,12 +3,13 @@
 import hashlib
 import logging
 import os
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import platformdirs
+from tqdm import tqdm
 
 from textcnn.config.schema import PinnedFile
 from textcnn.data.retry import with_retries
@@ -80,14 +81,36 @@ def _read_sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _download(file: PinnedFile, target: Path) -> None:
-    import pooch
+def announce(size: int | None, source: object) -> None:
+    """As a warning, so that a Python session also sees why it waits."""
+    amount = f"{tqdm.format_sizeof(size, 'B')} from " if size else ""
+    log.warning("Downloading %s%s to %s", amount, source, cache_folder())
 
-    log.info("Downloading %s", file.url)
-    download = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), chunk_size=2**16, timeout=TIMEOUT_SECONDS)
+
+class ProgressBar(tqdm):
+    """Shown only by a command, and only on a terminal."""
+
+    def __init__(self, **options: Any) -> None:
+        options.update(unit="B", unit_scale=True, leave=False, disable=None if log.isEnabledFor(logging.INFO) else True)
+        super().__init__(**options)
+
+
+def _stream(url: str, target: Path) -> None:
+    import requests
+
+    with requests.get(url, stream=True, timeout=TIMEOUT_SECONDS) as response:
+        response.raise_for_status()
+        size = int(response.headers.get("Content-Length", 0)) or None
+        announce(size, url)
+        with target.open("wb") as file, ProgressBar(total=size) as bar:
+            for chunk in response.iter_content(2**16):
+                bar.update(file.write(chunk))
+
+
+def _download(file: PinnedFile, target: Path) -> None:
     try:
         with whole_file(target) as partial:
-            with_retries(lambda: download(file.url, partial, None))
+            with_retries(lambda: _stream(file.url, partial))
             require(_has_checksum(partial, file.checksum), "its checksum is wrong")
     except (OSError, UserError) as error:
         raise UserError(

@@ -1,21 +1,17 @@
 """The files of a model repository on the Hugging Face hub."""
 
-import logging
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from tqdm import tqdm
-
-from textcnn.data.download import TIMEOUT_SECONDS, cache_folder, find_in_mirror
+from textcnn.data.download import TIMEOUT_SECONDS, ProgressBar, announce, cache_folder, find_in_mirror
 from textcnn.data.retry import with_retries
+from textcnn.data.tensor_subset import RemoteFile, Subset, SubsetDownload, plan_download
 from textcnn.files import whole_file
 from textcnn.runtime.errors import UserError, require, root_cause
-
-log = logging.getLogger(__name__)
 
 
 def configure_hub_client() -> None:
@@ -30,30 +26,34 @@ def configure_hub_client() -> None:
         constants.HF_HUB_DISABLE_XET = True  # Xet fetches the content from hosts of its own.
 
 
-class _ProgressBar(tqdm):
-    """Shown only by a command, and only on a terminal."""
-
-    def __init__(self, **options: Any) -> None:
-        options.update(leave=False, disable=None if log.isEnabledFor(logging.INFO) else True)
-        super().__init__(**options)
-
-
 class HubRepo:
-    """One revision of a repository. The hub is asked only for files that are not in the mirror or the cache."""
+    """One revision of a repository. The hub is asked only for files that are not in the mirror or the cache.
+
+    Of a file that `subset` applies to, only those tensors are downloaded. A whole file that is on disk serves as well.
+    """
 
     ADVICE = "Check vectors.repo and vectors.revision. Unlike the built-in choices, vectors=hub pins no revision."
 
-    def __init__(self, repo: str, revision: str) -> None:
-        self.repo, self.revision = repo, revision
+    def __init__(self, repo: str, revision: str, subset: Subset | None = None) -> None:
+        self.repo, self.revision, self.subset = repo, revision, subset
         self._folder = f"{repo.replace('/', '--')}--{revision.replace('/', '--')[:12]}"
         self._sizes: dict[str, int | None] = {}
+        self._subset_downloads: dict[str, SubsetDownload] = {}
 
     def __str__(self) -> str:
         return self._url("").rstrip("/")
 
     def on_disk(self, name: str) -> Path | None:
-        cached = cache_folder() / self._folder / name
-        return find_in_mirror(f"{self._folder}/{name}") or (cached if cached.is_file() else None)
+        for path in filter(None, (self._subset_path(name), f"{self._folder}/{name}")):
+            cached = cache_folder() / path
+            if found := find_in_mirror(path) or (cached if cached.is_file() else None):
+                return found
+        return None
+
+    def _subset_path(self, name: str) -> str | None:
+        if self.subset and fnmatchcase(name, self.subset.files):
+            return f"{self._folder}/{self.subset.name}/{name}"
+        return None
 
     def has(self, name: str) -> bool:
         if self.on_disk(name):
@@ -71,7 +71,7 @@ class HubRepo:
                 require(size is not None, "there is no such file")
                 total += size or 0
         if total:
-            log.info("Downloading %s from %s to %s", tqdm.format_sizeof(total, "B"), self, cache_folder())
+            announce(total, self)
         for name in missing:
             with self._asking_for(name):
                 self._download(name)
@@ -88,13 +88,19 @@ class HubRepo:
         from huggingface_hub import errors, get_hf_file_metadata
 
         try:
-            return with_retries(partial(get_hf_file_metadata, self._url(name), timeout=TIMEOUT_SECONDS)).size or 0
+            found = with_retries(partial(get_hf_file_metadata, self._url(name), timeout=TIMEOUT_SECONDS))
         except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):
             raise
         except errors.HfHubHTTPError as error:
             if error.response.status_code != 404:
                 raise
             return None
+        if self.subset and self._subset_path(name) and found.size and found.etag:
+            source = RemoteFile(self._url(name, found.commit_hash), found.size, found.etag)
+            if download := plan_download(source, self.subset):
+                self._subset_downloads[name] = download
+                return download.size
+        return found.size or 0
 
     def _download(self, name: str) -> None:
         from huggingface_hub import hf_hub_download
@@ -103,9 +109,11 @@ class HubRepo:
         if source := self._in_client_cache(name):
             with whole_file(folder / name) as target:
                 shutil.copyfile(source, target)
+        elif name in self._subset_downloads:
+            self._subset_downloads[name].save(cache_folder() / str(self._subset_path(name)))
         else:
             download = partial(hf_hub_download, self.repo, name, revision=self.revision, local_dir=folder)
-            with_retries(partial(download, tqdm_class=_ProgressBar))
+            with_retries(partial(download, tqdm_class=ProgressBar))
 
     def _in_client_cache(self, name: str) -> str | None:
         """Where another program has left the file, in the hub client's own cache."""
@@ -114,10 +122,10 @@ class HubRepo:
         found = try_to_load_from_cache(self.repo, name, revision=self.revision)
         return found if isinstance(found, str) else None
 
-    def _url(self, name: str) -> str:
+    def _url(self, name: str, commit: str | None = None) -> str:
         from huggingface_hub import constants
 
-        return f"{constants.ENDPOINT}/{self.repo}/resolve/{self.revision}/{name}"
+        return f"{constants.ENDPOINT}/{self.repo}/resolve/{commit or self.revision}/{name}"
 
     @contextmanager
     def _asking_for(self, name: str) -> Iterator[None]:

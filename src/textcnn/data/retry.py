@@ -34,7 +34,7 @@ def with_retries(request: Callable[[], Result]) -> Result:
 
 def _is_transient(error: BaseException | None) -> bool:
     import httpx2  # the hub's client
-    import urllib3.exceptions  # pooch's
+    import urllib3.exceptions  # under requests
 
     interruptions = (
         ConnectionResetError,

@@ -6,6 +6,7 @@ from textcnn.config.schema import DatasetSettings, PinnedFile, Settings, VectorS
 from textcnn.data.download import fetch, sha256
 from textcnn.data.hub import hub_checksums
 from textcnn.data.sources import local_files
+from textcnn.data.tensor_subset import source_sha256
 from textcnn.files import whole_folder, write_json
 from textcnn.vectors.tables import vector_files
 
@@ -36,7 +37,7 @@ def _vector_checksums(vectors: VectorSettings) -> dict[str, str]:
         shared = [table for table in tables if table in chinese.tables]
         local = [table for table in (*tables, *chinese.tables) if table.path]
         tables = list(dict.fromkeys([*shared, *local]))
-    return {f"{n}/{path.name}": sha256(path) for n, table in enumerate(tables) for path in vector_files(table)}
+    return {f"{n}/{path.name}": source_sha256(path) for n, table in enumerate(tables) for path in vector_files(table)}
 
 
 def _fetch_all(files: tuple[PinnedFile, ...]) -> dict[str, str]:

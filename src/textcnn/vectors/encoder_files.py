@@ -1,11 +1,13 @@
 """Finding the files of an encoder, in a local folder or on the hub. Only those that are used are downloaded."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from textcnn.config.schema import VectorSettings
 from textcnn.data.hub_repo import HubRepo
+from textcnn.data.tensor_subset import Subset
 from textcnn.files import read_json
 from textcnn.runtime.errors import UserError, listing, require
 
@@ -17,6 +19,7 @@ VOCABULARIES = ("tokenizer.json", "vocab.txt", "vocab.json", "sentencepiece.bpe.
 TOKENIZER_SETTINGS = (CONFIG, "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt")
 # How the names of input embeddings end, in the various architectures.
 TABLE_NAMES = ("word_embeddings.weight", "embed_tokens.weight", "tok_embeddings.weight", "wte.weight", "shared.weight")
+_LAYER_NUMBER = re.compile(r"(?:^|\.)(?:layer|layers|block|h)\.(\d+)\.")
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ def encoder_files(settings: VectorSettings) -> EncoderFiles:
     if settings.path:
         place = LocalFolder(Path(settings.path).expanduser())
     else:
-        place = HubRepo(str(settings.repo), settings.revision)
+        place = HubRepo(str(settings.repo), settings.revision, _used_tensors(settings))
     weights = _first_of(WEIGHTS, place, "PyTorch weights")
     vocabulary = _first_of(VOCABULARIES, place, "tokenizer")
     shards = _shards(weights, place, table_only=not settings.run) if weights.endswith(".index.json") else [weights]
@@ -73,6 +76,19 @@ def encoder_files(settings: VectorSettings) -> EncoderFiles:
     names = list(dict.fromkeys([*names, vocabulary, weights, *shards]))
     paths = dict(zip(names, place.fetch(names), strict=True))
     return EncoderFiles([paths[name] for name in shards], paths[vocabulary], paths.get(CONFIG), list(paths.values()))
+
+
+def _used_tensors(settings: VectorSettings) -> Subset | None:
+    if not settings.run:
+        return Subset("table", "*.safetensors", lambda name: name.endswith(TABLE_NAMES))
+    if (layers := settings.layers) is None:
+        return None
+
+    def is_used(name: str) -> bool:
+        number = _LAYER_NUMBER.search(name)
+        return not number or int(number[1]) < layers
+
+    return Subset(f"{layers}-layers", WEIGHTS[0], is_used)  # Shards must stay beside their index.
 
 
 def _first_of(names: Sequence[str], place: LocalFolder | HubRepo, what: str) -> str:

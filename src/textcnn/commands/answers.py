@@ -89,10 +89,14 @@ class OtherColumns:
 
     def for_json(self, records: Sequence[Record]) -> Columns | Objects:
         """Rows that were JSON objects keep their own keys."""
-        if not self.numbers or not records or records[0].source is None:
+        if not self.numbers or all(record.source is None for record in records):
             return self.columns(records)
-        sources = (record.source or {} for record in records)
-        return [{self._keys.get(key, key): source[key] for key in source if key != self._text} for source in sources]
+        return list(map(self._object, records))
+
+    def _object(self, record: Record) -> dict[str, Any]:
+        if record.source is None:
+            return {name: value for name, [value] in self.columns([record]).items()}
+        return {self._keys.get(key, key): value for key, value in record.source.items() if key != self._text}
 
 
 def _unique(names: list[str], fields: list[str]) -> list[str]:

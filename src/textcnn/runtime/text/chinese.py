@@ -1,5 +1,6 @@
 """Chinese: one script, words and pinyin. Each library loads a dictionary, so English never imports it."""
 
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
@@ -10,6 +11,9 @@ HAN = regex.compile(r"\p{Han}+")
 
 def simplify(text: str) -> str:
     """Traditional characters as simplified ones, which the segmenter's and pinyin's dictionaries hold."""
+    runs = "\n".join(HAN.findall(text))
+    if not runs or _converter().convert(runs) == runs:  # One call for a simplified text, and not one a run.
+        return text
     return HAN.sub(lambda run: _converter().convert(run[0]), text)
 
 
@@ -19,9 +23,7 @@ def is_spellable(token: str) -> bool:
 
 
 def segment(chinese: str) -> list[str]:
-    import rjieba
-
-    return rjieba.cut(chinese)
+    return _segmenter()(chinese)
 
 
 @lru_cache(2**17)
@@ -31,6 +33,13 @@ def syllables(word: str, tones: str) -> list[str]:
 
     style = {"marks": Style.TONE, "digits": Style.TONE2, "none": Style.NORMAL}[tones]
     return lazy_pinyin(word, style, errors=list)  # type: ignore[arg-type]
+
+
+@cache
+def _segmenter() -> Callable[[str], list[str]]:
+    import rjieba
+
+    return rjieba.cut
 
 
 @cache

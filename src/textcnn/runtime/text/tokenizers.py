@@ -22,6 +22,7 @@ MIN_MASKED_DIGITS = 6  # No tokenizer masks a text that has fewer, so prediction
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _RESPELLING = _INVISIBLE | str.maketrans("‘’“”", "''\"\"")
+_RESPELLED = re.compile(f"[{''.join(map(chr, _RESPELLING))}]")  # A search is faster than `translate`.
 
 
 class ChunkCache(dict[str, Value]):
@@ -83,7 +84,7 @@ class Tokenizer:
     def normalise(self, text: str) -> str:
         """One spelling for full-width and traditional forms, curly quotes and letter case."""
         if not text.isascii():
-            text = unicodedata.normalize("NFKC", text.translate(_RESPELLING))
+            text = unicodedata.normalize("NFKC", text.translate(_RESPELLING) if _RESPELLED.search(text) else text)
             if self.settings.language != "ja":  # In Japanese, 機 and 机 are different words.
                 text = chinese.simplify(text)
         return self.fold(text)
@@ -121,11 +122,11 @@ class WordTokenizer(Tokenizer):
         | (?P<number> \d (?:[\-./,_]?\d){5,} )
         | (?P<chinese> \p{Han}+ )
         | \d{1,5} (?:[.,:]\d{1,3})+ (?!\d)
-        | n't\b | '(?:s|m|d|re|ve|ll)\b
-        | (?: (?!n't\b|(?&number)) (?&letter) )+
+        | (?i: n't\b | '(?:s|m|d|re|ve|ll)\b )
+        | (?: (?!(?i:n't)\b|(?&number)) (?&letter) )+
         | \X  # Punctuation, emoji, and scripts that put no spaces between words.
         """,
-        regex.VERBOSE | regex.IGNORECASE | regex.VERSION1,
+        regex.VERBOSE | regex.VERSION1,  # Ignoring case throughout would make it three times slower.
     )
 
     # Six digits or more, in groups: 4111 1111 1111 1111, (020) 7946 - 0958. `re` scans faster than `regex`.

@@ -114,19 +114,20 @@ def sample_letters(texts: Sequence[str]) -> str:
 class WordTokenizer(Tokenizer):
     """Words, punctuation and emoji of any script. Chinese is segmented."""
 
+    # These two are pasted in, since calling them as groups would make the pattern three times slower.
+    _LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Line_Break=Complex_Context}]]"
+    _NUMBER = r"\d (?:[\-./,_]?\d){5,}"
     _TOKEN = regex.compile(
         r"""
-        (?(DEFINE)(?P<letter>[\w--[\p{Han}\p{Hiragana}\p{Line_Break=Complex_Context}]]))
-          (?P<email> (?&letter) (?:(?&letter)|[.%+'\-]){0,63}+
-                     @ (?:(?&letter)|-){1,63}+ (?:\.(?:(?&letter)|-){1,63}+)+ )
-        | (?P<number> \d (?:[\-./,_]?\d){5,} )
+          (?P<email> LETTER [LETTER.%+'\-]{0,63}+ @ [LETTER\-]{1,63}+ (?:\.[LETTER\-]{1,63}+)+ )
+        | (?P<number> NUMBER )
         | (?P<chinese> \p{Han}+ )
         | \d{1,5} (?:[.,:]\d{1,3})+ (?!\d)
         | (?i: n't\b | '(?:s|m|d|re|ve|ll)\b )
-        | (?: (?!(?i:n't)\b|(?&number)) (?&letter) )+
+        | (?: (?!(?i:n't)\b|NUMBER) LETTER )+
         | \X  # Punctuation, emoji, and scripts that put no spaces between words.
-        """,
-        regex.VERBOSE | regex.VERSION1,  # Ignoring case throughout would make it three times slower.
+        """.replace("LETTER", _LETTER).replace("NUMBER", _NUMBER),
+        regex.VERBOSE | regex.VERSION1,  # Ignoring case throughout would be slow too.
     )
 
     # Six digits or more, in groups: 4111 1111 1111 1111, (020) 7946 - 0958. `re` scans faster than `regex`.

@@ -13,7 +13,7 @@ from helpers import ROOT
 def test_every_cell_is_a_setting_of_its_own_that_the_summary_waits_for(study):
     with Repo(ROOT / "pipelines") as repo:
         *cells, summary = repo.stage.load_all(str(ROOT / "pipelines" / study / "dvc.yaml"))
-    cells = [cell for cell in cells if cell.name != "costs"]
+    cells = [cell for cell in cells if cell.name not in ("costs", "noise")]
     overrides = [[word for word in shlex.split(cell.cmd) if "=" in word] for cell in cells]
     outputs = [ROOT / words.pop().removeprefix("output=") for words in overrides]
     assert outputs == [Path(cell.outs[0].fs_path) for cell in cells]

@@ -31,7 +31,8 @@ SECRETS = [
 def test_no_rare_word_or_pair_of_a_single_text_is_stored(tmp_path, monkeypatch, embedding):
     mirror_encoders("english", 6, tmp_path, monkeypatch)
     texts, labels = zip(*keyword_rows({"a": 20, "b": 20}), *((text, "a") for text in SECRETS), strict=True)
-    classifier = textcnn.TextClassifier(embedding=embedding, maps=2, max_epochs=1, overrides=["embedding.dim=3"])
+    overrides = ["embedding.dim=3", "tokenizer.language=en"]
+    classifier = textcnn.TextClassifier(embedding=embedding, maps=2, max_epochs=1, overrides=overrides)
     classifier.fit(texts, labels).save(tmp_path / "model")
 
     model = read_model(tmp_path / "model")

@@ -3,7 +3,7 @@ defaults:
   - _self_
 
 widths: [1, 2, 3]
-maps: 200
+maps: 128
 activation: tanh
 dropout: 0.35
 max_norm: null

@@ -1,7 +1,8 @@
-# vectors=english, or vectors=chinese if the training texts are Chinese.
+# vectors=english or vectors=chinese for training texts in that language alone, and otherwise vectors=any_language.
 defaults:
   - english
   - chinese@for_chinese
+  - any_language@for_others
   - _self_
 
 name: by_script

@@ -29,11 +29,12 @@ def timed(work: Callable[[], object]) -> tuple[object, float]:
 
 def measure(work: Path) -> dict[str, tuple[float, float, int]]:
     """For each method: seconds to train, seconds to predict a text on one thread, and bytes."""
-    preprocess.run(compose_settings(OVERRIDES), work)
+    settings = compose_settings(OVERRIDES)
+    preprocess.run(settings, work)
     (texts, labels), [split] = peers.read_rows(work), read_splits(work / "preprocess/splits")
     command = [sys.executable, "-m", "textcnn", "train", *OVERRIDES, "output=out"]
     _, our_training = timed(lambda: subprocess.run(command, cwd=work, check=True))
-    svm, svm_training = timed(lambda: peers.tfidf(texts, labels, split, False))
+    svm, svm_training = timed(lambda: peers.tfidf(texts, labels, split, settings.dataset))
     fasttext, fasttext_training = timed(lambda: peers.fasttext(texts, labels, split, False, work))
 
     model, many = textcnn.load(work / "out"), texts.tolist() * PASSES

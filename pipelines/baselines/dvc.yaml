@@ -40,6 +40,17 @@ stages:
       outs:
         - ../../outputs/baselines/${key}/fasttext: {cache: false}
 
+  noise:
+    cmd: cd ../.. && python pipelines/baselines/noise.py banking77 trec ag_news_small
+    deps:
+      - noise.py
+      - peers.py
+      - ../../outputs/baselines/banking77/recommended
+      - ../../outputs/baselines/trec/recommended
+      - ../../outputs/baselines/ag_news_small/recommended
+    outs:
+      - noise.csv: {cache: false}
+
   costs:
     cmd: cd ../.. && python pipelines/baselines/costs.py
     deps: [costs.py, peers.py, ../../conf, ../../outputs/source/textcnn.txt]

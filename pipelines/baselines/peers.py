@@ -6,7 +6,9 @@ PEER is tfidf or fasttext. Like the recipe, each is tuned on the validation rows
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,7 @@ from sklearn.svm import LinearSVC
 from textcnn import console
 from textcnn.config.compose import compose_settings
 from textcnn.config.convert import to_yaml
+from textcnn.config.schema import DatasetSettings
 from textcnn.data.splits import Split
 from textcnn.evaluation.fits import describe_accuracy
 from textcnn.files import whole_folder, write_json
@@ -27,24 +30,33 @@ from textcnn.runtime.text.tokenizers import build_tokenizer
 from textcnn.stages import preprocess
 
 COSTS = (0.1, 0.3, 1, 3)
+WITHIN_WORDS = {"analyzer": "char_wb", "ngram_range": (2, 5)}
+ACROSS_WORDS = {"analyzer": "char", "ngram_range": (1, 3)}
 EPOCHS_AND_RATES = ((5, 0.25), (25, 0.5), (50, 1.0))
 
 
-def tfidf(texts: np.ndarray, labels: np.ndarray, split: Split, chinese: bool) -> Pipeline:
+def tfidf(texts: np.ndarray, labels: np.ndarray, split: Split, dataset: DatasetSettings) -> Pipeline:
     """A linear SVM over word n-grams and character n-grams."""
+    choices = [ACROSS_WORDS if dataset.chinese else WITHIN_WORDS]
+    if dataset.other_language:
+        choices.append(ACROSS_WORDS)
+    candidates = chain.from_iterable(svms(texts, labels, split, characters) for characters in choices)
+    _, best = max(candidates, key=itemgetter(0))
+    rows = split.for_refit().train
+    return best.fit(texts[rows], labels[rows]) if split.may_refit else best
+
+
+def svms(texts: np.ndarray, labels: np.ndarray, split: Split, characters: dict) -> Iterator[tuple[float, Pipeline]]:
+    """For each cost, the validation accuracy and the model."""
     words = build_tokenizer(TokenizerSettings())
-    characters = (
-        {"analyzer": "char", "ngram_range": (1, 3)} if chinese else {"analyzer": "char_wb", "ngram_range": (2, 5)}
-    )
     features = make_union(
         TfidfVectorizer(tokenizer=words, token_pattern=None, ngram_range=(1, 2), sublinear_tf=True),
         TfidfVectorizer(**characters, sublinear_tf=True),
     )
     train, validation = features.fit_transform(texts[split.train]), features.transform(texts[split.validation])
-    svms = (LinearSVC(C=cost, dual=True, tol=0.01, random_state=0).fit(train, labels[split.train]) for cost in COSTS)
-    best = make_pipeline(features, max(svms, key=lambda svm: svm.score(validation, labels[split.validation])))
-    rows = split.for_refit().train
-    return best.fit(texts[rows], labels[rows]) if split.may_refit else best
+    for cost in COSTS:
+        svm = LinearSVC(C=cost, dual=True, tol=0.01, random_state=0).fit(train, labels[split.train])
+        yield svm.score(validation, labels[split.validation]), make_pipeline(features, svm)
 
 
 class FastText:
@@ -105,7 +117,7 @@ def main(peer: str, *overrides: str) -> None:
         is_right = []
         for split in splits:
             if peer == "tfidf":  # An SVM has one optimum, whatever the seed.
-                answers = [tfidf(texts, labels, split, chinese).predict(texts[split.test])]
+                answers = [tfidf(texts, labels, split, settings.dataset).predict(texts[split.test])]
             else:
                 model, rows = fasttext(texts, labels, split, chinese, work), split.for_refit().train
                 answers = [model.predict(texts[split.test])]

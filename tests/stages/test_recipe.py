@@ -1,6 +1,8 @@
 """`experiment=recommended`, from the command line."""
 
 import os
+import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -18,21 +20,50 @@ TINY = ("embedding.dim=3", "model.maps=8", "trainer.max_epochs=3", "trainer.acce
 
 
 @pytest.mark.parametrize(
-    ("script", "words", "extra"), [("english", ("keya", "keyb"), "tepid"), ("chinese", ("很好", "很差"), "鸭")]
+    ("script", "words", "extra"),
+    [
+        ("english", ("spare", "other"), "tepid"),
+        ("chinese", ("很好", "很差"), "鸭"),
+        ("any_language", ("keya", "keyb"), "spare"),
+    ],
 )
 def test_a_file_gets_the_vectors_of_its_script(cli, tmp_path, monkeypatch, script, words, extra):
     mirror_encoders(script, 6, tmp_path, monkeypatch)
     rows = [(f"{word} {'! ' * n}{'?' * m}", word) for word in words for n in range(6) for m in range(6)]
     write_table("rows.csv", [(f"{text} {'1 ' * (n % 36)}", label) for n, (text, label) in enumerate(rows)])
 
-    assert "Running the encoder" in cli("train", "rows.csv", "output=out", *TINY).err
+    assert f"Using vectors={script}." in cli("train", "rows.csv", "output=out", *TINY).err
     model = read_model(tmp_path / "out")
     assert (model.table.vectors.shape[1], model.table.vectors.dtype) == (6, np.int8)
     assert extra in model.words
-    assert ("tepid" in model.words) == (script == "english")
+    assert ("tepid" in model.words, "鸭" in model.words) == (script == "english", script == "chinese")
     assert textcnn.load("out").predict(words).tolist() == list(words)
     assert "Running the encoder" not in cli("train", "rows.csv", "output=again", *TINY).err
     assert Path("again/model/weights.safetensors").read_bytes() == Path("out/model/weights.safetensors").read_bytes()
+
+
+def test_another_language_is_read_as_subwords_that_explain_and_export(cli, tmp_path, monkeypatch):
+    mirror_encoders("any_language", 6, tmp_path, monkeypatch)
+    write_table("rows.csv", [(f"{key}spare {n}", key) for key in ("keya", "keyb") for n in range(40)])
+    cli("train", "rows.csv", "output=out", "optimizer.lr=0.05", *TINY)
+    assert "keyaspare" not in read_model(tmp_path / "out").words
+
+    model, unseen = textcnn.load("out"), ["otherkeya", "Sparekeybother"]
+    assert model.predict(unseen).tolist() == ["keya", "keyb"]
+    explanation = model.explain(unseen[1])
+    assert "keyb" in [phrase.text for phrase in explanation.phrases]
+    assert explanation.bias + sum(phrase.weight for phrase in explanation.phrases) == pytest.approx(explanation.logit)
+    cli("export", "out", "m.onnx")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    exported = runpy.run_path("m_example.py")["predict_proba"](unseen)
+    np.testing.assert_allclose(exported, model.predict_proba(unseen), atol=1e-4)
+
+
+def test_a_typo_changes_no_answer():
+    texts = [f"{word} number {n}" for word in ("refund", "delivery") for n in range(20)]
+    classifier = textcnn.TextClassifier(embedding="rand", maps=4, max_epochs=1, overrides=["embedding.dim=4"])
+    clean, typo = classifier.fit(texts, [text[0] for text in texts]).predict_proba(["delivery 1", "delivrey 1"])
+    assert clean.tolist() == typo.tolist()
 
 
 def test_a_failed_download_names_the_override_that_needs_none(tmp_path):
@@ -90,7 +121,7 @@ def test_only_held_out_validation_rows_are_trained_on_in_the_end(cli, is_given):
 
 def test_test_texts_have_no_say_in_the_script(cli, tmp_path, monkeypatch):
     mirror_encoders("english", 6, tmp_path, monkeypatch)
-    write_table("rows.csv", keyword_rows({"a": 10, "b": 10}))
+    write_table("rows.csv", [(f"{word} {n}", word[0]) for word in ("apple", "berry") for n in range(10)])
     write_table("test.csv", [("很好 " * 99, "a"), ("很差 " * 99, "b")])
     assert "vectors=english" in cli("train", "rows.csv", "dataset.test_path=test.csv", *TINY).err
 

@@ -9,7 +9,7 @@ log = logging.getLogger(__name__)
 
 Group = dict[str, Any]
 
-_PAIRS = ("by_script", "english", "chinese")
+_PAIRS = ("by_script", "english", "chinese", "any_language")
 _OWN_FILE = {"name": "file", "repo": None, "revision": "main", "file": None}
 _PRECISIONS = {"32": "32-true", "16": "16-mixed", "fp16": "16-mixed", "bf16": "bf16-mixed"}
 
@@ -23,6 +23,7 @@ def choose_defaults(config: dict[str, Any]) -> None:
         _take_own_tables(config["vectors"])
         _choose_embedding(config, family)
         _choose_vectors(config)
+    _choose_subwords(config["tokenizer"], config["vectors"])
     _choose_schedule(config["optimizer"], config["scheduler"], config["trainer"], family)
     precision = config["trainer"].get("precision", "auto")
     config["trainer"]["precision"] = _PRECISIONS.get(str(precision), precision)
@@ -43,11 +44,26 @@ def _choose_tokenizer(tokenizer: Group, model: Group, dataset: Group, family: Fa
         letters=family.reads_characters and name == "pinyin",
         length=model.pop("length", None) or family.length,
     )
-    reads_all = not (tokenizer["length"] or tokenizer["reverse"])
-    _fill(tokenizer, spell_unknown=bool(model.get("ngrams") and name == "word" and reads_all))
+    has_ngrams = bool(model.get("ngrams"))
+    _fill(tokenizer, spell_unknown=has_ngrams and _can_split_words(tokenizer))
+    tokenizer.setdefault("correct_typos", False)  # A finished run that lacks the key did without.
+    _fill(tokenizer, correct_typos=has_ngrams and name == "word")
     if family.reads_characters:
         model["length"] = tokenizer["length"]
         model.pop("features", None)  # The layers have taken it.
+
+
+def _can_split_words(tokenizer: Group) -> bool:
+    return tokenizer["name"] == "word" and not (tokenizer["length"] or tokenizer["reverse"])
+
+
+def _choose_subwords(tokenizer: Group, vectors: Group | None) -> None:
+    if not (vectors and _can_split_words(tokenizer)):
+        _fill(tokenizer, subwords=False)
+    elif vectors.get("for_others"):
+        tokenizer.setdefault("subwords", None)  # It waits for the data, as the vectors do.
+    else:
+        _fill(tokenizer, subwords=vectors["name"] == "any_language")
 
 
 def _choose_protocol(protocol: Group, dataset: Group) -> None:
@@ -72,6 +88,7 @@ def _take_own_tables(vectors: Group) -> None:
     second = vectors.get("second")
     if second:
         second.pop("for_chinese", None)
+        second.pop("for_others", None)
         if second["path"]:
             second.update(_OWN_FILE)
     if vectors["path"]:
@@ -91,7 +108,7 @@ def _choose_embedding(config: dict[str, Any], family: Family) -> None:
 
     if embedding["name"] not in ("rand", "one_hot"):
         if vectors["name"] in _PAIRS:
-            _fill(embedding, dim=200, quantised=True)
+            _fill(embedding, dim=128, quantised=True)
         if config["optimizer"].get("decay"):  # Such a rate starts high, and would wash out what the vectors know.
             _fill(embedding, lr_scale=0.15)
     elif has_vectors and vectors["name"] != "by_script":  # Not an error, so that one sweep can cover all embeddings.
@@ -101,7 +118,7 @@ def _choose_embedding(config: dict[str, Any], family: Family) -> None:
 
 def _choose_vectors(config: dict[str, Any]) -> None:
     vectors, dataset = config["vectors"], config["dataset"]
-    for_chinese, second = vectors.pop("for_chinese", None), vectors.get("second")
+    for_chinese, for_others = vectors.pop("for_chinese", None), vectors.pop("for_others", None)
     if config["embedding"]["name"] in ("rand", "one_hot"):
         config["vectors"] = None
     elif vectors["name"] == "auto":
@@ -109,11 +126,18 @@ def _choose_vectors(config: dict[str, Any]) -> None:
         if dataset.get("chinese"):
             vectors.update({key: for_chinese[key] for key in ("name", "repo", "revision")})
     elif vectors["name"] == "by_script":
-        for_chinese.update({key: vectors[key] for key in ("std", "run", "layers")})
-        for_chinese["extra_words"] = min(for_chinese["extra_words"], vectors["extra_words"])
-        if not second or second["name"] != "roberta":  # The user's choice holds for either script.
-            for_chinese["second"] = second
-        if dataset.get("files"):  # A published dataset says what its script is.
+        for_chinese.update(run=vectors["run"], layers=vectors["layers"])
+        for pair in filter(None, (for_chinese, for_others)):
+            _share_choices(vectors, pair)
+        if dataset.get("files") and not dataset.get("other_language"):  # A published dataset says what it is in.
             vectors.update(for_chinese if dataset.get("chinese") else {"name": "english"})
         else:
-            vectors["for_chinese"] = for_chinese
+            vectors.update(for_chinese=for_chinese, for_others=for_others)
+
+
+def _share_choices(vectors: Group, pair: Group) -> None:
+    """What the user has set under `vectors` holds for every language."""
+    pair.update(std=vectors["std"], extra_words=min(pair["extra_words"], vectors["extra_words"]))
+    second = vectors.get("second")
+    if not second or second["name"] != "roberta":
+        pair["second"] = second

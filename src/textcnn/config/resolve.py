@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from textcnn.config.schema import Settings
+from textcnn.config.schema import Settings, VectorSettings
 
 
 @dataclass(frozen=True)
@@ -10,14 +10,24 @@ class Profile:
     """What preprocessing found out about the texts."""
 
     language: str
-    is_chinese: bool
     columns: list[str]  # that held the text
     cut_share: float  # of texts longer than the model reads
 
 
 def resolve(settings: Settings, profile: Profile) -> Settings:
-    vectors = settings.vectors
-    if vectors and vectors.for_chinese:
-        vectors = vectors.for_chinese if profile.is_chinese else replace(vectors, name="english", for_chinese=None)
-    tokenizer = replace(settings.tokenizer, language=profile.language)
+    return for_language(settings, profile.language)
+
+
+def for_language(settings: Settings, language: str) -> Settings:
+    vectors = settings.vectors and _choose_vectors(settings.vectors, language)
+    tokenizer = replace(settings.tokenizer, language=language)
+    if tokenizer.subwords is None:
+        tokenizer = replace(tokenizer, subwords=bool(vectors and vectors.name == "any_language"))
     return replace(settings, tokenizer=tokenizer, vectors=vectors)
+
+
+def _choose_vectors(vectors: VectorSettings, language: str) -> VectorSettings:
+    if not vectors.alternatives:
+        return vectors
+    english = replace(vectors, name="english", for_chinese=None, for_others=None)
+    return {"en": english, "zh": vectors.for_chinese}.get(language, vectors.for_others) or english

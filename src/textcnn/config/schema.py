@@ -56,6 +56,7 @@ class DatasetSettings(Layout):
     cased: bool = False
     lowercase: bool = False
     chinese: bool = False
+    other_language: bool = False
 
     def __post_init__(self) -> None:
         require(self.name != "file" or self.path, "dataset=file needs dataset.path=YOUR_FILE")
@@ -102,6 +103,7 @@ class VectorSettings:
     layers: int | None = None
     second: "VectorSettings | None" = None
     for_chinese: "VectorSettings | None" = None  # takes its place if the texts turn out to be Chinese
+    for_others: "VectorSettings | None" = None  # and if they are neither English nor Chinese
 
     def __post_init__(self) -> None:
         needed = "vectors.repo=OWNER/NAME" if self.name == "hub" else "vectors.path=YOUR_FILE"
@@ -114,6 +116,10 @@ class VectorSettings:
             for key in ("std", "extra_words", "language", "chinese_only"):
                 is_unset = getattr(self.second, key) in (getattr(VectorSettings, key), getattr(self, key))
                 require(is_unset, f"vectors.second.{key} has no effect. Set vectors.{key}, which holds for both.")
+
+    @property
+    def alternatives(self) -> list["VectorSettings"]:
+        return [vectors for vectors in (self.for_chinese, self.for_others) if vectors]
 
     @property
     def tables(self) -> list["VectorSettings"]:
@@ -217,6 +223,7 @@ class TrainerSettings:
     balanced_batches: bool = False
     class_weights: Literal["none", "balanced"] = "none"
     word_dropout: float = 0.0
+    filler: float = 0.0
     adversarial: float = 0.0
     refit: bool = False
     init: Literal["default", "gaussian"] = "default"
@@ -237,7 +244,8 @@ class TrainerSettings:
             require(getattr(self, key) is None or getattr(self, key) >= 1, f"trainer.{key} must be at least 1, or null")
         for key in ("checkpoint_seconds", "adversarial"):
             require(getattr(self, key) >= 0, f"trainer.{key} must be at least 0")
-        require(0 <= self.word_dropout < 1, "trainer.word_dropout must be at least 0 and below 1")
+        for key in ("word_dropout", "filler"):
+            require(0 <= getattr(self, key) < 1, f"trainer.{key} must be at least 0 and below 1")
 
     def epochs(self, rows: int, classes: int) -> int:
         """Unless told: few rows need more passes to make enough steps, and so do many classes."""
@@ -305,6 +313,7 @@ class Settings:
             self.vectors or self.embedding.name in ("rand", "one_hot"),
             f"embedding={self.embedding.name} needs vectors.",
         )
+        require(self.vectors or not self.tokenizer.subwords, "tokenizer.subwords needs vectors, which supply them.")
         require(
             not (self.scheduler.plugin and (self.optimizer.decay or self.optimizer.halve_every)),
             "A scheduler takes the place of optimizer.decay and optimizer.halve_every: set them to false and null.",

@@ -1,38 +1,48 @@
 """What the tokenizer and the choice of vectors need to know of the texts' language."""
 
-from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
 
 import regex
 
 from textcnn.runtime.text.chinese import HAN
-from textcnn.runtime.text.tokenizers import sample_letters
+from textcnn.vectors.common_words import common_words
 
+SAMPLED_TEXTS = 2000
+SAMPLED_CHARACTERS = 200  # of each text
 JAPANESE_FROM = 0.05  # kana, of all kana and Han. Japanese has about half; Chinese borrows only the odd の.
 TURKISH_FROM = 0.01  # ı, İ and ğ, of the Latin letters. Turkish has about 6%.
-CHINESE_FROM = 0.25  # of the words
-SAMPLED_TEXTS = 20_000
+CHINESE_FROM = 0.75  # of the words, each of which is about two characters
+LATIN_FROM = 0.95  # of the words
+ENGLISH_FROM = 0.8  # of the words, that English has. English texts have over 0.93, and French ones about 0.55.
+
+_LATIN = regex.compile(r"\p{Latin}")
+_ADDRESS = regex.compile(r"(?:[@#]|https?://|www\.)[!-~]+")
+# Short words of the Latin script are left out, since nearly all of them occur in English too.
+_WORD = regex.compile(r"[\p{Latin}\p{M}]{4,}|\p{Han}{1,2}|[\p{L}\p{M}--\p{Latin}--\p{Han}]{1,6}", regex.VERSION1)
 
 
 def detect_language(texts: Sequence[str]) -> str:
-    """`ja` or `tr`, whose letters need rules of their own, or else `other`."""
-    letters = sample_letters(texts)
+    """`en` or `zh`, which have their own vectors; `ja` or `tr`, whose letters have their own rules; or `other`."""
+    sample = [text[:SAMPLED_CHARACTERS] for text in texts[:: len(texts) // SAMPLED_TEXTS + 1]]
+    joined = "\n".join(sample)
 
     def count(characters: str) -> int:
-        return len(regex.sub(f"[^{characters}]+", "", letters))
+        return len(regex.sub(f"[^{characters}]+", "", joined))
 
     kana, latin = count(r"\p{Hiragana}\p{Katakana}"), count(r"\p{Latin}")
     is_japanese = kana > JAPANESE_FROM * (kana + count(r"\p{Han}"))
     is_turkish = count("ıİğĞ") > TURKISH_FROM * latin
     if is_turkish and not (is_japanese and kana > TURKISH_FROM * latin):
         return "tr"
-    return "ja" if is_japanese else "other"
+    return "ja" if is_japanese else _english_or_chinese(joined)
 
 
-def is_chinese(texts: Sequence[Sequence[str]]) -> bool:
-    """Whether these tokenised texts call for Chinese vectors."""
-    counts = Counter(chain.from_iterable(texts[:: len(texts) // SAMPLED_TEXTS + 1]))
-    han = sum(count for token, count in counts.items() if HAN.match(token))
-    words = sum(count for token, count in counts.items() if token.isalpha())
-    return han > CHINESE_FROM * words
+def _english_or_chinese(text: str) -> str:
+    """A mixture is `other`, whose vectors know both."""
+    words = _WORD.findall(_ADDRESS.sub(" ", text).lower())
+    if sum(bool(HAN.match(word)) for word in words) > CHINESE_FROM * len(words):
+        return "zh"
+    if sum(bool(_LATIN.match(word)) for word in words) < LATIN_FROM * len(words):
+        return "other"
+    english = common_words("en")
+    return "en" if sum(word in english for word in words) >= ENGLISH_FROM * len(words) else "other"

@@ -2,18 +2,18 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, compress
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from textcnn.config.resolve import Profile, resolve
+from textcnn.config.resolve import Profile, for_language, resolve
 from textcnn.config.schema import Settings
 from textcnn.data.augmentation import augment
 from textcnn.data.copies import group_copies
 from textcnn.data.corpus import Corpus, Examples
-from textcnn.data.language import detect_language, is_chinese
+from textcnn.data.language import detect_language
 from textcnn.data.sources import Dataset
 from textcnn.data.splits import Split, join_groups, make_splits, number_groups
 from textcnn.data.targets import Task
@@ -77,7 +77,7 @@ def prepare(data: LabelledTexts, settings: Settings, with_test_rows: bool = True
 def preprocess(data: LabelledTexts, settings: Settings, with_test_rows: bool = True) -> Preprocessed:
     """Tokenise and split the rows, and note what the config needs to know of them."""
     language = settings.tokenizer.language or detect_language(list(compress(data.texts, data.parts == "train")))
-    tokenizer = build_tokenizer(replace(settings.tokenizer, language=language))
+    tokenizer = build_tokenizer(for_language(settings, language).tokenizer)
     tokenizer.check_script(data.texts)
     tokens = list(map(tokenizer, data.texts))
     cut_share = tokenizer.texts_cut / len(tokens)
@@ -85,8 +85,7 @@ def preprocess(data: LabelledTexts, settings: Settings, with_test_rows: bool = T
         log.warning("%.1f%% of the texts are longer than the model reads, and are cut.", 100 * cut_share)
     text_ids = group_copies(data.texts, tokens, language)
     splits = _split(data, text_ids, settings, with_test_rows)
-    chinese = is_chinese([tokens[row] for row in splits[0].train])
-    return Preprocessed(tokens, text_ids, splits, Profile(language, chinese, list(data.columns), cut_share))
+    return Preprocessed(tokens, text_ids, splits, Profile(language, list(data.columns), cut_share))
 
 
 def build_corpus(

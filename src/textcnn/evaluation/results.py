@@ -17,7 +17,8 @@ _NOT_SETTINGS = (
     *("seed", "output", "tracking.", "logger.", "tune.", "tfidf_baseline", "trainer.checkpoint_seconds"),
     "tokenizer.language",  # It follows from the data.
 )
-_OPTIONAL_GROUPS = ("vectors", "vectors.second", "vectors.for_chinese")  # They are keys only where they are null.
+# These are keys only where they are null.
+_OPTIONAL_GROUPS = ("vectors", "vectors.second", "vectors.for_chinese", "vectors.for_others")
 
 
 @dataclass(frozen=True)

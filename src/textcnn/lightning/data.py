@@ -28,6 +28,7 @@ _USED = (
     "balanced_batches",
     "class_weights",
     "word_dropout",
+    "filler",
     "adversarial",
     "init",
     "kernels",
@@ -79,7 +80,8 @@ class TextDataModule(pl.LightningDataModule):
     def train_dataloader(self) -> TrainingBatches:
         module, rank, world_size = self._attached()
         [examples] = module.spec.encode(self.prepared.corpus, self.split.train)
-        return TrainingBatches(examples, module.spec.task, self.prepared.settings, rank, world_size)
+        filler = module.spec.filler(examples)
+        return TrainingBatches(examples, module.spec.task, self.prepared.settings, rank, world_size, filler)
 
     def val_dataloader(self) -> ValidationBatches:
         module, rank, world_size = self._attached()

@@ -20,7 +20,7 @@ from .model import Label, SavedModel
 from .ngrams import NGramScorer
 from .text.encoder import Encoder
 from .text.packed import Packed
-from .text.spans import token_spans
+from .text.spans import piece_spans, token_spans
 from .text.tokenizers import build_tokenizer
 from .text.vocabulary import Vocabulary
 from .textcnn import TextCNNScorer
@@ -54,7 +54,7 @@ class Predictor:
         self.multilabel = model.multilabel
         self.texts_unknown = 0  # so far, of those with no known token
         self._tokenizer = build_tokenizer(model.tokenizer)
-        self._vocabulary = Vocabulary(model.words, model.tokenizer.spell_unknown)
+        self._vocabulary = Vocabulary(model.words, model.tokenizer)
         self._encode = Encoder(self._tokenizer, self._vocabulary)
         self._scorer = build_scorer(model)
         self._ngrams = NGramScorer(model.ngrams, len(model.classes)) if model.ngrams else None
@@ -167,7 +167,7 @@ class Predictor:
             packed = self._encode([text])
             located = zip(self._tokenizer(text), token_spans(self._tokenizer, text), strict=True)
             self._tokenizer.texts_cut = cut_before
-        spans = [span for token, span in located for _ in self._vocabulary.pieces(token)]
+        spans = [part for token, span in located for part in piece_spans(span, self._vocabulary.pieces(token))]
         with self._lock:
             by_path = [path.windows(packed, target) for path in (scorer, self._ngrams) if path]
         starts, widths, terms = (np.concatenate(arrays) for arrays in zip(*by_path, strict=True))

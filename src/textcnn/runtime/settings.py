@@ -23,6 +23,8 @@ class TokenizerSettings:
     tones: Literal["marks", "digits", "none"] = "digits"
     letters: bool = False
     spell_unknown: bool = False
+    correct_typos: bool = False
+    subwords: bool | None = False  # None until the training texts have decided
     plugin: Plugin | None = field(default=None, hash=False)
     version: int = 2  # of the rules. Those of 1 mask no number with spaces, and lowercase İ as two characters.
 
@@ -31,10 +33,12 @@ class TokenizerSettings:
         for key in ("length", "max_characters"):
             value = getattr(self, key)
             require(value is None or value >= 1, f"tokenizer.{key} must be at least 1, or null")
-        require(
-            not (self.spell_unknown and (self.length or self.reverse)),
-            "tokenizer.spell_unknown changes the number of tokens, so it does not go with a length or with reverse.",
-        )
+        for key in ("spell_unknown", "subwords"):
+            require(
+                not (getattr(self, key) and (self.length or self.reverse)),
+                f"tokenizer.{key} changes the number of tokens, so it does not go with a length or with reverse.",
+            )
+        require(self.name == "word" or not self.subwords, "tokenizer.subwords is for tokenizer=word.")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Stage 1: download the inputs that are missing, and record the checksums of all."""
 
+from itertools import chain
 from pathlib import Path
 
 from textcnn.config.schema import DatasetSettings, PinnedFile, Settings, VectorSettings
@@ -32,10 +33,10 @@ def _dataset_checksums(dataset: DatasetSettings) -> dict[str, str]:
 
 def _vector_checksums(vectors: VectorSettings) -> dict[str, str]:
     tables = vectors.tables
-    if chinese := vectors.for_chinese:
-        # The script is not known yet. A hub table that only one script needs is downloaded when training starts.
-        shared = [table for table in tables if table in chinese.tables]
-        local = [table for table in (*tables, *chinese.tables) if table.path]
+    if alternatives := [pair.tables for pair in vectors.alternatives]:
+        # The language is not known yet. A hub table that only some need is downloaded when training starts.
+        shared = [table for table in tables if all(table in others for others in alternatives)]
+        local = [table for table in chain(tables, *alternatives) if table.path]
         tables = list(dict.fromkeys([*shared, *local]))
     return {f"{n}/{path.name}": source_sha256(path) for n, table in enumerate(tables) for path in vector_files(table)}
 

@@ -12,6 +12,7 @@ from textcnn.data.corpus import Examples
 from textcnn.data.targets import Task
 from textcnn.models.registry import family_of
 from textcnn.runtime.text.packed import Packed
+from textcnn.training.filler import Filler
 
 VALIDATION_BATCH_TOKENS = 16_384
 
@@ -41,6 +42,7 @@ class TrainingBatches:
     settings: Settings
     rank: int = 0
     world_size: int = 1
+    filler: Filler | None = None
     steps_per_call: int = 1
     epoch: int = 0
     step: int = 0  # within the epoch
@@ -96,10 +98,12 @@ class TrainingBatches:
         seed, trainer = self.settings.seed, self.settings.trainer
         start = step * trainer.batch_size
         examples = self.examples.take(order[start : start + trainer.batch_size])
+        rng = np.random.default_rng([seed, self.epoch, start, 1])
+        if self.filler:
+            examples = Examples(self.filler.add(examples.texts, trainer.filler, rng), examples.targets)
         if trainer.word_dropout:  # A dropped word is the zero vector, as an unknown one is.
             ids = examples.texts.ids
-            draws = np.random.default_rng([seed, self.epoch, start, 1]).random(len(ids))
-            ids[draws < trainer.word_dropout] = 0
+            ids[rng.random(len(ids)) < trainer.word_dropout] = 0
         batch = _share(examples, self.task, self.rank, self.world_size)
         return batch._replace(seed=hash((seed, self.epoch, step, self.rank)) % 2**63, epochs_done=epochs_done)
 

@@ -19,6 +19,7 @@ from textcnn.runtime.model import SavedModel
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.vocabulary import Vocabulary
 from textcnn.training.compression import compress, room_for_ngrams
+from textcnn.training.filler import Filler
 from textcnn.training.ngrams import LinearPath, fit_linear_path
 from textcnn.training.vocabulary import choose_words, initial_table
 
@@ -36,10 +37,14 @@ class ModelSpec:
 
     def encode(self, corpus: Corpus, *row_sets: np.ndarray) -> list[Examples]:
         """Each set of the corpus's rows, in this model's ids."""
-        vocabulary = Vocabulary(self.words, self.settings.tokenizer.spell_unknown)
+        vocabulary = Vocabulary(self.words, self.settings.tokenizer)
         new_ids = Packed.join([vocabulary.ids([word]) for word in corpus.words])
         chosen = map(corpus.examples.take, row_sets)
         return [Examples(examples.texts.expand(new_ids), examples.targets) for examples in chosen]
+
+    def filler(self, train: Examples) -> Filler | None:
+        settings = self.settings
+        return Filler(train.texts, self.words, settings.tokenizer, settings.seed) if settings.trainer.filler else None
 
     def with_linear_path(self, corpus: Corpus, rows: np.ndarray) -> Self:
         """Fitted on these training rows, if the settings ask for one."""
@@ -81,7 +86,7 @@ def initialise(corpus: Corpus, rows: np.ndarray, settings: Settings) -> tuple[Mo
     """An untrained model for these training rows."""
     avoid_inherited_threads()
     task, train = corpus.task, corpus.examples.take(rows)
-    words = choose_words(corpus.words, train.texts, corpus.text_ids[rows], settings)
+    words = choose_words(corpus.words, train.texts, corpus.text_ids[rows], settings, corpus.vectors)
     with seeded(settings.seed):
         words, table = initial_table(words, corpus.vectors, settings)
         network = build_network(table, task, settings)

@@ -7,13 +7,14 @@ from itertools import islice
 MAX_WORDS = 100_000
 
 
-def common_words(language: str) -> list[str]:
-    """The 100,000 commonest words, commonest first and case-folded. Empty for a language that wordfreq lacks."""
-    return list(_commonest(language))
+@cache
+def common_words(language: str) -> frozenset[str]:
+    """The 100,000 commonest words, case-folded. Empty for a language that wordfreq lacks."""
+    return frozenset(islice(words_by_frequency(language), MAX_WORDS))
 
 
 def words_by_frequency(language: str) -> Iterator[str]:
-    """As `common_words`, without a limit."""
+    """All of its words, commonest first."""
     import wordfreq
 
     if language in languages():  # For any other, wordfreq would take the nearest language that it has.
@@ -25,8 +26,3 @@ def languages() -> list[str]:
     import wordfreq
 
     return sorted(wordfreq.available_languages())
-
-
-@cache
-def _commonest(language: str) -> tuple[str, ...]:
-    return tuple(islice(words_by_frequency(language), MAX_WORDS))

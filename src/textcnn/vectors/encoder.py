@@ -52,7 +52,7 @@ def split_words(tokenizer: Tokenizer, words: Sequence[str], add_special_tokens: 
 
 def subwords(tokenizer: Tokenizer) -> list[str]:
     """The text of each id. It is empty for a special token."""
-    return [tokenizer.decode([index]).strip() for index in range(tokenizer.get_vocab_size())]
+    return [text.strip() for text in tokenizer.decode_batch([[index] for index in range(tokenizer.get_vocab_size())])]
 
 
 def load_model(files: EncoderFiles, layers: int | None = None) -> torch.nn.Module:

@@ -1,6 +1,5 @@
 """Word vectors from an encoder's input embeddings, without running the encoder."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, chain
@@ -11,6 +10,7 @@ import safetensors
 import torch
 from torch.nn import functional
 
+from textcnn.data.download import sha256
 from textcnn.runtime.errors import require
 from textcnn.vectors.cache import cached_array
 from textcnn.vectors.common_words import words_by_frequency
@@ -27,12 +27,8 @@ class EncoderTable(WordVectors):
         self.dim = dim
         self._extra = extra
         self._tokenizer = load_tokenizer(files)
-        with encoder_errors(files):
-            table = _read_table(files.weights[0])
-            entries = self._tokenizer.get_vocab_size(with_added_tokens=False)
-            require(entries <= len(table), f"its tokenizer has {entries:,} entries, and its table only {len(table):,}")
-        key = (hashlib.sha256(table.data).hexdigest(), table.shape, dim)
-        self._table = torch.from_numpy(cached_array(key, lambda: PCA(table, dim).transform(table)))
+        self._table = torch.from_numpy(reduced_table(files, dim))
+        check_entries(files, self._tokenizer.get_vocab_size(with_added_tokens=False), len(self._table))
         self._vectors: dict[str, np.ndarray] = {}
 
     @cached_property
@@ -56,6 +52,22 @@ class EncoderTable(WordVectors):
         for index, ids in enumerate(split_words(self._tokenizer, entries, add_special_tokens=False)):
             if ids == [index]:
                 yield entries[index]
+
+
+def reduced_table(files: EncoderFiles, dim: int) -> np.ndarray:
+    """The input embeddings: [subwords, dim]."""
+
+    def reduce() -> np.ndarray:
+        with encoder_errors(files):
+            table = _read_table(files.weights[0])
+        return PCA(table, dim).transform(table)
+
+    return cached_array(("table", sha256(files.weights[0]), dim), reduce)
+
+
+def check_entries(files: EncoderFiles, entries: int, rows: int) -> None:
+    with encoder_errors(files):
+        require(entries <= rows, f"its tokenizer has {entries:,} entries, and its table only {rows:,}")
 
 
 def _read_table(weights: Path) -> np.ndarray:

@@ -34,7 +34,7 @@ class ExtraWords:
         self.limit = settings.extra_words
         self.language = settings.language
         self._chinese_only = settings.chinese_only
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         if self.language:
             known = languages()
             require(self.language in known, f"vectors.language={self.language}: choose from {listing(known, 50)}.")
@@ -46,7 +46,7 @@ class ExtraWords:
         """A source's entry as the model's tokenizer spells it. None if that changes more than its letter case."""
         if not self.is_of_script(entry):
             return None
-        tokens = self._tokenizer(entry)
+        tokens = self.tokenizer(entry)
         return tokens[0] if len(tokens) == 1 and tokens[0].lower() == entry.lower() else None
 
     def choose(self, entries: Iterable[str]) -> list[str]:

@@ -36,6 +36,7 @@ def vector_files(settings: VectorSettings) -> list[Path]:
 def _open(settings: VectorSettings, words: Sequence[str], extra: ExtraWords, dim: int) -> WordVectors:
     # Imported here, so that the download stage starts without torch.
     from textcnn.vectors.encoder_outputs import EncoderOutputs
+    from textcnn.vectors.encoder_subwords import EncoderSubwords
     from textcnn.vectors.encoder_table import EncoderTable
     from textcnn.vectors.file import VectorFile
 
@@ -43,6 +44,8 @@ def _open(settings: VectorSettings, words: Sequence[str], extra: ExtraWords, dim
         return VectorFile(_vector_file(settings), words, extra)
     if settings.run:
         return EncoderOutputs(encoder_files(settings), extra, dim, settings.layers)
+    if extra.tokenizer.settings.subwords:
+        return EncoderSubwords(encoder_files(settings), extra.tokenizer, dim)
     return EncoderTable(encoder_files(settings), extra, dim)
 
 

@@ -1,6 +1,7 @@
 """Where in the original text each token came from."""
 
-from itertools import chain
+from collections.abc import Sequence
+from itertools import accumulate, chain, pairwise
 
 import regex
 
@@ -21,6 +22,13 @@ def token_spans(tokenizer: Tokenizer, text: str) -> list[Span]:
     spans = tokenizer.within_limits(text, locate)
     tokenizer.texts_cut = counted
     return spans
+
+
+def piece_spans(span: Span, pieces: Sequence[str]) -> list[Span]:
+    """A token's span, divided among its pieces. Each gets all of it where normalising has changed its length."""
+    start, end = span
+    bounds = list(accumulate(map(len, pieces), initial=start))
+    return list(pairwise(bounds)) if bounds[-1] == end else [span] * len(pieces)
 
 
 class _Spellings(WordTokenizer):

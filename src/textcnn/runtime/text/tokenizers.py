@@ -130,6 +130,11 @@ class WordTokenizer(Tokenizer):
         regex.VERBOSE | regex.VERSION1,  # Ignoring case throughout would be slow too.
     )
 
+    # Under `subwords`, the vocabulary cuts what is written without spaces, and not jieba or the grapheme rule.
+    _TOKEN_OR_RUN = regex.compile(
+        r"[\p{Han}\p{Hiragana}\p{Line_Break=Complex_Context}]+ |" + _TOKEN.pattern, _TOKEN.flags
+    )
+
     # Six digits or more, in groups: 4111 1111 1111 1111, (020) 7946 - 0958. `re` scans faster than `regex`.
     _GROUPED_NUMBER = re.compile(r"\d(?:(?:[-./,_]|\)?[ \xa0\u2009\u202f\u3000]{1,2}(?:[-–(] ?)?)?\d){5,}")
 
@@ -143,7 +148,8 @@ class WordTokenizer(Tokenizer):
         if chunk.isascii() and chunk.isalpha():
             return [self.fold(chunk)]
         tokens: list[str] = []
-        for match in self._TOKEN.finditer(self.normalise(chunk)):
+        pattern = self._TOKEN_OR_RUN if self.settings.subwords else self._TOKEN
+        for match in pattern.finditer(self.normalise(chunk)):
             if match.lastgroup == "chinese":
                 tokens += self.segment(match[0])
             elif match.lastgroup:

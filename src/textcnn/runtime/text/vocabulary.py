@@ -3,12 +3,17 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import count
 
 import numpy as np
 
+from ..settings import TokenizerSettings
 from .chinese import is_spellable
 from .packed import Packed
+from .unknown import Speller, Splitter
+
+SPELLER_WORDS = 20_000  # the commonest. Rarer ones would capture more names than typos.
 
 
 def number_tokens(texts: Iterable[Sequence[str]]) -> tuple[list[str], Packed]:
@@ -22,15 +27,14 @@ def number_tokens(texts: Iterable[Sequence[str]]) -> tuple[list[str], Packed]:
 
 
 class Vocabulary:
-    def __init__(self, words: Sequence[str], spell_unknown: bool = False) -> None:
-        self.words, self.spell_unknown = words, spell_unknown
+    def __init__(self, words: Sequence[str], settings: TokenizerSettings | None = None) -> None:
+        """The settings say how an unknown token is read."""
+        self.words, self._settings = words, settings or TokenizerSettings()
         self._ids = dict(zip(words, count(1)))
         self.blanks = [self._ids[blank] for blank in " \n" if blank in self._ids]  # of a character tokenizer
 
     def ids(self, tokens: Iterable[str]) -> "array[int]":
-        if self.spell_unknown:
-            tokens = [piece for token in tokens for piece in self.pieces(token)]
-        return array("i", [self._ids.get(token, 0) for token in tokens])
+        return array("i", [self._ids.get(piece, 0) for token in tokens for piece in self.pieces(token)])
 
     def knows(self, texts: Packed) -> np.ndarray:
         """Which texts have a token of the vocabulary. Whitespace does not count."""
@@ -39,5 +43,22 @@ class Vocabulary:
         return known_before[1:] > known_before[:-1]
 
     def pieces(self, token: str) -> Sequence[str]:
-        """The token, or its characters where an unknown Chinese word is spelled out."""
-        return token if self.spell_unknown and token not in self._ids and is_spellable(token) else (token,)
+        """What a token is read as: itself, or if it is unknown, its subwords, its characters or a corrected word."""
+        settings = self._settings
+        if token in self._ids:
+            return (token,)
+        if settings.subwords:
+            return self._splitter.split(token)
+        if settings.spell_unknown and is_spellable(token):
+            return token
+        if settings.correct_typos and Speller.may_be_typo(token):
+            return (self._speller.correct(token),)
+        return (token,)
+
+    @cached_property
+    def _splitter(self) -> Splitter:
+        return Splitter(self._ids)
+
+    @cached_property
+    def _speller(self) -> Speller:
+        return Speller(self.words[:SPELLER_WORDS])

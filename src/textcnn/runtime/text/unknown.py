@@ -1,0 +1,56 @@
+"""Two ways to read a word that a model does not know: as a typo, or as subwords."""
+
+from collections.abc import Collection, Sequence
+
+MIN_TYPO_LETTERS = 3
+MAX_TYPO_LETTERS = 30
+
+
+class Speller:
+    """Finds a word that is the same once either has lost a letter, as in Garbe's symmetric delete algorithm.
+
+    That covers a letter that is missing, added, wrong, or swapped with its neighbour.
+    """
+
+    def __init__(self, words: Sequence[str]) -> None:
+        """Of several matches, the earliest of these words wins."""
+        self._words = [word for word in words if MIN_TYPO_LETTERS < len(word) <= MAX_TYPO_LETTERS and _is_spelled(word)]
+        ranked = reversed(list(enumerate(self._words)))
+        self._ranks = {variant: rank for rank, word in ranked for variant in _variants(word)}
+
+    @staticmethod
+    def may_be_typo(token: str) -> bool:
+        return MIN_TYPO_LETTERS <= len(token) <= MAX_TYPO_LETTERS and _is_spelled(token)
+
+    def correct(self, token: str) -> str:
+        ranks = [self._ranks[variant] for variant in _variants(token) if variant in self._ranks]
+        return self._words[min(ranks)] if ranks else token
+
+
+def _is_spelled(token: str) -> bool:
+    """In letters of an alphabet. From U+2E80 on, a character is a syllable or a word, and one more is no slip."""
+    return token.isalpha() and max(token) < "\u2e80"
+
+
+def _variants(word: str) -> list[str]:
+    return [word, *(word[:place] + word[place + 1 :] for place in range(len(word)))]
+
+
+class Splitter:
+    """Cuts a token into the longest subwords that fit, from the left, and into characters where none does."""
+
+    def __init__(self, subwords: Collection[str]) -> None:
+        self._subwords = subwords
+        self._longest = {subword[:2]: len(subword) for subword in sorted(subwords, key=len)}
+
+    def split(self, token: str) -> list[str]:
+        if token.startswith("<"):  # a placeholder
+            return [token]
+        pieces, start = [], 0
+        while start < len(token):
+            piece = token[start : start + self._longest.get(token[start : start + 2], 1)]
+            while len(piece) > 1 and piece not in self._subwords:
+                piece = piece[:-1]
+            pieces.append(piece)
+            start += len(piece)
+        return pieces

@@ -1,0 +1,55 @@
+"""Words that say nothing of the label, before or after a training text.
+
+Max pooling takes its evidence from anywhere, so a network that has met only clean texts is swayed by a footer.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from textcnn.runtime.settings import TokenizerSettings
+from textcnn.runtime.text.packed import Packed
+from textcnn.runtime.text.tokenizers import build_tokenizer
+from textcnn.runtime.text.vocabulary import Vocabulary
+from textcnn.vectors.common_words import languages, words_by_frequency
+
+COMMON_WORDS = 8000
+STREAM_PAIRS = 20_000
+OWN_SHARE = 0.3  # of the pairs of tokens. A real footer also has some phrases of the training texts.
+MAX_TOKENS = 30
+WINDOW = 90  # A batch's fillers all start within so many tokens, since a step's cost grows with its distinct words.
+
+
+class Filler:
+    """Cuts fillers from a stream of common words, drawn by Zipf's law, and of pairs from the training texts."""
+
+    def __init__(self, texts: Packed, words: Sequence[str], settings: TokenizerSettings, seed: int) -> None:
+        rng = np.random.default_rng(seed)
+        common = _common_ids(words, settings)
+        chances = 1 / (np.arange(len(common)) + 5)
+        drawn = common.take(rng.choice(len(common), 2 * STREAM_PAIRS, p=chances / chances.sum()))
+        pairs = np.resize(drawn.ids, (STREAM_PAIRS, 2))
+        is_own = rng.random(STREAM_PAIRS) < OWN_SHARE
+        starts = rng.integers(len(texts.ids), size=(np.count_nonzero(is_own), 1))
+        pairs[is_own] = texts.ids.take(starts + np.arange(2), mode="wrap")
+        self._stream = pairs.ravel()
+        self._max_length = settings.length
+
+    def add(self, texts: Packed, share: float, rng: np.random.Generator) -> Packed:
+        """These texts, of which about `share` have a filler."""
+        lengths = rng.integers(1, MAX_TOKENS + 1, len(texts)) * (rng.random(len(texts)) < share)
+        if self._max_length:
+            lengths = np.minimum(lengths, self._max_length - texts.lengths)
+        starts = rng.integers(len(self._stream) - WINDOW - MAX_TOKENS) + rng.integers(WINDOW, size=len(texts))
+        fillers = self._stream[np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())]
+        places = np.where(rng.random(len(texts)) < 0.5, texts.offsets[:-1], texts.offsets[1:])
+        return Packed.from_lengths(np.insert(texts.ids, np.repeat(places, lengths), fillers), texts.lengths + lengths)
+
+
+def _common_ids(words: Sequence[str], settings: TokenizerSettings) -> Packed:
+    """The commonest words of the texts' language, or else of English, each as its ids."""
+    language = settings.language if settings.language in languages() else "en"
+    tokenizer, vocabulary = build_tokenizer(settings), Vocabulary(words, replace(settings, correct_typos=False))
+    return Packed.join([vocabulary.ids(tokenizer(word)) for word in islice(words_by_frequency(language), COMMON_WORDS)])

@@ -1,0 +1,38 @@
+import pytest
+
+from textcnn.config.compose import compose_settings
+from textcnn.data.language import detect_language
+from textcnn.data.sources import read_dataset
+
+ENGLISH = "my parcel has still not arrived, please refund the order"
+FRENCH = "mon colis n'est toujours pas arrivé, veuillez rembourser la commande"
+CHINESE = "我的包裹还没有到，请退款"
+KOREAN = "소포가 아직 도착하지 않았습니다"
+THAI = "พัสดุของฉันยังมาไม่ถึง"
+
+
+@pytest.mark.parametrize(
+    ("texts", "language"),
+    [
+        ([ENGLISH] * 40 + [FRENCH, KOREAN], "en"),
+        ([f"@xqzzt_uk {ENGLISH} https://qzx.example/wqpz #zqwpx"], "en"),
+        (["ok", "no", "5/5"], "en"),
+        ([f"{CHINESE} iPhone"], "zh"),
+        ([FRENCH], "other"),
+        ([THAI], "other"),
+        ([ENGLISH, FRENCH], "other"),
+        ([ENGLISH, CHINESE], "other"),
+        ([ENGLISH] * 6 + [KOREAN], "other"),
+    ],
+)
+def test_only_texts_in_english_or_chinese_alone_count_as_such(texts, language):
+    assert detect_language(texts) == language
+
+
+@pytest.mark.parametrize(
+    ("name", "language"),
+    {"mpqa": "en", "waimai": "zh", "germeval": "other", "japanese_hotels": "ja", "turkish_stores": "tr"}.items(),
+)
+def test_real_texts(mirror, name, language):
+    rows = read_dataset(compose_settings([f"dataset={name}"]).dataset).rows
+    assert detect_language([row.text for row in rows]) == language

@@ -5,7 +5,7 @@ import os
 import platform
 from importlib import import_module
 
-BENCHMARKS = ("training", "char_cnn", "prediction", "startup", "scale", "recipe")
+BENCHMARKS = ("training", "kim_epoch", "char_cnn", "prediction", "startup", "scale", "recipe")
 
 
 def main() -> None:

@@ -1,97 +1,115 @@
-"""An epoch on MR, validation included: ours through Lightning, the peer in a bare loop."""
+"""The recommended recipe on MR, against the first release and against plain PyTorch."""
 
-from functools import partial
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import median
+from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 from torch.nn import functional
 
-from benchmarks.plain import PlainTextCNN, pad
-from benchmarks.workload import Table, medians, mr, mr_model, timed, with_trainer
-from textcnn.data.corpus import Examples
-from textcnn.runtime.kernels.simd import LANES
-from textcnn.training.learn import learn
-from textcnn.training.steps.kernels.convolution import distinct
-from textcnn.training.steps.kernels.products import fill_panels, project
+from benchmarks.plain import pad
+from benchmarks.released import current_environment, released_environment
+from benchmarks.step_timer import BATCH
+from benchmarks.workload import Table, mr, read_rows
 
-BATCH = 50
+COMMAND = (sys.executable, "-m", "textcnn", "train", "dataset=mr", "experiment=recommended", "output=run")
+ON_CPU = "trainer.accelerator=cpu"
+ROUNDS = 2
+PEER_STEPS = 12
 
 
 def measure() -> Table:
-    seconds = medians(
-        5,
-        peer=timed(partial(_plain_epoch, *_plain_setup("cpu"))),
-        kernels=partial(_our_epoch, max_epochs=5),
-        packed=partial(_our_epoch, max_epochs=1, kernels=False),
-        product=timed(partial(_products, _distinct_counts())),
-    )
-    rows = [
-        _row("CPU, compiled kernels", seconds["kernels"], seconds["peer"]),
-        _row("CPU, `trainer.kernels=false`", seconds["packed"], seconds["peer"]),
-        [
-            "The forward matrix product alone",
-            f"{seconds['product']:.3f} s",
-            "",
-            f"{seconds['product'] / seconds['kernels']:.0%} of ours",
-        ],
+    ours, released = current_environment(), released_environment()
+    gpus = ["trainer.accelerator=cuda"] if torch.cuda.is_available() else []
+    # These come first, since they also fill the caches.
+    [released_step] = _steps(released, ON_CPU)
+    kernels, plain, *on_gpu = _steps(ours, ON_CPU, f"{ON_CPU} trainer.kernels=false", *gpus)
+    peer = _peer_step(kernels, "cpu")
+
+    runs = [(_command(ours), _command(released)) for _ in range(ROUNDS)]
+    now, before = (median(seconds) for seconds in zip(*runs, strict=True))
+    with ThreadPoolExecutor() as pool:
+        shared = max(pool.map(_command, [ours, ours]))
+
+    table = [
+        ["The recipe on MR", "textcnn", "Against", "Its time", "textcnn takes"],
+        _row("The whole command", now, "The first release", before),
+        _row("Two commands at once", shared, "One after the other", 2 * now),
+        _row("A step on the kernels", kernels["seconds"], "The first release's kernels", released_step["seconds"]),
+        _row("A step on the kernels", kernels["seconds"], "Plain PyTorch", peer),
+        _row("A step in plain torch", plain["seconds"], "The first release's kernels", released_step["seconds"]),
+        _row("A step in plain torch", plain["seconds"], "Plain PyTorch", peer),
     ]
-    if torch.cuda.is_available():
-        peer = timed(partial(_plain_epoch, *_plain_setup("cuda")))
-        on_gpu = medians(3, peer=peer, ours=partial(_our_epoch, max_epochs=5, accelerator="cuda"))
-        rows.append(_row(torch.cuda.get_device_name(), on_gpu["ours"], on_gpu["peer"]))
-    return [["An epoch", "textcnn", "Plain PyTorch", "Ratio"], *rows]
+    for step in on_gpu:
+        name = f"A step on the {torch.cuda.get_device_name()}, {BATCH / step['seconds']:,.0f} texts a second"
+        table.append(_row(name, step["seconds"], "Plain PyTorch there", _peer_step(kernels, "cuda")))
+    return table
 
 
-def _row(name: str, ours: float, peer: float) -> list[str]:
-    return [name, f"{ours:.3f} s", f"{peer:.2f} s", f"{peer / ours:.1f}x"]
+def _row(name: str, ours: float, peer_name: str, peer: float) -> list[str]:
+    times = [f"{seconds:.1f} s" if seconds >= 1 else f"{1000 * seconds:.1f} ms" for seconds in (ours, peer)]
+    return [name, times[0], peer_name, times[1], f"{ours / peer:.2f}x"]
 
 
-def _our_epoch(**trainer: object) -> float:
-    _, summary = learn(*mr(), with_trainer(**trainer))
-    return summary.train_seconds / len(summary.history)
+def _command(environment: dict[str, str]) -> float:
+    """In an empty folder, so that creating the MLflow store counts too."""
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        done = subprocess.run([*COMMAND, ON_CPU], cwd=folder, env=environment, capture_output=True, text=True)
+        seconds = time.perf_counter() - start
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return seconds
 
 
-def _batches(rows: np.ndarray) -> list[Examples]:
-    order = np.random.default_rng(0).permutation(rows)
-    return [mr()[0].examples.take(order[start : start + BATCH]) for start in range(0, len(order), BATCH)]
+def _steps(environment: dict[str, str], *variants: str) -> list[dict[str, Any]]:
+    rows = read_rows("mr")
+    data = json.dumps([[row.text for row in rows], [row.labels[0] for row in rows]])
+    command = [sys.executable, "-P", str(Path(__file__).with_name("step_timer.py")), *variants]
+    done = subprocess.run(command, env=environment, input=data, stdout=subprocess.PIPE, text=True, check=True)
+    return json.loads(done.stdout)
 
 
-def _plain_setup(device: str) -> tuple:
-    corpus, split = mr()
-    # The same vocabulary as ours: the training rows' words.
-    known = np.unique(corpus.examples.take(split.train).texts.ids)
-    new_ids = np.zeros(len(corpus.words), np.int64)
-    new_ids[known] = np.arange(1, len(known) + 1)
+class _Peer(nn.Module):
+    """The recipe's network as most tutorials would write it."""
 
-    def tensors(batch: Examples) -> tuple[torch.Tensor, torch.Tensor]:
-        texts = np.split(new_ids[batch.texts.ids], batch.texts.offsets[1:-1])
-        return pad([text.tolist() for text in texts]).to(device), torch.from_numpy(batch.targets).to(device)
+    def __init__(self, table: list[int], regions: list[tuple[int, int]]) -> None:
+        super().__init__()
+        self.embedding = nn.Embedding(*table, padding_idx=0)
+        self.convolutions = nn.ModuleList(nn.Conv1d(table[1], count, width) for width, count in regions)
+        self.output = nn.Sequential(nn.Dropout(0.35), nn.Linear(sum(count for _, count in regions), 2))
 
-    network = PlainTextCNN(len(known)).to(device)
-    optimizer = torch.optim.Adadelta(network.parameters(), rho=0.95, eps=1e-6)
-    return network, optimizer, *(list(map(tensors, _batches(rows))) for rows in (split.train, split.validation))
+    def forward(self, x: Tensor) -> Tensor:
+        return self.output(torch.cat([layer(x.transpose(1, 2)).amax(2).tanh() for layer in self.convolutions], 1))
 
 
-def _plain_epoch(network: PlainTextCNN, optimizer: torch.optim.Optimizer, train: list, validation: list) -> int:
-    network.train()
-    for ids, labels in train:
-        optimizer.zero_grad()
-        functional.cross_entropy(network(ids), labels).backward()
-        optimizer.step()
-    network.eval()
-    with torch.no_grad():
-        return sum(int((network(ids).argmax(1) == labels).sum()) for ids, labels in validation)
-
-
-def _distinct_counts() -> list[int]:
-    return [len(distinct(batch.texts.ids + 1)[0]) for batch in _batches(mr()[1].train)]
-
-
-def _products(counts: list[int]) -> None:
-    """One thread's share, which in a step all threads work through at once."""
-    weights = mr_model().to_tensors()
-    taps = np.arange(len(weights["filters"]) // torch.get_num_threads())
-    panels = np.empty((-(-len(taps) // LANES), weights["filters"].shape[1], LANES), np.float32)
-    fill_panels(weights["filters"], taps, panels)
-    for count in counts:
-        project(weights["embedding"][:count], panels)
+def _peer_step(sizes: dict[str, Any], device: str) -> float:
+    """Adversarial training with fused Adam in a bare loop, padded to each batch's longest text."""
+    network = _Peer(sizes["table"], sizes["regions"]).to(device)
+    optimizer = torch.optim.Adam(network.parameters(), fused=True)
+    examples, rng = mr()[0].examples, np.random.default_rng(0)
+    steps = PEER_STEPS if device == "cpu" else 500
+    batches = []
+    for _ in range(steps):
+        batch = examples.take(rng.choice(len(examples), BATCH))
+        texts = [text.tolist() for text in np.split(batch.texts.ids + 1, batch.texts.offsets[1:-1])]
+        batches.append((pad(texts).to(device), torch.from_numpy(batch.targets).to(device)))
+    for _ in range(2):  # The first time warms up.
+        start = time.perf_counter()
+        for ids, labels in batches:
+            x = network.embedding(ids)
+            [gradient] = torch.autograd.grad(functional.cross_entropy(network(x), labels), x)
+            loss = functional.cross_entropy(network(x + 0.06 * functional.normalize(gradient, dim=2)), labels)
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+        loss.item()  # Waits for a GPU.
+    return (time.perf_counter() - start) / steps

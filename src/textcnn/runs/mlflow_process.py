@@ -76,6 +76,7 @@ def _serve() -> None:
     with suppress(EOFError, BrokenPipeError), os.fdopen(answers, "wb") as pipe:  # until the command ends, or is killed
         while True:
             function = pickle.load(sys.stdin.buffer)
+            answer: tuple[Any, str | None]
             try:
                 answer = function(), None
             except UserError as error:

@@ -18,13 +18,14 @@ stages:
 
   download:
     cmd: python -m textcnn.stages download
-    params: [dataset, vectors, embedding.name, augment]
+    params: [dataset, vectors, embedding.name, augment, teacher]
     deps:
       - outputs/dvc/fingerprint/download.json
       - src/textcnn/config
       - src/textcnn/data
       - src/textcnn/runtime
       - src/textcnn/vectors
+      - src/textcnn/teacher
       - src/textcnn/stages/download.py
     outs:
       - outputs/dvc/download
@@ -59,20 +60,38 @@ stages:
     outs:
       - outputs/dvc/augment
 
+  # Runs the teacher's encoder, if there are unlabelled texts. A rerun finds earlier vectors in outputs/dvc/shards.
+  encode:
+    cmd: python -m textcnn.stages encode
+    params: [teacher]
+    deps:
+      - outputs/dvc/fingerprint/encode.json
+      - outputs/dvc/download/teacher.json
+      - outputs/dvc/preprocess
+      - src/textcnn/config
+      - src/textcnn/vectors
+      - src/textcnn/teacher
+      - src/textcnn/runs/store.py
+      - src/textcnn/stages/encode.py
+    outs:
+      - outputs/dvc/encode
+
   train:
     cmd: python -m textcnn.stages train
-    params: [dataset, tokenizer, embedding, vectors, model, optimizer, scheduler, trainer, callbacks, logger, tracking.name, seed]
+    params: [dataset, tokenizer, embedding, vectors, teacher, model, optimizer, scheduler, trainer, callbacks, logger, tracking.name, seed]
     deps:
       - outputs/dvc/fingerprint/train.json
       - outputs/dvc/download/vectors.json
       - outputs/dvc/preprocess
       - outputs/dvc/augment
+      - outputs/dvc/encode
       - src/textcnn/config
       - src/textcnn/data
       - src/textcnn/runtime
       - src/textcnn/vectors
       - src/textcnn/models
       - src/textcnn/training
+      - src/textcnn/teacher
       - src/textcnn/runs
       - src/textcnn/stages/train.py
     outs:

@@ -1,11 +1,13 @@
 seed: 0
 tfidf_baseline: true
 output: null
+dataset:
+  unlabelled: null
+  max_unlabelled: 20000
+  name: sample
 tune:
   minutes: 10
   trials: null
-dataset:
-  name: sample
 tokenizer:
   name: auto
   lowercase: null
@@ -14,6 +16,8 @@ tokenizer:
   reverse: null
   max_characters: null
   spell_unknown: null
+  correct_typos: null
+  subwords: null
   alphabet: paper
 embedding:
   name: auto
@@ -64,6 +68,14 @@ model:
 augment:
   name: none
   thesauri: []
+teacher:
+  name: frozen
+  repo: null
+  revision: main
+  path: null
+  prefix: ''
+  max_tokens: 128
+  cache: null
 protocol:
   name: holdout
   test: 0.2
@@ -97,6 +109,7 @@ trainer:
   balanced_batches: false
   class_weights: none
   word_dropout: 0.0
+  filler: 0.0
   adversarial: 0.0
   refit: false
   init: default

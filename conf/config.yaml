@@ -7,6 +7,7 @@ defaults:
   - vectors@vectors.second: null # A table to concatenate to the first.
   - model: textcnn
   - augment: none
+  - teacher: frozen
   - protocol: holdout
   - optimizer: adam
   - scheduler: none
@@ -22,6 +23,10 @@ defaults:
 seed: 0
 tfidf_baseline: true # Also score TF-IDF with a linear SVM, on the same split.
 output: null # A new folder under outputs/.
+
+dataset: # These go with every dataset.
+  unlabelled: null # A file of texts without labels, which `teacher` labels for the network. It may be the training file.
+  max_unlabelled: 20000 # Of more texts than this, a sample is used.
 
 tune: # For `textcnn tune`.
   minutes: 10 # Of searching. The last run comes on top.

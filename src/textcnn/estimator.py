@@ -19,6 +19,8 @@ from textcnn.config.compose import compose_settings
 from textcnn.config.overrides import to_overrides, with_recipe
 from textcnn.config.schema import Settings
 from textcnn.config.unused import unused_keys
+from textcnn.data.files.table import errors_in
+from textcnn.data.pool import Pool
 from textcnn.data.prepare import LabelledTexts, prepare
 from textcnn.data.targets import Task
 from textcnn.export.folder import save_model
@@ -40,6 +42,7 @@ _KEYS = {
 }
 # The caller brings the rows, and does the testing.
 _UNUSED = ("dataset", "protocol.test", "protocol.folds", "protocol.repeats", "protocol.final_fit")
+_USED = ("dataset.text", "dataset.max_unlabelled")
 
 # Torch, Numba and liblinear keep state that belongs to the process, so fits in several threads take turns.
 _fit_lock = threading.RLock()
@@ -71,6 +74,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         tokenizer: str | None = None,
         embedding: str | None = None,
         vectors: str | None = None,
+        teacher: str | None = None,
         widths: Sequence[int] | None = None,
         maps: int | None = None,
         dropout: float | None = None,
@@ -84,27 +88,38 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         verbose: bool = False,
     ) -> None:
         self.experiment, self.model, self.tokenizer = experiment, model, tokenizer
-        self.embedding, self.vectors = embedding, vectors
+        self.embedding, self.vectors, self.teacher = embedding, vectors, teacher
         self.widths, self.maps, self.dropout = widths, maps, dropout
         self.lr, self.max_epochs, self.batch_size = lr, max_epochs, batch_size
         self.class_weight, self.random_state = class_weight, random_state
         self.overrides, self.config_dir, self.verbose = overrides, config_dir, verbose
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """`X` is a list or one column of texts, or a table with the columns that `dataset.text` names."""
+    def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
+        """`X` is a list or one column of texts, or a table with the columns that `dataset.text` names.
+
+        `unlabelled` has more texts in the same form. A teacher labels them, and the model learns from those too.
+        """
+        from textcnn.teacher.encoding import encode_rows
+        from textcnn.teacher.ensemble import Texts
+        from textcnn.teacher.student import learn_from_teacher
         from textcnn.training.hardware import log_device
         from textcnn.training.learn import learn
 
         with _fit_lock, _logs(self.verbose):
-            settings = self._settings()
+            settings = self._settings(has_pool=unlabelled is not None)
             columns = settings.dataset.text_columns or _only_column(X)
             texts = _texts(X, columns)
             task, targets = self._learn_classes(y)
             require(len(texts) == len(targets), f"There are {len(texts)} texts but {len(targets)} labels.")
-            data = LabelledTexts(texts, task, targets, np.full(len(texts), "train"), columns=columns)
-            settings, corpus, [split] = prepare(data, settings, with_test_rows=False)
+            pool = Pool() if unlabelled is None else _pool(unlabelled, columns, settings.dataset.max_unlabelled)
+            data = LabelledTexts(texts, task, targets, np.full(len(texts), "train"), columns=columns, pool=pool)
+            settings, corpus, [split], pool_texts = prepare(data, settings, with_test_rows=False)
             log_device(settings)
-            self._saved, summary = learn(corpus, split, settings)
+            if settings.teacher:
+                read = Texts(texts + pool_texts, encode_rows(texts, pool_texts, [split], settings))
+                self._saved, summary, *_ = learn_from_teacher(corpus, read, split, settings)
+            else:
+                self._saved, summary = learn(corpus, split, settings)
         self.predictor_, self.history_ = Predictor(self._saved), summary.history
         return self
 
@@ -166,7 +181,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         require(2 <= count <= MAX_CLASSES, f"There must be 2 to {MAX_CLASSES:,} classes, not {count}.")
         return Task(_plain_labels(self.classes_), is_matrix or self._takes_lists), targets
 
-    def _settings(self) -> Settings:
+    def _settings(self, has_pool: bool) -> Settings:
         require(self.class_weight in (None, "balanced"), "class_weight must be None or 'balanced'.")
         require(isinstance(self.random_state, Integral | None), "random_state must be None or a whole number.")
         require(not isinstance(self.overrides, str), "overrides must be a list of strings.")
@@ -175,11 +190,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             if value is not None and name not in ("overrides", "config_dir", "verbose"):
                 chosen.append(f"{_KEYS.get(name, name)}={np.asarray(value).tolist()}")
         overrides = to_overrides([*chosen, *self.overrides], multirun=False)
-        unused = [key for key in unused_keys(overrides, _UNUSED) if key != "dataset.text"]
+        unused = [key for key in unused_keys(overrides, _UNUSED) if key not in _USED]
+        require("dataset.unlabelled" not in unused, "Pass unlabelled texts to fit, as in fit(X, y, unlabelled=texts).")
         unused += [override for override in overrides if override in ("protocol=cv", "protocol=replicated")]
         require(not unused, f"{listing(unused)} can have no effect on TextClassifier. Use `textcnn train` for that.")
         # The default dataset is the sample, which has no such key.
         overrides = [f"++{override}" if override.startswith("dataset.text=") else override for override in overrides]
+        if has_pool:
+            overrides.append("++dataset.unlabelled=in_memory")
         settings = compose_settings(with_recipe(overrides), self.config_dir)
         require(settings.trainer.devices == 1, "TextClassifier runs in one process. For several, use `textcnn train`.")
         return settings
@@ -203,6 +221,12 @@ def _texts(X: Any, columns: Sequence[str]) -> list[str]:
     if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1 and len(columns) < 2:
         X = np.asarray(X)[:, 0]
     return [text for batch in in_batches(as_texts(X, columns), BATCH_TEXTS) for text in batch]
+
+
+def _pool(unlabelled: Any, columns: Sequence[str], limit: int) -> Pool:
+    require(not isinstance(unlabelled, str | os.PathLike), "unlabelled must be a list of texts or a table.")
+    with errors_in("unlabelled"):
+        return Pool.sample(((text, "") for text in _texts(unlabelled, columns)), limit)
 
 
 @contextmanager

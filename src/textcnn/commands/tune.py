@@ -36,6 +36,11 @@ def _check(settings: Settings) -> None:
         settings.protocol.name == "holdout",
         "Under protocol=cv every row is a test row, so none is left to tune on. Use protocol=holdout.",
     )
+    require(
+        not settings.teacher,
+        "`textcnn tune` judges trials by the validation rows, which the teacher of dataset.unlabelled learns from. "
+        "Tune without it and pass the best overrides to `textcnn train`, or sweep with `textcnn train -m`.",
+    )
     require(settings.trainer.devices == 1, "`textcnn tune` runs in one process: drop trainer=ddp and trainer.devices.")
     if settings.output:
         check_output(Path(settings.output))

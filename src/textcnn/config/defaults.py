@@ -24,6 +24,7 @@ def choose_defaults(config: dict[str, Any]) -> None:
         _choose_embedding(config, family)
         _choose_vectors(config)
     _choose_subwords(config["tokenizer"], config["vectors"])
+    _choose_teacher(config)
     _choose_schedule(config["optimizer"], config["scheduler"], config["trainer"], family)
     precision = config["trainer"].get("precision", "auto")
     config["trainer"]["precision"] = _PRECISIONS.get(str(precision), precision)
@@ -73,6 +74,14 @@ def _choose_protocol(protocol: Group, dataset: Group) -> None:
         protocol["name"] = "holdout" if has_test_file or has_given_split or dataset["name"] == "hub" else "cv"
     if protocol["name"] == "cv" and dataset.get("phrases"):
         dataset["phrases"] = False  # A test sentence's own phrases would be among the training rows.
+
+
+def _choose_teacher(config: dict[str, Any]) -> None:
+    teacher = config.get("teacher") or {}  # A user's own primary config may lack the group.
+    has_pool = config["dataset"].get("unlabelled")
+    if not has_pool and (teacher.get("name") == "fine_tuned" or teacher.get("repo") or teacher.get("path")):
+        log.warning("The teacher is not used without unlabelled texts: see dataset.unlabelled.")
+    config["teacher"] = teacher if has_pool else None
 
 
 def _choose_schedule(optimizer: Group, scheduler: Group, trainer: Group, family: Family) -> None:

@@ -23,7 +23,8 @@ def for_language(settings: Settings, language: str) -> Settings:
     tokenizer = replace(settings.tokenizer, language=language)
     if tokenizer.subwords is None:
         tokenizer = replace(tokenizer, subwords=bool(vectors and vectors.name == "any_language"))
-    return replace(settings, tokenizer=tokenizer, vectors=vectors)
+    teacher = settings.teacher and settings.teacher.for_language(language)
+    return replace(settings, tokenizer=tokenizer, vectors=vectors, teacher=teacher)
 
 
 def _choose_vectors(vectors: VectorSettings, language: str) -> VectorSettings:

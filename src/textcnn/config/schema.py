@@ -1,6 +1,6 @@
 """The config as typed, checked values. `conf/` explains each key."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from textcnn.models.registry import family_of
@@ -38,6 +38,8 @@ class DatasetSettings(Layout):
     path: str | None = None
     validation_path: str | None = None
     test_path: str | None = None
+    unlabelled: str | None = None
+    max_unlabelled: int = 20_000
     text: str | tuple[str, ...] | None = None
     label: str | tuple[str, ...] | None = None
     label_separator: str | None = None
@@ -60,6 +62,7 @@ class DatasetSettings(Layout):
 
     def __post_init__(self) -> None:
         require(self.name != "file" or self.path, "dataset=file needs dataset.path=YOUR_FILE")
+        require(self.max_unlabelled >= 1, "dataset.max_unlabelled must be at least 1")
         require(self.label_separator != "", "dataset.label_separator is empty. `none` keeps labels whole.")
         require(self.name != "hub" or self.path, "dataset=hub needs dataset.path=NAME_OR_FOLDER")
 
@@ -128,23 +131,32 @@ class VectorSettings:
 
 @dataclass(frozen=True)
 class TeacherSettings:
-    name: str = "hub"
-    path: str | None = None
-    repo: str | None = None
+    name: Literal["frozen", "fine_tuned"] = "frozen"
+    repo: str | None = None  # With no path either, the texts' language decides.
     revision: str = "main"
+    path: str | None = None
     prefix: str = ""
     max_tokens: int = 128
-    fine_tune: bool = False
+    cache: str | None = None
     epochs: int = 2
     lr: float = 1e-4
     batch_size: int = 32
 
     def __post_init__(self) -> None:
-        require(self.path or self.repo, f"teacher={self.name} needs teacher.repo=OWNER/NAME or teacher.path=FOLDER")
         require(self.max_tokens >= 8, "teacher.max_tokens must be at least 8")
         require(self.lr > 0, "teacher.lr must be above 0")
         for key in ("epochs", "batch_size"):
             require(getattr(self, key) >= 1, f"teacher.{key} must be at least 1")
+
+    def for_language(self, language: str) -> "TeacherSettings":
+        """With the default encoder, unless one is named."""
+        if self.path or self.repo:
+            return self
+        if language == "en":
+            repo, revision = "intfloat/e5-small-v2", "ffb93f3bd4047442299a41ebb6fa998a38507c52"
+            return replace(self, repo=repo, revision=revision, prefix=self.prefix or "query: ")
+        repo = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+        return replace(self, repo=repo, revision="e8f8c211226b894fcb81acc59f3b34ba3efd5f42")
 
 
 @dataclass(frozen=True)
@@ -285,6 +297,7 @@ class Settings:
     vectors: VectorSettings | None = None
     model: NetworkSettings = field(default_factory=TextCNNSettings)
     augment: AugmentSettings = AugmentSettings()
+    teacher: TeacherSettings | None = None  # only with unlabelled texts
     protocol: ProtocolSettings = ProtocolSettings()
     optimizer: OptimizerSettings = OptimizerSettings()
     scheduler: SchedulerSettings = SchedulerSettings()

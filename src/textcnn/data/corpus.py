@@ -1,7 +1,7 @@
 """Tokenised rows, as training takes them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -35,12 +35,22 @@ class Corpus:
     text_ids: np.ndarray  # Copies of a text, and the rows made from them, share one.
     vectors: Sequence["WordVectors"] = ()  # tables to concatenate
     columns: Sequence[str] = ()  # that held the text
+    pool: Packed = field(default_factory=lambda: Packed.join([]))  # the unlabelled texts, all different
 
     def with_augmented_rows(self, split: Split) -> Split:
         """Adds the rows that were made from its own training rows, and from no others."""
         is_augmented = self.origins != np.arange(len(self.origins))
         added = np.flatnonzero(is_augmented & np.isin(self.origins, split.train))
         return replace(split, train=np.concatenate((split.train, added)))
+
+    def with_pool_rows(self, rows: np.ndarray, probabilities: np.ndarray) -> "Corpus":
+        """With these rows of the pool after the examples, under soft targets."""
+        texts, added = self.examples.texts, self.pool.take(rows)
+        joined = Packed.from_lengths(np.append(texts.ids, added.ids), np.append(texts.lengths, added.lengths))
+        targets = np.concatenate((self.task.as_matrix(self.examples.targets), probabilities), dtype=np.float32)
+        origins = np.append(self.origins, len(texts) + np.arange(len(rows)))
+        text_ids = np.append(self.text_ids, self.text_ids.max() + 1 + np.arange(len(rows)))
+        return replace(self, examples=Examples(joined, targets), origins=origins, text_ids=text_ids)
 
     def originals(self, rows: np.ndarray) -> np.ndarray:
         return rows[self.origins[rows] == rows]

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -18,6 +18,8 @@ from textcnn.runtime.limits import MAX_TEXT_CHARACTERS, check_length
 
 log = logging.getLogger(__name__)
 
+NO_LABEL = "without a label"
+
 
 @dataclass
 class Reading:
@@ -29,16 +31,19 @@ class Reading:
     lines: list[int] = field(default_factory=list)  # of each row
     skipped: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # lines, by reason
     repaired: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    unlabelled: list[tuple[str, str]] = field(default_factory=list)  # the text and group of training rows
 
     def where(self, row: int) -> str:
         return f"{self.name}, {self.unit} {self.lines[row]}"
 
-    def log(self) -> None:
+    def log(self, advice: Mapping[str, str] | None = None) -> None:
+        """`advice` adds a sentence to the notice of a reason."""
         taken = ", ".join(f"{role} in column {' + '.join(names)!r}" for role, names in self.columns.items())
         log.info("%s: %s rows (%s); %s.", self.name, f"{len(self.rows):,}", self.format, taken)
         for verb, groups in (("Skipped", self.skipped), ("Repaired", self.repaired)):
             for reason, lines in groups.items():
-                log.warning("%s %d rows %s: %ss %s.", verb, len(lines), reason, self.unit, listing(lines, 20))
+                notice = f"{verb} {len(lines)} rows {reason}: {self.unit}s {listing(lines, 20)}."
+                log.warning("%s", f"{notice} {advice[reason]}" if advice and reason in advice else notice)
 
 
 def read_table(name: str, table: Table, options: ReadOptions, part: Part, roles: dict[str, list[str]]) -> Reading:
@@ -78,7 +83,9 @@ def read_table(name: str, table: Table, options: ReadOptions, part: Part, roles:
         except UserError as error:
             raise UserError(f"On {table.unit} {line}, {error}") from error
         if not text or row_labels is None:
-            reading.skipped["without a label" if text else "without a text"].append(line)
+            reading.skipped[NO_LABEL if text else "without a text"].append(line)
+            if text and (record.split or part) == "train":
+                reading.unlabelled.append((text, others.get("group", "")))
             continue
         if not text.isascii() and SURROGATE.search(text):
             text = SURROGATE.sub("\ufffd", text)

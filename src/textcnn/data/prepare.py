@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, compress
 from typing import NamedTuple, Self
 
@@ -14,12 +14,13 @@ from textcnn.data.augmentation import augment
 from textcnn.data.copies import group_copies
 from textcnn.data.corpus import Corpus, Examples
 from textcnn.data.language import detect_language
+from textcnn.data.pool import Pool, with_pool_rows
 from textcnn.data.sources import Dataset
 from textcnn.data.splits import Split, join_groups, make_splits, number_groups
 from textcnn.data.targets import Task
 from textcnn.data.times import rank_times
 from textcnn.runtime.errors import listing
-from textcnn.runtime.text.tokenizers import build_tokenizer
+from textcnn.runtime.text.tokenizers import Tokenizer, build_tokenizer
 from textcnn.runtime.text.vocabulary import number_tokens
 from textcnn.vectors.tables import load_tables
 
@@ -35,6 +36,7 @@ class LabelledTexts:
     groups: Sequence[str] = ()  # the values of dataset.group
     times: Sequence[str] = ()  # the values of dataset.time
     columns: Sequence[str] = ()  # that held the text
+    pool: Pool = field(default_factory=Pool)
 
     @classmethod
     def from_dataset(cls, dataset: Dataset) -> Self:
@@ -49,7 +51,15 @@ class LabelledTexts:
             groups=[row.group for row in rows],
             times=[row.time for row in rows],
             columns=dataset.text_columns,
+            pool=dataset.pool,
         )
+
+
+class TokenisedPool(NamedTuple):
+    """The unlabelled texts that some split may learn from."""
+
+    texts: list[str]
+    tokens: list[list[str]]
 
 
 class Preprocessed(NamedTuple):
@@ -57,21 +67,23 @@ class Preprocessed(NamedTuple):
     text_ids: np.ndarray  # Copies of a text share one.
     splits: list[Split]
     profile: Profile
+    pool: TokenisedPool
 
 
 class Prepared(NamedTuple):
     settings: Settings  # resolved
     corpus: Corpus
     splits: list[Split]
+    pool_texts: list[str]
 
 
 def prepare(data: LabelledTexts, settings: Settings, with_test_rows: bool = True) -> Prepared:
-    tokens, text_ids, splits, profile = preprocess(data, settings, with_test_rows)
+    tokens, text_ids, splits, profile, pool = preprocess(data, settings, with_test_rows)
     settings = resolve(settings, profile)
     augmented = augment(data.texts, splits, settings)
-    all_tokens = chain(tokens, augmented.tokens)
+    all_tokens = chain(tokens, augmented.tokens, pool.tokens)
     corpus = build_corpus(settings, profile, data.task, data.targets, all_tokens, text_ids, augmented.origins)
-    return Prepared(settings, corpus, splits)
+    return Prepared(settings, corpus, splits, pool.texts)
 
 
 def preprocess(data: LabelledTexts, settings: Settings, with_test_rows: bool = True) -> Preprocessed:
@@ -85,7 +97,8 @@ def preprocess(data: LabelledTexts, settings: Settings, with_test_rows: bool = T
         log.warning("%.1f%% of the texts are longer than the model reads, and are cut.", 100 * cut_share)
     text_ids = group_copies(data.texts, tokens, language)
     splits = _split(data, text_ids, settings, with_test_rows)
-    return Preprocessed(tokens, text_ids, splits, Profile(language, list(data.columns), cut_share))
+    splits, pool = _add_pool(data, tokens, splits, tokenizer, language)
+    return Preprocessed(tokens, text_ids, splits, Profile(language, list(data.columns), cut_share), pool)
 
 
 def build_corpus(
@@ -97,11 +110,25 @@ def build_corpus(
     text_ids: np.ndarray,
     augmented_origins: np.ndarray,
 ) -> Corpus:
-    """`tokens` are those of the rows, and then of the augmented rows."""
+    """`tokens` are those of the rows, then of the augmented rows, and then of the pool."""
     words, texts = number_tokens(tokens)
     origins = np.concatenate((np.arange(len(targets)), augmented_origins))
-    examples = Examples(texts, targets[origins])
-    return Corpus(task, words, examples, origins, text_ids[origins], load_tables(settings, words), profile.columns)
+    pool = texts.take(np.arange(len(origins), len(texts)))
+    examples = Examples(texts.take(np.arange(len(origins))) if len(pool) else texts, targets[origins])
+    tables = load_tables(settings, words)
+    return Corpus(task, words, examples, origins, text_ids[origins], tables, profile.columns, pool)
+
+
+def _add_pool(
+    data: LabelledTexts, tokens: list[list[str]], splits: list[Split], tokenizer: Tokenizer, language: str
+) -> tuple[list[Split], TokenisedPool]:
+    texts = data.pool.texts
+    if not texts:
+        return splits, TokenisedPool([], [])
+    pool_tokens = list(map(tokenizer, texts))
+    text_ids = group_copies([*data.texts, *texts], tokens + pool_tokens, language)
+    splits, used = with_pool_rows(splits, text_ids, data.groups, data.pool)
+    return splits, TokenisedPool([texts[row] for row in used], [pool_tokens[row] for row in used])
 
 
 def _split(data: LabelledTexts, text_ids: np.ndarray, settings: Settings, with_test_rows: bool) -> list[Split]:

@@ -11,10 +11,11 @@ from typing import NamedTuple
 from textcnn.config.schema import DatasetSettings, Part
 from textcnn.data.corpora import read_corpus
 from textcnn.data.files.formats import open_table
-from textcnn.data.files.table import ReadOptions, errors_in
+from textcnn.data.files.table import ReadOptions, config_override, errors_in
 from textcnn.data.hub import hub_tables
-from textcnn.data.labelled import Reading, read_table
+from textcnn.data.labelled import NO_LABEL, Reading, read_table
 from textcnn.data.labels import first_rows, merge_spellings, sort_labels, split_labels
+from textcnn.data.pool import Pool, pool_file, read_pool
 from textcnn.data.rows import Row
 from textcnn.data.times import rank_times
 from textcnn.runtime.errors import listing, require
@@ -29,6 +30,7 @@ RARE_BELOW = 5
 class Dataset(NamedTuple):
     rows: list[Row]
     text_columns: tuple[str, ...]  # that a model remembers
+    pool: Pool
 
 
 def local_files(dataset: DatasetSettings) -> dict[Part, Path]:
@@ -50,8 +52,13 @@ def local_files(dataset: DatasetSettings) -> dict[Part, Path]:
 
 def read_dataset(dataset: DatasetSettings) -> Dataset:
     readings = read_tables(dataset)
+    is_own_pool = _is_own_pool(dataset)
+    if is_own_pool:
+        readings[0].skipped.pop(NO_LABEL, None)
     for reading in readings:
-        reading.log()
+        may_learn = reading.unlabelled and dataset.name == "file" and not dataset.unlabelled
+        advice = f"To learn from them too, add {config_override('unlabelled', str(dataset.path))}"
+        reading.log({NO_LABEL: advice} if may_learn else None)
     rows = name_classes(readings, dataset, published=read_corpus(dataset))
     with errors_in(readings[0].name if readings else dataset.name):
         classes = _check_classes(rows)
@@ -60,7 +67,13 @@ def read_dataset(dataset: DatasetSettings) -> Dataset:
     require(
         not unseen, f"No training row has the label {listing(unseen)}. Add training rows for it, or remove those rows."
     )
-    return Dataset(rows, tuple(_known_columns(readings, dataset).get("text", ())))
+    columns, pool = tuple(_known_columns(readings, dataset).get("text", ())), Pool()
+    if is_own_pool:
+        with errors_in(readings[0].name):
+            pool = Pool.sample(readings[0].unlabelled, dataset.max_unlabelled)
+    elif path := pool_file(dataset):
+        pool = read_pool(path, dataset, columns)
+    return Dataset(rows, columns, pool)
 
 
 def read_tables(dataset: DatasetSettings) -> list[Reading]:
@@ -98,6 +111,12 @@ def name_classes(readings: list[Reading], dataset: DatasetSettings, published: S
     rows = [row for reading in readings for row in reading.rows]
     rows = split_labels(rows, dataset.label_separator, partial(_where, readings)) + list(published)
     return merge_spellings(rows) if dataset.merge_labels else rows
+
+
+def _is_own_pool(dataset: DatasetSettings) -> bool:
+    """Whether the unlabelled texts are the training file's rows without a label."""
+    pool, train = pool_file(dataset), local_files(dataset).get("train")
+    return bool(pool and train and pool.samefile(train))
 
 
 def _where(readings: list[Reading], row: int) -> str:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from textcnn.config.schema import ProtocolSettings
 from textcnn.runtime.errors import require
 
 log = logging.getLogger(__name__)
+
+FEW_VALIDATION_ROWS = 100  # Fewer are too few to calibrate on.
+INNER_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Split:
     test: np.ndarray
     repeat: int = 0  # of the same rows, with another seed
     may_refit: bool = True  # Validation rows that came as such are never trained on.
+    pool: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # among the unlabelled texts
+    inner_folds: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # of the first training rows
 
     @property
     def can_refit(self) -> bool:
@@ -32,6 +37,15 @@ class Split:
         if not self.can_refit:
             return self
         return replace(self, train=np.concatenate((self.train, self.validation)), validation=self.validation[:0])
+
+    def inner_splits(self) -> list["Split"]:
+        """Where the validation rows are few: further splits of the same rows, which hold each out in turn."""
+        splits = []
+        for fold in np.unique(self.inner_folds) if self.can_refit else ():
+            validation = self.train[np.flatnonzero(self.inner_folds == fold)]
+            train = np.setdiff1d(self.for_refit().train, validation)
+            splits.append(Split(self.name, train, validation, self.test))
+        return splits
 
 
 def number_groups(keys: Iterable[Hashable]) -> np.ndarray:
@@ -68,6 +82,8 @@ def make_splits(
             splits.append(_without_test_rows(labels, groups, protocol))
     if protocol.train_rows:
         splits = _with_fewer_rows(splits, labels, protocol.train_rows, protocol.seed)
+    if times is None:  # A fold of the earlier rows would be predicted from later ones.
+        splits = [_with_inner_folds(split, splitter) for split in splits]
 
     tested = [split for split in splits if len(split.test)]
     for repeat in range(1, protocol.repeats):
@@ -114,6 +130,15 @@ def _without_test_rows(labels: np.ndarray, groups: np.ndarray, protocol: Protoco
     rows = np.arange(len(labels))
     train, validation = splitter.hold_out(rows, protocol.validation)
     return Split("final", train, validation, rows[:0])
+
+
+def _with_inner_folds(split: Split, splitter: "_Splitter") -> Split:
+    if not split.can_refit or len(split.validation) >= FEW_VALIDATION_ROWS:
+        return split
+    groups = np.concatenate(splitter.by_class(split.train))
+    fold_of_group = np.zeros(splitter.groups.max() + 1, np.int64)
+    fold_of_group[groups] = np.arange(len(groups)) % INNER_FOLDS
+    return replace(split, inner_folds=fold_of_group[splitter.groups[split.train]])
 
 
 def _with_fewer_rows(splits: list[Split], labels: np.ndarray, rows: int, seed: int) -> list[Split]:

@@ -36,6 +36,10 @@ class Task:
         matrix[rows, flat] = True
         return matrix
 
+    def decode(self, targets: np.ndarray) -> Labels:
+        classes = np.array(self.classes, object)
+        return [classes[row if self.multilabel else [row]].tolist() for row in targets]
+
     def as_matrix(self, targets: np.ndarray) -> np.ndarray:
         """[rows, classes] in float32, which is what the losses take."""
         if targets.ndim == 1:

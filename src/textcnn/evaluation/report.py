@@ -24,7 +24,12 @@ MAX_MATRIX_CLASSES = 100
 MISTAKES_SHOWN, SUCCESSES_SHOWN = 20, 8
 CONTEXT_CHARACTERS = 150  # On each side of a highlighted phrase.
 THRESHOLDS = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
-BASELINES = {"tfidf": "TF-IDF + linear SVM", "majority": "Majority class"}
+BASELINES = {
+    "teacher": "Teacher",
+    "labels_alone": "Labels alone",
+    "tfidf": "TF-IDF + linear SVM",
+    "majority": "Majority class",
+}
 
 Pieces = list[tuple[str, bool]]  # A text in pieces, each with whether to highlight it.
 
@@ -48,7 +53,8 @@ class Report:
     def methods(self) -> dict[str, dict[str, Any]]:
         """The scores of the model and of its baselines."""
         scored = self.metrics["baselines"]
-        return {"This model": self.metrics} | {name: scored[key] for key, name in BASELINES.items() if key in scored}
+        ours = "This model (student)" if "teacher" in scored else "This model"
+        return {ours: self.metrics} | {name: scored[key] for key, name in BASELINES.items() if key in scored}
 
     @property
     def per_class(self) -> list[ClassScores]:
@@ -78,6 +84,11 @@ class Report:
             log.info(
                 "%(count)d replications: mean %(mean).4f, standard deviation %(std).4f, from %(min).4f to %(max).4f.",
                 self.metrics["replications"],
+            )
+        alone = self.metrics["baselines"].get("labels_alone")
+        if alone and all(self.metrics[key] < alone[key] for key in self.score_names):
+            log.warning(
+                "The labels alone scored higher. Are the unlabelled texts of the same kind as the labelled ones?"
             )
         if self._is_at_chance():
             log.warning(

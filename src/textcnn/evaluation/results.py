@@ -11,14 +11,16 @@ from textcnn.config.schema import Settings
 from textcnn.evaluation.fits import Fits
 
 _SPLITTING = ("dataset.", "protocol.")
-_NOT_SPLITTING = ("dataset.files", "protocol.repeats", "protocol.final_fit", "protocol.seed")
+_POOL = ("dataset.unlabelled", "dataset.max_unlabelled")  # They change what is learnt, and no split.
+_NOT_SPLITTING = (*_POOL, "dataset.files", "protocol.repeats", "protocol.final_fit", "protocol.seed")
 _NOT_SETTINGS = (
     *_SPLITTING,
     *("seed", "output", "tracking.", "logger.", "tune.", "tfidf_baseline", "trainer.checkpoint_seconds"),
+    "teacher.cache",
     "tokenizer.language",  # It follows from the data.
 )
 # These are keys only where they are null.
-_OPTIONAL_GROUPS = ("vectors", "vectors.second", "vectors.for_chinese", "vectors.for_others")
+_OPTIONAL_GROUPS = ("vectors", "vectors.second", "vectors.for_chinese", "vectors.for_others", "teacher")
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ def read_result(
     settings = {
         key: value for key, value in values.items() if not key.startswith(_NOT_SETTINGS) and key not in _OPTIONAL_GROUPS
     }
+    if values["dataset.unlabelled"] != "null":
+        settings |= {key: values[key] for key in _POOL}
     splitting = {
         key: value for key, value in values.items() if key.startswith(_SPLITTING) and key not in _NOT_SPLITTING
     }

@@ -53,6 +53,10 @@ class TextDataModule(pl.LightningDataModule):
         require(not isinstance(overrides, str), "overrides must be a list of strings.")
         arguments = [*overrides] if path is None else [os.fspath(path), *overrides]
         self._settings = compose_settings(to_overrides(arguments, multirun=False), config_dir)
+        require(
+            not self._settings.teacher,
+            "dataset.unlabelled takes several fits, and your Trainer runs one. Use `textcnn train` or TextClassifier.",
+        )
         self.fold = fold
         others = [override for override in overrides if key_of(override).removeprefix("trainer.") not in _USED]
         if unused := unused_keys(others, _UNUSED):

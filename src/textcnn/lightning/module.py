@@ -44,7 +44,7 @@ class TextModule(ClassifierModule):
     @classmethod
     def for_data(cls, data: TextDataModule) -> Self:
         """An untrained module, with the vocabulary and the classes of the data's training rows."""
-        settings, corpus, _ = data.prepared
+        settings, corpus, *_ = data.prepared
         spec, network = initialise(corpus, data.split.train, settings)
         module = cls(network, spec.with_linear_path(corpus, data.split.train))
         module._validation = data.validation_examples(spec)

@@ -21,7 +21,7 @@ from textcnn.data.download import sha256
 from textcnn.files import whole_folder
 
 # Other groups name no files, or files that a run writes.
-_GROUPS_WITH_INPUTS = ("dataset", "vectors", "tokenizer", "augment", "model", "optimizer", "scheduler")
+_GROUPS_WITH_INPUTS = ("dataset", "vectors", "tokenizer", "augment", "teacher", "model", "optimizer", "scheduler")
 _SITE_PACKAGES = [*site.getsitepackages(), site.getusersitepackages()]
 # Their code is hashed apart, or their versions are recorded.
 _LIBRARIES = {"textcnn", "torch", "pytorch_lightning", *sys.stdlib_module_names}
@@ -78,7 +78,7 @@ def input_files(settings: Settings) -> dict[str, Path]:
         for key, text in _texts(group, config.get(group)):
             path = Path(os.path.expanduser(text))  # noqa: PTH111  Path's own method raises on "~unknown".
             # A word such as `data` may be a folder's name by chance, so a folder counts only under a path's key.
-            if os.path.isfile(path) or (key.endswith("path") and os.path.isdir(path)):  # noqa: PTH112, PTH113
+            if os.path.isfile(path) or (key.endswith(("path", "unlabelled")) and os.path.isdir(path)):  # noqa: PTH112, PTH113
                 found[key] = path
     return found
 

@@ -85,7 +85,7 @@ def work_folder(output: str | None, identity: str) -> Iterator[Path]:
         yield work
     except BaseException as error:
         is_mistake = isinstance(error, UserError) and not stopping.is_asked()
-        has_checkpoints = any(work.glob("checkpoints/f*")) or (work / "search").exists()
+        has_checkpoints = any(work.glob("checkpoints/f*")) or (work / "search").exists() or (work / "shards").exists()
         can_resume = (has_checkpoints and not is_mistake) or (work / "train").exists()
         traceback.clear_frames(error.__traceback__)  # The frames keep files mapped, which Windows cannot delete.
         raise

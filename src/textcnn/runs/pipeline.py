@@ -11,7 +11,7 @@ from textcnn.runs import provenance
 from textcnn.runs.imports import import_quickly
 from textcnn.runs.output import check_output, publish, work_folder
 from textcnn.runs.tracking import Run, new_run
-from textcnn.stages import augment, download, evaluate, preprocess
+from textcnn.stages import augment, download, encode, evaluate, preprocess
 from textcnn.training.cluster import launched_rank
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ def run_pipeline(settings: Settings, name: str, command: str, varied: Sequence[s
 
 
 def _prepare_data(settings: Settings, work: Path) -> None:
-    for stage in (download, preprocess, augment):
+    for stage in (download, preprocess, augment, encode):
         stage.run(settings, work)
 
 

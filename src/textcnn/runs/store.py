@@ -27,6 +27,8 @@ _TYPES = {
     "train": _INDICES,
     "validation": _INDICES,
     "test": _INDICES,
+    "pool": _INDICES,
+    "inner_folds": _INDICES,
 }
 
 
@@ -43,6 +45,10 @@ def read_columns(folder: Path) -> pa.Table:
 def stream(column: pa.ChunkedArray) -> Iterator[Any]:
     for chunk in column.chunks:
         yield from chunk.to_pylist()
+
+
+def read_texts(folder: Path) -> list[str]:
+    return read_columns(folder)["text"].to_pylist()
 
 
 def read_labels(rows: pa.Table) -> Labels:
@@ -63,6 +69,6 @@ def read_splits(folder: Path) -> list[Split]:
     splits = []
     for index in range(len(table)):
         name, repeat, may_refit = (table[key][index].as_py() for key in ("name", "repeat", "may_refit"))
-        train, validation, test = (np.array(table[part][index].values) for part in ("train", "validation", "test"))
-        splits.append(Split(name, train, validation, test, repeat, may_refit))
+        rows = {key: np.array(table[key][index].values) for key in table.column_names if _TYPES[key] == _INDICES}
+        splits.append(Split(name, **rows, repeat=repeat, may_refit=may_refit))
     return splits

@@ -21,7 +21,7 @@ from textcnn.runtime.errors import UserError, require
 
 log = logging.getLogger("textcnn.stages")
 
-FINGERPRINTED = {"download", "preprocess", "augment", "train"}
+FINGERPRINTED = {"download", "preprocess", "augment", "encode", "train"}
 WORK = Path("outputs/dvc")
 SCORES = Path("scores.json")  # Kept in git, so that `dvc metrics diff` needs no cache.
 

@@ -3,12 +3,14 @@
 from itertools import chain
 from pathlib import Path
 
-from textcnn.config.schema import DatasetSettings, PinnedFile, Settings, VectorSettings
+from textcnn.config.schema import DatasetSettings, PinnedFile, Settings, TeacherSettings, VectorSettings
 from textcnn.data.download import fetch, sha256
 from textcnn.data.hub import hub_checksums
+from textcnn.data.pool import pool_file
 from textcnn.data.sources import local_files
 from textcnn.data.tensor_subset import source_sha256
 from textcnn.files import whole_folder, write_json
+from textcnn.teacher.files import teacher_files
 from textcnn.vectors.tables import vector_files
 
 
@@ -18,6 +20,7 @@ def run(settings: Settings, work: Path) -> None:
         "dataset": _dataset_checksums(settings.dataset),
         "thesauri": _fetch_all(settings.augment.thesauri),
         "vectors": _vector_checksums(settings.vectors) if settings.vectors else {},
+        "teacher": _teacher_checksums(settings.teacher) if settings.teacher else {},
     }
     with whole_folder(work / "download") as folder:
         for name, files in checksums.items():
@@ -25,10 +28,17 @@ def run(settings: Settings, work: Path) -> None:
 
 
 def _dataset_checksums(dataset: DatasetSettings) -> dict[str, str]:
+    pool = {"unlabelled": sha256(path)} if (path := pool_file(dataset)) else {}
     if dataset.name == "hub":
-        return hub_checksums(dataset)
+        return hub_checksums(dataset) | pool
     local = {part: sha256(path) for part, path in local_files(dataset).items()}
-    return local | _fetch_all(dataset.files)
+    return local | _fetch_all(dataset.files) | pool
+
+
+def _teacher_checksums(teacher: TeacherSettings) -> dict[str, str]:
+    if not (teacher.path or teacher.repo):  # The language is not known yet, so the encode stage downloads it.
+        return {}
+    return {path.name: sha256(path) for path in teacher_files(teacher).paths}
 
 
 def _vector_checksums(vectors: VectorSettings) -> dict[str, str]:

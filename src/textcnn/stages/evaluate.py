@@ -1,4 +1,4 @@
-"""Stage 5: score the saved models from raw text, as users will run them, and write the run's folder."""
+"""Stage 6: score the saved models from raw text, as users will run them, and write the run's folder."""
 
 import logging
 import shutil
@@ -7,7 +7,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import yaml
 
@@ -55,7 +54,7 @@ def run(settings: Settings, work: Path, name: str, with_timings: bool = True) ->
     metrics |= _mean_scores(list(validation.values()))
     metrics |= _training_summary(list(fits.values()))
     metrics["cut_share"] = profile.cut_share
-    metrics["baselines"] = _score_baselines(settings, rows, folds, predictions)
+    metrics["baselines"] = _score_baselines(settings, work, rows, folds, predictions)
     if with_timings:
         timings = read_json(work / "timings.json")
         metrics["train_seconds"] = fmean(timings[fit] for fit in fits)
@@ -107,6 +106,8 @@ def _predict(model: Predictor, rows: pa.Table, split: Split) -> Predictions:
 
 def _validation_scores(fit: dict[str, Any]) -> dict[str, float]:
     """Of the epoch that was kept. The saved model cannot give them, since a refit trains on the validation rows."""
+    if fit["rows"].get("unlabelled_validation"):  # Its curves show how far it agrees with the teacher.
+        return {}
     epoch = fit["history"][fit["best_epoch"] - 1]
     return {key: epoch[key] for key in ("validation_accuracy", "validation_loss") if epoch[key] is not None}
 
@@ -116,18 +117,20 @@ def _mean_scores(fits: list[dict[str, float]]) -> dict[str, float]:
 
 
 def _score_baselines(
-    settings: Settings, rows: pa.Table, splits: list[Split], predictions: dict[str, Predictions]
+    settings: Settings, work: Path, rows: pa.Table, splits: list[Split], predictions: dict[str, Predictions]
 ) -> dict[str, Any]:
     labels = read_labels(rows)
     answers = {"majority": [baselines.majority([labels[n] for n in split.train], len(split.test)) for split in splits]}
+    if settings.teacher:
+        by_split = [read_json(work / "train" / split.name / "answers.json") for split in splits]
+        answers |= {name: [fit[name] for fit in by_split] for name in by_split[0]}
     if settings.tfidf_baseline:
         task = Task.of(labels)
-        classes = np.array(task.classes, object)
         counts = baselines.count_ngrams(stream(rows["text"]))
         targets = task.encode(labels)
         linear = [baselines.tfidf(counts, task, targets, split, settings.trainer) for split in splits]
         if len(fitted := [fit for fit in linear if fit is not None]) == len(splits):
-            answers["tfidf"] = [[classes[row if task.multilabel else [row]].tolist() for row in fit] for fit in fitted]
+            answers["tfidf"] = list(map(task.decode, fitted))
         else:
             log.warning("The TF-IDF baseline is left out: it does not suit this many classes and rows.")
     return {
@@ -141,7 +144,7 @@ def _training_summary(fits: list[dict[str, Any]]) -> dict[str, Any]:
         return values[0] if len(values) == 1 else fmean(values)
 
     return {
-        "rows": {part: mean([fit["rows"][part] for fit in fits]) for part in ("train", "validation", "test")},
+        "rows": {part: mean([fit["rows"][part] for fit in fits]) for part in fits[0]["rows"]},
         "augmented_rows": mean([fit["augmented_rows"] for fit in fits]),
         "fits": len(fits),
         "epochs": mean([len(fit["history"]) for fit in fits]),

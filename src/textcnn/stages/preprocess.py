@@ -18,8 +18,10 @@ def run(settings: Settings, work: Path) -> None:
     del dataset
     if settings.protocol.name == "cv" and (data.parts != "train").any():  # The files are pooled, and counted through.
         places = list(range(len(places)))
-    tokens, text_ids, splits, profile = preprocess(data, settings)
+    tokens, text_ids, splits, profile, pool = preprocess(data, settings)
     with whole_folder(work / "preprocess") as folder:
         write_columns(folder / "rows", row=places, text=data.texts, labels=labels, tokens=tokens, text_id=text_ids)
+        if pool.texts:
+            write_columns(folder / "pool", text=pool.texts, tokens=pool.tokens)
         write_splits(folder / "splits", splits)
         write_json(folder / "profile.json", asdict(profile))

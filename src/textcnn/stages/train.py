@@ -1,4 +1,4 @@
-"""Stage 4: fit a model for each split. An interrupted stage goes on where it stopped."""
+"""Stage 5: fit a model for each split. An interrupted stage goes on where it stopped."""
 
 import logging
 import shutil
@@ -7,19 +7,24 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
+
 from textcnn import console
 from textcnn.config.resolve import resolve
 from textcnn.config.schema import Settings
 from textcnn.data.corpus import Corpus
 from textcnn.data.prepare import build_corpus
 from textcnn.data.splits import Split
-from textcnn.data.targets import Task
+from textcnn.data.targets import Labels, Task
 from textcnn.files import read_json, whole_file, whole_folder, write_json
 from textcnn.runs.identity import identity, keep_only_if_same
-from textcnn.runs.store import read_columns, read_labels, read_profile, read_splits, stream
+from textcnn.runs.store import read_columns, read_labels, read_profile, read_splits, read_texts, stream
 from textcnn.runs.tracking import Run
 from textcnn.runtime.errors import require
 from textcnn.runtime.folder import write_model
+from textcnn.runtime.predictor import Predictor
+from textcnn.teacher.ensemble import Texts
+from textcnn.teacher.student import Taught, learn_from_teacher
 from textcnn.training import distributed
 from textcnn.training.hardware import choose_accelerator, log_device
 from textcnn.training.learn import learn
@@ -58,6 +63,7 @@ def _fit_splits(settings: Settings, work: Path, tracked: Run) -> None:
         "The machines differ in their config, their data or their version of textcnn. Give them all the same.",
     )
     corpus = read_corpus(settings, work)
+    texts = _read_texts(work) if settings.teacher else None
     for split in read_splits(work / "preprocess/splits"):
         folder = work / "checkpoints" / split.name
         if distributed.from_first_process(folder.exists()):
@@ -68,16 +74,40 @@ def _fit_splits(settings: Settings, work: Path, tracked: Run) -> None:
         checkpoint = folder.with_suffix(".ckpt")
         with (tracked if is_writer else Run()).of_fit(split.name) as fit_run:
             reseeded = replace(settings, seed=(settings.seed + split.repeat * REPEAT_STRIDE) % 2**63)
-            model, summary = learn(corpus, split, reseeded, fit_run.log_epoch, checkpoint)
+            answers = None
+            if texts:
+                taught = learn_from_teacher(corpus, texts, split, reseeded, fit_run.log_epoch, checkpoint)
+                model, summary, answers = taught.student, taught.summary, _test_answers(taught, texts, split)
+            else:
+                model, summary = learn(corpus, split, reseeded, fit_run.log_epoch, checkpoint)
             if is_writer:
                 summary.rows.update(train=len(split.train), test=len(split.test))
-                record = asdict(summary) | {"augmented_rows": copies}
+                record = asdict(replace(summary, held_out=None)) | {"augmented_rows": copies}
+                del record["held_out"]
                 _record_timing(work / "timings.json", split.name, record.pop("train_seconds"))
                 with whole_folder(folder) as fresh:
                     write_model(model, fresh / "model")
                     write_json(fresh / "fit.json", record)
+                    if answers:
+                        write_json(fresh / "answers.json", answers, indent=None)
                 for path in folder.parent.glob(f"{split.name}.*ckpt"):
                     path.unlink()
+
+
+def _read_texts(work: Path) -> Texts:
+    texts = read_texts(work / "preprocess/rows") + read_texts(work / "preprocess/pool")
+    return Texts(texts, np.load(work / "encode/vectors.npy"))
+
+
+def _test_answers(taught: Taught, texts: Texts, split: Split) -> dict[str, Labels]:
+    """Of the two models that are not saved, for the report to set beside the student's."""
+    alone = Predictor(taught.labels_alone)
+    task = Task(taught.student.classes, alone.multilabel)
+    labels = alone.predict([texts.texts[row] for row in split.test])
+    return {
+        "labels_alone": (labels if task.multilabel else labels[:, None]).tolist(),
+        "teacher": task.decode(taught.teacher_answers),
+    }
 
 
 def _record_timing(path: Path, fit: str, seconds: float) -> None:
@@ -93,6 +123,8 @@ def read_corpus(settings: Settings, work: Path) -> Corpus:
     labels = read_labels(rows)
     task = Task.of(labels)
     tokens = chain(stream(rows["tokens"]), stream(augmented["tokens"]))
+    if settings.teacher:
+        tokens = chain(tokens, stream(read_columns(work / "preprocess/pool")["tokens"]))
     text_ids, origins = rows["text_id"].to_numpy(), augmented["origin"].to_numpy()
     return build_corpus(settings, read_profile(work), task, task.encode(labels), tokens, text_ids, origins)
 

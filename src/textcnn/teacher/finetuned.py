@@ -1,4 +1,4 @@
-"""The fine-tuned teacher: the encoder is trained together with a linear head."""
+"""An encoder that is trained together with a linear head."""
 
 from collections.abc import Iterator, Sequence
 from math import ceil
@@ -19,18 +19,18 @@ SORTED_BATCHES = 20  # Rows are sorted by length within this many batches.
 SCORED_TEXTS = 1024  # between updates of the progress bar
 
 
-class FineTunedTeacher:
+class FineTunedClassifier:
     def __init__(self, settings: TeacherSettings, task: Task, device: torch.device) -> None:
         self.settings, self.task, self.device = settings, task, device
         self.encoder = SentenceEncoder(settings, device)
         # Words that the few labelled texts lack would fall out of step with those that they have.
         self.encoder.model.get_input_embeddings().requires_grad_(False)  # type: ignore[operator]
-        width = self.encoder.encode(["a"]).shape[1]
+        width = self.encoder.encode(["a"]).shape[-1]
         self.head = torch.nn.utils.skip_init(torch.nn.Linear, width, len(task.classes), device=device)
         for weights in self.head.parameters():
             torch.nn.init.zeros_(weights)
 
-    def fit(self, texts: Sequence[str], targets: np.ndarray, seed: int) -> "FineTunedTeacher":
+    def fit(self, texts: Sequence[str], targets: np.ndarray, seed: int) -> None:
         """AdamW, with a rate that rises and then falls to 0."""
         settings = self.settings
         ids = self.encoder.tokenise(texts)
@@ -47,7 +47,7 @@ class FineTunedTeacher:
         self.encoder.train()
         with seeded(seed, self.device), progress_bar("fine-tuning the teacher", len(batches), "step") as bar:
             for rows in batches:
-                logits = self.head(self.encoder([ids[row] for row in rows]))
+                logits = self.head(self.encoder([ids[row] for row in rows])[:, -1])
                 (loss(logits, truth[rows], reduction="sum") / len(rows)).backward()
                 torch.nn.utils.clip_grad_norm_(tuned, 1.0)
                 optimizer.step()
@@ -55,15 +55,14 @@ class FineTunedTeacher:
                 schedule.step()
                 bar.update()
         self.encoder.eval()
-        return self
 
     @torch.inference_mode()
     def logits(self, texts: Sequence[str]) -> np.ndarray:
         """[texts, classes]"""
-        parts = []
+        parts = [np.empty((0, len(self.task.classes)), np.float32)]
         with progress_bar("running the teacher", len(texts), "text") as bar:
             for start in range(0, len(texts), SCORED_TEXTS):
-                vectors = self.encoder.encode(texts[start : start + SCORED_TEXTS])
+                vectors = self.encoder.encode(texts[start : start + SCORED_TEXTS])[:, -1]
                 parts.append(self.head(torch.from_numpy(vectors).to(self.device)).cpu().numpy())
                 bar.update(len(vectors))
         return np.concatenate(parts)

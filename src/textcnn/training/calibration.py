@@ -1,11 +1,14 @@
-"""What is chosen on the validation rows once the weights are fixed: the paths' scales, and thresholds."""
+"""What is chosen on held-out rows once the weights are fixed: the paths' scales, and thresholds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import optimize, special
 
 from textcnn.data.corpus import Examples
+from textcnn.data.splits import Split
 from textcnn.data.targets import Task
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.ngrams import NGramScorer
@@ -36,32 +39,72 @@ class Calibration:
         return replace(model, output=output.centred(), ngrams=ngrams)
 
 
+@dataclass(frozen=True)
+class HeldOut:
+    """Each path's logits for rows that it was not trained on."""
+
+    network: np.ndarray  # [rows, classes]
+    linear: np.ndarray
+    truth: np.ndarray  # may be soft
+    is_usable: np.ndarray  # [rows]
+    folds: Sequence[Split] = ()  # whose validation rows these are
+
+    @classmethod
+    def of(cls, model: SavedModel, linear_path: LinearPath | None, validation: Examples) -> Self:
+        truth = Task(model.classes, model.multilabel).as_matrix(validation.targets).astype(np.float64)
+        network, linear = np.zeros_like(truth), np.zeros_like(truth)
+        # A text with no known token gets the training shares, whatever is chosen here.
+        is_usable = Vocabulary(model.words).knows(validation.texts)
+        if len(known := np.flatnonzero(is_usable)):
+            network[known], linear[known] = _logits_by_path(model, linear_path, validation.take(known))
+        if model.priors and not model.multilabel:  # A class's only row says nothing of a model that is trained on it.
+            is_usable = is_usable & (truth @ model.priors > 0)
+        return cls(network, linear, truth, is_usable)
+
+    @classmethod
+    def join(cls, parts: Sequence["HeldOut"], folds: Sequence[Split]) -> Self:
+        arrays = zip(*((part.network, part.linear, part.truth, part.is_usable) for part in parts), strict=True)
+        network, linear, truth, is_usable = map(np.concatenate, arrays)
+        return cls(network, linear, truth, is_usable, folds)
+
+    def calibrate(self, multilabel: bool) -> Calibration:
+        """Temperature scaling, or Platt's for multi-label, together with the linear path's share."""
+        network, linear, truth = (array[self.is_usable] for array in (self.network, self.linear, self.truth))
+        if not len(truth):
+            return Calibration()
+        targets = smoothed(truth, multilabel)
+
+        def logits(values: np.ndarray) -> np.ndarray:
+            log_scale, log_share, shift = values
+            return np.exp(log_scale) * (network + np.exp(log_share) * linear) + shift * multilabel
+
+        def loss(values: np.ndarray) -> float:
+            prior = values[1] ** 2 / 2  # With few rows, the paths keep about equal shares.
+            return (cross_entropy(logits(values), targets, multilabel) + prior) / len(truth)
+
+        best = optimize.minimize(loss, (0, 0, 0), bounds=[(-3, 3), (-3, 3), (-10, 10)]).x
+        thresholds = choose_thresholds(special.expit(logits(best)), truth).tolist() if multilabel else None
+        return Calibration(float(np.exp(best[0])), float(np.exp(best[1])), float(best[2]), thresholds)
+
+    def logits(self, calibration: Calibration) -> np.ndarray:
+        return calibration.scale * (self.network + calibration.linear_share * self.linear) + calibration.shift
+
+
 def calibrate(model: SavedModel, linear_path: LinearPath | None, validation: Examples) -> Calibration:
-    """Temperature scaling, or Platt's for multi-label, together with the linear path's share."""
-    # A text with no known token gets the training shares, whatever is chosen here.
-    validation = validation.take(np.flatnonzero(Vocabulary(model.words).knows(validation.texts)))
-    if not len(validation):
-        return Calibration()
-    network, linear = _logits_by_path(model, linear_path, validation)
-    rows, classes = network.shape
-    truth = Task(model.classes, model.multilabel).as_matrix(validation.targets).astype(np.float64)
-    # As in Platt's method, targets stop short of 0 and 1: a few rows, all of them right, prove no certainty.
+    return HeldOut.of(model, linear_path, validation).calibrate(model.multilabel)
+
+
+def smoothed(truth: np.ndarray, multilabel: bool) -> np.ndarray:
+    """As in Platt's method, targets stop short of 0 and 1: a few rows, all of them right, prove no certainty."""
+    rows, classes = truth.shape
     smoothing = 1 / (rows + 2)
-    targets = (1 - smoothing) * truth + smoothing / classes * (1 - truth if model.multilabel else 1)
+    return (1 - smoothing) * truth + smoothing / classes * (1 - truth if multilabel else 1)
 
-    def logits(values: np.ndarray) -> np.ndarray:
-        log_scale, log_share, shift = values
-        return np.exp(log_scale) * (network + np.exp(log_share) * linear) + shift * model.multilabel
 
-    def loss(values: np.ndarray) -> float:
-        scores = logits(values)
-        normalisers = np.logaddexp(0, scores) if model.multilabel else special.logsumexp(scores, 1)
-        prior = values[1] ** 2 / 2  # With few rows, the paths keep about equal shares.
-        return (normalisers.sum() - (targets * scores).sum() + prior) / rows
-
-    best = optimize.minimize(loss, (0, 0, 0), bounds=[(-3, 3), (-3, 3), (-10, 10)]).x
-    thresholds = choose_thresholds(special.expit(logits(best)), truth > 0.5).tolist() if model.multilabel else None
-    return Calibration(float(np.exp(best[0])), float(np.exp(best[1])), float(best[2]), thresholds)
+def cross_entropy(logits: np.ndarray, targets: np.ndarray, multilabel: bool) -> float:
+    """Summed over the rows."""
+    normalisers = np.logaddexp(0, logits) if multilabel else special.logsumexp(logits, 1)
+    return normalisers.sum() - (targets * logits).sum()
 
 
 def _logits_by_path(
@@ -78,7 +121,7 @@ def _logits_by_path(
 
 
 def choose_thresholds(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """For each label, the threshold with the best F1."""
+    """For each label, the threshold with the best F1. Where `truth` holds probabilities, the best expected F1."""
     thresholds = np.full(truth.shape[1], _best_threshold(scores.ravel(), truth.ravel()))
     for label in np.flatnonzero(truth.sum(0) >= OWN_THRESHOLD_FROM):
         thresholds[label] = _best_threshold(scores[:, label], truth[:, label])

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +11,9 @@ from typing import NamedTuple
 from textcnn.config.schema import Settings
 from textcnn.data.corpus import Corpus, Examples
 from textcnn.data.splits import Split
+from textcnn.runtime.errors import UserError
 from textcnn.runtime.model import SavedModel
-from textcnn.training.calibration import calibrate
+from textcnn.training.calibration import HeldOut
 from textcnn.training.fit import fit
 from textcnn.training.module import ClassifierModule
 from textcnn.training.ngrams import LinearPath
@@ -39,10 +41,11 @@ def learn(
 
     A fit resumes from the file at `checkpoint`. The caller sees to it that a file there is of this same fit.
     """
+    folds = [split, *split.inner_splits()] if settings.trainer.refit else [split]
     split = corpus.with_augmented_rows(split)
     result = _fit(corpus, split, settings, on_epoch, checkpoint)
-    calibration = calibrate(result.model, result.linear_path, result.validation)
-    summary = result.summary
+    held_out, summary = _held_out(corpus, folds, settings, result)
+    calibration = held_out.calibrate(corpus.task.multilabel)
     if settings.trainer.refit and split.can_refit:
         log.info("  again, with the validation rows among the training rows")
         settings = replace(settings, trainer=replace(settings.trainer, max_epochs=summary.best_epoch))
@@ -50,6 +53,24 @@ def learn(
         result = _fit(corpus, split.for_refit(), settings, None, checkpoint and checkpoint.with_suffix(".refit.ckpt"))
         summary = replace(summary, train_seconds=summary.train_seconds + result.summary.train_seconds, refit=True)
     return calibration.apply(result.model, result.linear_path), summary
+
+
+def _held_out(corpus: Corpus, folds: list[Split], settings: Settings, first: _Fit) -> tuple[HeldOut, FitSummary]:
+    """The logits of each fold's validation rows, and the summary of `first`, the first fold's fit, with them."""
+    parts, started = [HeldOut.of(first.model, first.linear_path, first.validation)], time.perf_counter()
+    if len(folds) > 1:
+        log.info("  %d more fits, to calibrate on every row out of fold", len(folds) - 1)
+    # These models are not kept, so they need no compression and no record.
+    plain = replace(settings, embedding=replace(settings.embedding, quantised=False), callbacks={}, logger={})
+    fitted = folds[:1]
+    for fold in folds[1:]:
+        with suppress(UserError):  # The first fit has passed, so this fold has too few words to learn from.
+            result = _fit(corpus, corpus.with_augmented_rows(fold), plain, None, None)
+            parts.append(HeldOut.of(result.model, result.linear_path, result.validation))
+            fitted.append(fold)
+    held_out = HeldOut.join(parts, fitted)
+    seconds = first.summary.train_seconds + time.perf_counter() - started
+    return held_out, replace(first.summary, train_seconds=seconds, held_out=held_out)
 
 
 def _fit(

@@ -1,6 +1,10 @@
 """The record of a fit."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from textcnn.training.calibration import HeldOut
 
 
 @dataclass(frozen=True)
@@ -33,3 +37,4 @@ class FitSummary:
     world_size: int
     precision: str
     refit: bool = False
+    held_out: "HeldOut | None" = None  # what the model was calibrated on

@@ -1,4 +1,4 @@
-"""`python pipelines/baselines/ceiling.py OVERRIDE...`: a fine-tuned transformer, on the split of `textcnn train`.
+"""`python pipelines/baselines/transformer.py OVERRIDE...`: a fine-tuned transformer, on the split of `textcnn train`.
 
 Nothing is tuned. Like the recipe's last fit, it trains on the validation rows too.
 """
@@ -8,7 +8,6 @@ import tempfile
 from pathlib import Path
 
 import peers
-import torch
 
 from textcnn import console
 from textcnn.config.compose import compose_settings
@@ -19,18 +18,10 @@ from textcnn.evaluation.fits import describe_accuracy
 from textcnn.files import whole_folder, write_json
 from textcnn.runs.store import read_columns, read_splits
 from textcnn.stages import preprocess
-from textcnn.teacher.finetuned import FineTunedTeacher
-from textcnn.training.hardware import choose_accelerator
+from textcnn.teacher.encoding import choose_device
+from textcnn.teacher.finetuned import FineTunedClassifier
 
-E5_SMALL = TeacherSettings(
-    repo="intfloat/e5-small-v2",
-    revision="ffb93f3bd4047442299a41ebb6fa998a38507c52",
-    prefix="query: ",
-    max_tokens=128,
-    epochs=2,
-    lr=1e-4,
-    batch_size=32,
-)
+E5_SMALL = TeacherSettings(max_tokens=128, epochs=2, lr=1e-4, batch_size=32).for_language("en")
 
 
 def main(*overrides: str) -> None:
@@ -40,7 +31,7 @@ def main(*overrides: str) -> None:
         preprocess.run(settings, work)
         (texts, labels), [split] = peers.read_rows(work), read_splits(work / "preprocess/splits")
         task, rows = Task(range(labels.max() + 1)), split.for_refit().train
-        model = FineTunedTeacher(E5_SMALL, task, torch.device(choose_accelerator(settings)))
+        model = FineTunedClassifier(E5_SMALL, task, choose_device(settings))
         model.fit(texts[rows], labels[rows], settings.seed)
         is_right = model.logits(texts[split.test]).argmax(1) == labels[split.test]
         write_json(output / "fits.json", describe_accuracy(read_columns(work / "preprocess/rows"), [split], [is_right]))

@@ -1,0 +1,9 @@
+# The encoder is trained on the labelled rows, once for each fit. Best on a GPU.
+defaults:
+  - frozen
+  - _self_
+
+name: fine_tuned
+epochs: 2 # A few rows get more: at least 100 steps.
+lr: 1.0e-4
+batch_size: 32

@@ -1,0 +1,122 @@
+"""The teacher: a weighted sum of the logits of a few classifiers, each fitted to the labelled rows.
+
+The weights are chosen on held-out rows, so its probabilities are calibrated.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, special
+
+from textcnn.config.schema import Settings
+from textcnn.data.corpus import Corpus
+from textcnn.data.splits import Split
+from textcnn.data.targets import Task
+from textcnn.runtime.model import SavedModel
+from textcnn.runtime.predictor import Predictor
+from textcnn.teacher import frozen
+from textcnn.teacher.encoding import choose_device
+from textcnn.teacher.finetuned import FineTunedClassifier
+from textcnn.training.calibration import HeldOut, choose_thresholds, cross_entropy, smoothed
+
+NETWORK_EQUAL_FROM = 1000  # rows. With far fewer, the network knows little and is too sure of it.
+SHARES_WEIGHT = 0.5
+
+Classifier = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from rows to fit and rows to score, to logits
+
+
+@dataclass(frozen=True)
+class Texts:
+    """What the teacher reads: the labelled rows, and then the pool."""
+
+    texts: Sequence[str]
+    vectors: np.ndarray  # [rows, 2, width]
+
+
+class Teaching(NamedTuple):
+    pool_logits: np.ndarray  # of the split's pool rows
+    test_answers: np.ndarray  # in the form of targets
+
+
+class _Member(NamedTuple):
+    held_out_logits: np.ndarray
+    logits: np.ndarray  # of the pool rows and then the test rows
+    prior_weight: float
+
+
+def teach(
+    corpus: Corpus, texts: Texts, split: Split, settings: Settings, network: SavedModel, held_out: HeldOut
+) -> Teaching:
+    """`network` has learnt from the labels alone. The other members are fitted to the same rows and folds.
+
+    Test rows are only scored: nothing is fitted to their labels or their texts.
+    """
+    task, targets = corpus.task, corpus.examples.targets
+    train = (split.for_refit() if settings.trainer.refit else split).train
+    pool = len(texts.texts) - len(corpus.pool) + split.pool
+    scored = np.concatenate((pool, split.test))
+
+    held_out_rows = np.concatenate([fold.validation for fold in held_out.folds])
+
+    def member(classifier: Classifier, prior_weight: float = 1) -> _Member:
+        if [len(fold.train) for fold in held_out.folds] == [len(train)]:  # With no refit, one fit serves both.
+            logits = classifier(train, np.concatenate((held_out_rows, scored)))
+            return _Member(logits[: len(held_out_rows)], logits[len(held_out_rows) :], prior_weight)
+        by_fold = [classifier(fold.train, fold.validation) for fold in held_out.folds]
+        return _Member(np.concatenate(by_fold), classifier(train, scored), prior_weight)
+
+    network_logits = Predictor(network).decision_function([texts.texts[row] for row in scored])
+    calibrated = held_out.logits(held_out.calibrate(task.multilabel))
+    members = [_Member(calibrated, network_logits, len(train) / (len(train) + NETWORK_EQUAL_FROM))]
+    members.append(member(partial(_class_shares, task, targets), SHARES_WEIGHT))
+    for features in frozen.features(texts.vectors, pool, len(task.classes)):
+        members.append(member(partial(_frozen, task, targets, features)))
+    if settings.teacher and settings.teacher.name == "fine_tuned":
+        members.append(member(partial(_fine_tuned, task, targets, texts.texts, settings)))
+
+    held_out_logits, logits, prior_weights = map(np.array, zip(*members, strict=True))
+    held_out_logits, truth = held_out_logits[:, held_out.is_usable], held_out.truth[held_out.is_usable]
+    weights = _choose_weights(held_out_logits, truth, prior_weights, task.multilabel)
+    pool_logits, test_logits = np.split(np.tensordot(weights, logits, 1), [len(pool)])
+    if not task.multilabel:
+        return Teaching(pool_logits, test_logits.argmax(1))
+    thresholds = choose_thresholds(np.tensordot(weights, held_out_logits, 1), truth) if len(truth) else 0
+    return Teaching(pool_logits, test_logits >= thresholds)
+
+
+def _class_shares(task: Task, targets: np.ndarray, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
+    """A few labelled rows may or may not be a fair sample, so their shares are a member with a weight of its own."""
+    shares = (task.counts(targets[train]) + 1) / (len(train) + 2)
+    return np.tile(special.logit(shares) if task.multilabel else np.log(shares), (len(scored), 1))
+
+
+def _frozen(task: Task, targets: np.ndarray, features: np.ndarray, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
+    return frozen.linear_logits(features[train], targets[train], task, features[scored])
+
+
+def _fine_tuned(
+    task: Task, targets: np.ndarray, texts: Sequence[str], settings: Settings, train: np.ndarray, scored: np.ndarray
+) -> np.ndarray:
+    assert settings.teacher
+    model = FineTunedClassifier(settings.teacher, task, choose_device(settings))
+    model.fit([texts[row] for row in train], targets[train], settings.seed)
+    return model.logits([texts[row] for row in scored])
+
+
+def _choose_weights(logits: np.ndarray, truth: np.ndarray, prior_weights: np.ndarray, multilabel: bool) -> np.ndarray:
+    """By the log loss of [members, rows, classes] logits. With few rows, they stay near the prior weights."""
+    targets = smoothed(truth, multilabel)
+
+    def weights(values: np.ndarray) -> np.ndarray:
+        log_scale, log_factors = values[0], values[1:]
+        return prior_weights * np.exp(log_scale + log_factors)
+
+    def loss(values: np.ndarray) -> float:
+        prior = values @ values / 2
+        return (cross_entropy(np.tensordot(weights(values), logits, 1), targets, multilabel) + prior) / (len(truth) + 1)
+
+    start = np.zeros(1 + len(prior_weights))
+    return weights(optimize.minimize(loss, start, bounds=[(-5, 5)] * len(start)).x)

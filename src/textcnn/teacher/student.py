@@ -1,0 +1,84 @@
+"""The student: the network, trained on the labelled rows and on the pool as the teacher labels it."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from textcnn.config.schema import Settings
+from textcnn.data.corpus import Corpus
+from textcnn.data.splits import FEW_VALIDATION_ROWS, Split
+from textcnn.runtime.model import SavedModel
+from textcnn.teacher.ensemble import Texts, teach
+from textcnn.training import distributed
+from textcnn.training.learn import learn
+from textcnn.training.progress import Epoch, FitSummary
+
+log = logging.getLogger(__name__)
+
+TEMPERATURE = 0.5  # of the targets that are trained on
+HELD_OUT_SHARE, MIN_HELD_OUT, MAX_HELD_OUT = 0.05, 20, 500  # of the pool
+
+
+class Taught(NamedTuple):
+    student: SavedModel
+    summary: FitSummary  # of the student
+    labels_alone: SavedModel
+    teacher_answers: np.ndarray  # on the test rows, in the form of targets
+
+
+def learn_from_teacher(
+    corpus: Corpus,
+    texts: Texts,
+    split: Split,
+    settings: Settings,
+    on_epoch: Callable[[Epoch], None] | None = None,
+    checkpoint: Path | None = None,
+) -> Taught:
+    """As `learn`, with the split's pool rows too."""
+    log.info("  from the labels alone")
+    alone_settings = replace(settings, callbacks={}, logger={})  # Those follow the student.
+    alone, first = learn(corpus, split, alone_settings, None, checkpoint and checkpoint.with_suffix(".alone.ckpt"))
+    assert first.held_out
+
+    started = time.perf_counter()
+    log.info("  the teacher labels %s texts", f"{len(split.pool):,}")
+    teaching = distributed.from_first_process(teach(corpus, texts, split, settings, alone, first.held_out))
+    seconds = first.train_seconds + time.perf_counter() - started
+
+    log.info("  from the labels and the teacher")
+    pool = len(corpus.examples) + np.arange(len(split.pool))
+    student_split = _student_split(split, pool, settings)
+    is_held_out = np.isin(pool, student_split.validation)
+    targets = _targets(teaching.pool_logits, is_held_out, corpus.task.multilabel)
+    student, summary = learn(corpus.with_pool_rows(split.pool, targets), student_split, settings, on_epoch, checkpoint)
+    rows = {"train": len(split.train), "validation": len(split.validation), "unlabelled": len(pool)}
+    rows["unlabelled_validation"] = int(is_held_out.sum())
+    summary = replace(summary, rows=rows, train_seconds=seconds + summary.train_seconds)
+    return Taught(student, summary, alone, teaching.test_answers)
+
+
+def _student_split(split: Split, pool: np.ndarray, settings: Settings) -> Split:
+    """The student is validated and calibrated on some pool texts, against the teacher's probabilities.
+
+    It gets the labelled validation rows only if they are many and new to the teacher, or if the pool is tiny.
+    """
+    refits = settings.trainer.refit and split.can_refit
+    count = min(round(HELD_OUT_SHARE * len(pool)), MAX_HELD_OUT)
+    if count < MIN_HELD_OUT or (len(split.validation) >= FEW_VALIDATION_ROWS and not refits):
+        return replace(split, train=np.concatenate((split.train, pool)))
+    labelled = (split.for_refit() if refits else split).train
+    held_out, trained_on = np.split(np.random.default_rng(settings.seed).permutation(pool), [count])
+    return Split(split.name, np.concatenate((labelled, trained_on)), held_out, split.test, may_refit=False)
+
+
+def _targets(logits: np.ndarray, is_held_out: np.ndarray, multilabel: bool) -> np.ndarray:
+    """Sharper targets teach better. Those that calibrate stay the teacher's own."""
+    if multilabel:
+        return special.expit(logits)
+    return special.softmax(logits / np.where(is_held_out, 1, TEMPERATURE)[:, None], axis=1)

@@ -7,3 +7,4 @@ stages:
     outs:
       - ../outputs/source/textcnn.txt: {cache: false}
       - ../outputs/source/readers.txt: {cache: false}
+      - ../outputs/source/teacher.txt: {cache: false}

@@ -1,7 +1,8 @@
 """`python pipelines/summarise.py STUDY [VARIANT...]`: a study's runs as `results.csv` and a plot.
 
-A run's folder is `outputs/STUDY/DATASET/VARIANT`. Of the variants given, the first is the baseline. With
-none given, runs are named after how they differ from the baseline, as in `textcnn report`.
+A run's folder is `outputs/STUDY/DATASET/VARIANT`. A study within another's folder goes by its last name
+there. Of the variants given, the first is the baseline. With none given, runs are named after how they differ
+from the baseline, as in `textcnn report`.
 """
 
 import re
@@ -40,9 +41,11 @@ def tfidf_record(run: Result) -> dict[str, object]:
 
 
 def main(study: str, *variants: str) -> None:
-    folders = sorted(Path("outputs", study).glob("*/[!.]*"), key=natural_order)
+    found = [file.parent for file in Path("outputs", Path(study).name).rglob("fits.json")]
+    finished = [folder for folder in found if not any(part.startswith(".") for part in folder.parts)]
+    folders = sorted(finished, key=natural_order)
     if variants:
-        folders.sort(key=lambda folder: (folder.parent.name, variants.index(folder.name)))
+        folders.sort(key=lambda folder: (folder.parent, variants.index(folder.name)))
     runs = [read_run(folder, folder.name if variants else None) for folder in folders]
     tables = compare(runs, Metric("accuracy"))
     rows = records(tables) + [tfidf_record(run) for run in runs if run.has("baselines.tfidf.accuracy")]

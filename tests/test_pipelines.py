@@ -8,8 +8,10 @@ from textcnn.config.compose import Loader
 
 from helpers import ROOT
 
+STUDIES = [path.parent.relative_to(ROOT / "pipelines").as_posix() for path in ROOT.glob("pipelines/*/**/dvc.yaml")]
 
-@pytest.mark.parametrize("study", sorted(path.parent.name for path in ROOT.glob("pipelines/*/dvc.yaml")))
+
+@pytest.mark.parametrize("study", sorted(STUDIES))
 def test_every_cell_is_a_setting_of_its_own_that_the_summary_waits_for(study):
     with Repo(ROOT / "pipelines") as repo:
         *cells, summary = repo.stage.load_all(str(ROOT / "pipelines" / study / "dvc.yaml"))

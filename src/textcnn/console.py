@@ -16,7 +16,6 @@ from textcnn.runtime.errors import UserError
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "HF_HUB_DISABLE_TELEMETRY": "1",
-    "THP_MEM_ALLOC_ENABLE": "1",  # Huge pages for torch's large tensors, as NumPy has by default.
     "HF_UPDATE_DOWNLOAD_COUNTS": "0",
     "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
     "MLFLOW_LOGGING_LEVEL": "WARNING",

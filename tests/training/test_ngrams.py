@@ -38,13 +38,25 @@ def features(text):
 SVM = LinearSVC(C=0.5, tol=1e-6).fit(list(map(features, TRAINING)), LABELS)
 
 
+def log_count_ratio(ngram, label):
+    """The odds of the label given the n-gram, with one more text of average odds, over the odds given any n-gram."""
+    occurrences = [(each, LABELS[n]) for n, text in enumerate(TRAINING) for each in set(ngrams(text)) if each in IDF]
+    prior = np.mean([of_text == label for _, of_text in occurrences])
+    posterior = (occurrences.count((ngram, label)) + prior) / (TEXTS_WITH[ngram] + 1)
+    return log(posterior / (1 - posterior)) - log(prior / (1 - prior))
+
+
+BAYES = np.array([[log_count_ratio(ngram, label) for label in range(3)] for ngram in IDF])
+
+
 @given(st.lists(st.lists(st.integers(0, 14), max_size=9), min_size=1, max_size=5), st.booleans())
-def test_it_is_a_linear_svm_over_words_and_pairs(texts, compiled):
+def test_it_is_an_svm_plus_naive_bayes_over_words_and_pairs(texts, compiled):
     scorer, logits = NGramScorer(WEIGHTS, 3), np.tile(BIAS.astype(float), (len(texts), 1))
     if compiled:
         scorer.warm_up()
     scorer.add_logits(pack(texts), logits)
-    np.testing.assert_allclose(logits, SVM.decision_function(list(map(features, texts))), atol=0.02)
+    rows = np.array(list(map(features, texts)))
+    np.testing.assert_allclose(logits, SVM.decision_function(rows) + 0.2 * rows @ BAYES, atol=0.02)
 
 
 def test_a_pair_that_one_text_alone_has_is_not_saved():
@@ -78,4 +90,5 @@ def test_an_unknown_chinese_word_is_read_as_its_characters(model):
     spelled, apart, unknown = model.decision_function(["差劲", "差 劲", "zzz"])
     np.testing.assert_allclose(spelled, apart)
     assert abs(spelled - unknown).max() > 0.1
-    assert {phrase.text for phrase in model.explain("差劲").phrases} == {"差劲"}
+    assert {phrase.text for phrase in model.explain("差劲").phrases} <= {"差", "劲", "差劲"}
+    assert model.explain("差劲", "no").strongest()[0].text.startswith("差")

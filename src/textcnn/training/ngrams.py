@@ -1,4 +1,4 @@
-"""Fitting the linear path: an SVM for each class.
+"""Fitting the linear path: an SVM for each class, plus naive Bayes.
 
 It is fitted apart from the convolutions, so that neither leans on the other and their mistakes differ.
 """
@@ -20,6 +20,7 @@ from textcnn.training.vocabulary import held_by_enough_texts
 log = logging.getLogger(__name__)
 
 COST = 0.5
+BAYES_SHARE = 0.2
 MIN_TEXTS = 2  # Pairs that occur in one text alone would spell that text out in the saved model.
 MAX_WEIGHTS = 4 * 10**6
 MAX_ROWS = 200_000
@@ -55,6 +56,8 @@ def fit_linear_path(
         labels = task.strata(train.targets)
         fitted = [_fit_svm(features, labels == label, class_weights[labels]) for label in range(classes)]
     weight, bias = np.split(np.array(fitted, np.float32), [-1], axis=1)
+    if not task.multilabel:
+        weight += BAYES_SHARE * _log_count_ratios(features, labels, classes)
     weights = NGramWeights(
         keys=np.append(keys, LAST_KEY),
         idf=np.pad(idf, (0, 1)).astype(np.float32),
@@ -83,6 +86,15 @@ def _features(
     idf = np.log((1 + len(texts)) / (1 + frequency[kept])) + 1
     norms = np.sqrt(np.maximum(counts @ idf**2, 1))
     return keys[kept], idf, (sparse.diags_array(1 / norms) @ counts @ sparse.diags_array(idf)).tocsr()
+
+
+def _log_count_ratios(features: sparse.csr_array, labels: np.ndarray, classes: int) -> np.ndarray:
+    """[classes, keys]: how much commoner each n-gram is in a class than outside it, as in Wang and Manning (2012)."""
+    members = sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))), (classes, len(labels)))
+    inside = (members @ (features > 0)).toarray()
+    outside = inside.sum(0) - inside
+    shares = np.clip(inside.sum(1, keepdims=True) / max(inside.sum(), 1), 1e-9, 1 - 1e-9)
+    return np.log1p(inside / shares) - np.log1p(outside / (1 - shares))
 
 
 def _fit_svm(features: sparse.csr_array, is_in_class: np.ndarray, row_weights: np.ndarray | None) -> np.ndarray:

@@ -1,76 +1,79 @@
-"""Raw texts to labels, on one thread each."""
+"""Raw texts to labels from Python, on one thread each, against fastText's binding. The models never saw the texts."""
 
-import shutil
-import subprocess
-import tempfile
 from functools import partial
 from pathlib import Path
 
-import torch
+import fasttext
 from threadpoolctl import threadpool_limits
 
-from benchmarks.plain import PlainTextCNN, pad
-from benchmarks.workload import KIM, Table, medians, mr, mr_model, read_rows, timed
-from textcnn.runtime.predictor import Predictor
-from textcnn.runtime.text.tokenizers import build_tokenizer
-from textcnn.runtime.text.vocabulary import Vocabulary
+import textcnn
+from benchmarks.cases import Case
+from benchmarks.workload import Table, medians, timed
 
-PASSES = 30  # over MR, so that loading fastText's model is a small part of its time
-
-
-def measure() -> Table:
-    texts = [row.text for row in read_rows("mr")]
-    model, warm = mr_model(), Predictor(mr_model())
-    network = PlainTextCNN(len(model.words)).eval()
-    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
-        seconds = medians(
-            5,
-            steady=lambda: timed(partial(warm.predict, texts * PASSES))() / PASSES,
-            first=lambda: timed(partial(Predictor(model).warm_up().predict, texts))(),
-            single=timed(lambda: [warm.predict([text]) for text in texts]),
-            plain=lambda: 10 * timed(partial(_plain_predict, network, texts[::10]))(),
-            **({"fasttext": _fasttext(Path(folder), texts)} if shutil.which("fasttext") else {}),
-        )
-
-    def row(name: str, key: str) -> list[str]:
-        ratios = [
-            f"{seconds[peer] / seconds[key]:.2f}x" if peer in seconds else "not installed"
-            for peer in ("fasttext", "plain")
-        ]
-        return [name, f"{seconds[key] / len(texts) * 1e6:.1f} µs", f"{len(texts) / seconds[key]:,.0f}", *ratios]
-
-    names = {
-        "steady": "textcnn",
-        "first": "textcnn, the first pass after loading",
-        "single": "textcnn, one text a call",
-        "fasttext": "fastText, bigrams, 100 dimensions",
-        "plain": "Plain PyTorch, batches of 50",
-    }
-    header = ["", "A text", "Texts a second", "Against fastText", "Against plain PyTorch"]
-    return [header, *(row(name, key) for key, name in names.items() if key in seconds)]
+LONG = 20  # short texts, joined into a long one
+COLUMNS = {
+    "cached": "Cached",
+    "warm": "Warm",
+    "cold": "Cold",
+    "one_cached": "One a call, cached",
+    "one_warm": "One a call, warm",
+}
 
 
-@torch.inference_mode()
-def _plain_predict(network: PlainTextCNN, texts: list[str]) -> list[torch.Tensor]:
-    tokenizer, vocabulary = build_tokenizer(KIM.tokenizer), Vocabulary(mr_model().words)
-    ids = [vocabulary.ids(tokenizer(text)) for text in texts]
-    return [network(pad(ids[start : start + 50])).argmax(1) for start in range(0, len(ids), 50)]
+def measure(folder: Path) -> Table:
+    english, chinese = Case("mr", folder), Case("waimai", folder, is_chinese=True)
+    cases = [
+        ("English, 2 classes", english, 1),
+        ("English, long", english, LONG),
+        ("English, 77 classes", Case("banking77", folder), 1),
+        ("German", Case("germeval", folder), 1),
+        ("Chinese", chinese, 1),
+        ("Chinese, long", chinese, LONG),
+    ]
+    table = [["", "Characters", "Folder", "fastText", *COLUMNS.values()]]
+    for name, case, joined in cases:
+        megabytes = sum(file.stat().st_size for file in case.model.iterdir()) / 1e6
+        short = [row.text for row in case.unseen_rows]
+        texts = [" ".join(short[first : first + joined]) for first in range(0, len(short), joined)]
+        with threadpool_limits(1):
+            micros = {key: seconds / len(texts) * 1e6 for key, seconds in _time(case, texts).items()}
+        peers = {key: micros["one_peer" if key.startswith("one") else "peer"] for key in COLUMNS}
+        cells = [f"{micros[key]:.1f} µs, {peers[key] / micros[key]:.2f}x" for key in COLUMNS]
+        characters = sum(map(len, texts)) // len(texts)
+        table.append([name, f"{characters:,}", f"{megabytes:.1f} MB", f"{micros['peer']:.1f} µs", *cells])
+    return table
 
 
-def _fasttext(folder: Path, texts: list[str]):
-    """Trains it, and gives a measure of one pass, less the time that it takes to load."""
-    rows = read_rows("mr")
-    contents = {
-        "train": [f"__label__{rows[i].labels[0]} {rows[i].text}" for i in mr()[1].train],
-        "many": texts * PASSES,
-        "none": [],
-    }
-    for name, lines in contents.items():
-        (folder / name).write_text("".join(f"{line}\n" for line in lines), "utf-8")
+def _time(case: Case, texts: list[str]) -> dict[str, float]:
+    peer = fasttext.load_model(str(case.fasttext_model))
+    cached = textcnn.load(case.model)
 
-    def run(*arguments: str) -> None:
-        subprocess.run(["fasttext", *arguments], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    def warm() -> textcnn.Predictor:
+        """As after some time in service: it has met other texts, but not these."""
+        model = textcnn.load(case.model).warm_up()
+        model.predict([row.text for row in case.training_rows])
+        return model
 
-    run("supervised", "-input", "train", "-output", "model", "-wordNgrams", "2", "-verbose", "0")
-    many, none = (timed(partial(run, "predict", "model.bin", name)) for name in ("many", "none"))
-    return lambda: (many() - none()) / PASSES
+    def peer_predict(batch: list[str]) -> object:
+        return peer.predict(case.for_fasttext(batch))
+
+    def together(predict) -> float:
+        return timed(partial(predict, texts))()
+
+    def one_a_call(predict) -> float:
+        return timed(lambda: [predict([text]) for text in texts])()
+
+    repeated = medians(
+        9,
+        peer=lambda: together(peer_predict),
+        cached=lambda: together(cached.predict),
+        one_peer=lambda: one_a_call(peer_predict),
+        one_cached=lambda: one_a_call(cached.predict),
+    )
+    fresh = medians(
+        3,
+        cold=lambda: together(textcnn.load(case.model).predict),
+        warm=lambda: together(warm().predict),
+        one_warm=lambda: one_a_call(warm().predict),
+    )
+    return repeated | fresh

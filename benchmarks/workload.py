@@ -23,11 +23,9 @@ from textcnn.data.corpus import Corpus, Examples
 from textcnn.data.rows import Row
 from textcnn.data.splits import Split, make_splits
 from textcnn.data.targets import Task
-from textcnn.runtime.model import SavedModel
 from textcnn.runtime.settings import TokenizerSettings
 from textcnn.runtime.text.tokenizers import build_tokenizer
 from textcnn.runtime.text.vocabulary import number_tokens
-from textcnn.training.learn import learn
 
 Table = list[list[str]]
 
@@ -61,11 +59,6 @@ def mr() -> tuple[Corpus, Split]:
     corpus = to_corpus(rows, KIM.tokenizer)
     parts = np.array([row.part for row in rows])
     return corpus, make_splits(corpus.examples.targets, corpus.text_ids, parts, ProtocolSettings("cv"))[0]
-
-
-@cache
-def mr_model() -> SavedModel:
-    return learn(*mr(), KIM)[0]
 
 
 def with_trainer(**changes: object) -> Settings:

@@ -129,9 +129,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "predictor_")
-        answers = self.predictor_.classify(_texts(X, self.predictor_.columns))
+        texts = _texts(X, self.predictor_.columns)
         if not self._saved.multilabel:
-            return self.classes_[answers.probabilities.argmax(1)]
+            return self.classes_[self.predictor_.decision_function(texts).argmax(1)]
+        answers = self.predictor_.classify(texts)
         if self._takes_lists:
             return answers.labels
         return Task(self._saved.classes, multilabel=True).encode(answers.labels.tolist()).astype(int)

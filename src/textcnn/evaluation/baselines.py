@@ -17,7 +17,6 @@ from textcnn.data.targets import Labels, Task
 from textcnn.runtime.settings import TokenizerSettings
 from textcnn.runtime.text.tokenizers import WordTokenizer
 from textcnn.runtime.text.vocabulary import number_tokens
-from textcnn.training.calibration import choose_thresholds
 
 BIGRAM_BUCKETS = 2**21 - 9
 MAX_WEIGHTS = 5 * 10**7
@@ -74,6 +73,8 @@ def tfidf(
 
     if task.multilabel:
         both = svms.scores(truth, sparse.vstack((validation, test)), final=False)
+        from textcnn.training.calibration import choose_thresholds  # It brings torch, which `evaluate` can do without.
+
         thresholds = choose_thresholds(both[: len(held_out)], targets[held_out])
         scores = svms.scores(truth, test, final=True) if svms.refits else both[len(held_out) :]
         return scores >= thresholds

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from textcnn.data.files.spreadsheet import write_csv
-from textcnn.evaluation import plots
 from textcnn.evaluation.pages import render
 from textcnn.evaluation.predictions import Predictions
 from textcnn.evaluation.scores import SCORE_NAMES, ClassScores, Confusion
@@ -102,6 +101,8 @@ class Report:
         (folder / "report.html").write_bytes(self.html().encode())
 
     def html(self, with_texts: bool = True) -> str:
+        from textcnn.evaluation import plots  # A second to import, and `textcnn evaluate` often writes no page.
+
         predictions, per_class = self.predictions, self.per_class
         confidence, is_right = predictions.confidence, predictions.is_right
         pairs = Counter(zip(predictions.labels, predictions.predicted, strict=True)).most_common()

@@ -1,11 +1,12 @@
 """When to load the prediction kernels. Until then, and without Numba, NumPy gives the same answers."""
 
+import sys
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-# Loading Numba takes as long as NumPy needs for about this many tokens.
+# Loading Numba takes as long as NumPy needs for about this many tokens. Most of that is its import.
 COMPILE_AFTER_TOKENS = 200_000
 
 
@@ -18,7 +19,8 @@ class LazyKernels:
     def after(self, tokens: int) -> Any:
         """The module or None, given so many more tokens of work."""
         self._tokens += tokens
-        return _import(self._name) if self._tokens >= COMPILE_AFTER_TOKENS else None
+        needed = COMPILE_AFTER_TOKENS // 10 if "numba" in sys.modules else COMPILE_AFTER_TOKENS
+        return _import(self._name) if self._tokens >= needed else None
 
     def load(self) -> Any:
         return self.after(COMPILE_AFTER_TOKENS)

@@ -65,6 +65,8 @@ def _normalise(tokenizer: Tokenizer, text: str) -> tuple[str, list[Span]]:
     """The text as the tokenizer sees it, and the span of the original behind each character."""
     if isinstance(tokenizer, BasicEnglishTokenizer):
         text = regex.sub("(?i)<br />", " " * 6, text)
+    if text.isascii() and text.isprintable() and len(flat := tokenizer.normalise(text)) == len(text):
+        return flat, list(pairwise(range(len(text) + 1)))  # Every character keeps its place.
     pieces: list[str] = []
     origins: list[Span] = []
     for match in regex.finditer(r"\X", text):

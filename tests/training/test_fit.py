@@ -137,6 +137,16 @@ def test_a_refit_is_calibrated_on_a_fit_that_ran_as_long():
     assert Predictor(model).predict_proba(TEXTS[SPLIT.test]).max(1).mean() < 0.7
 
 
+def test_a_refit_goes_on_from_the_first_fit_with_a_new_vocabulary():
+    texts = TEXTS.copy()
+    texts[SPLIT.validation] += " new" * 9  # It takes the first id, and so moves every other word.
+    first, second = (fit(RECIPE, texts, max_epochs=20, patience=None, refit=refit)[0] for refit in (False, True))
+    assert second.words[0] == "new" not in first.words
+    moved = second.table.vectors[[1 + second.words.index(word) for word in first.words]] - first.table.vectors[1:]
+    assert 0 < moved.std() < first.table.vectors.std() / 4
+    assert np.corrcoef(first.layers["filters"].ravel(), second.layers["filters"].ravel())[0, 1] > 0.95
+
+
 def test_the_rate_falls_in_a_line_and_is_scaled_for_the_vectors():
     rates = []
     with register_optimizer_step_post_hook(

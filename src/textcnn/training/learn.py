@@ -18,6 +18,7 @@ from textcnn.training.fit import fit
 from textcnn.training.module import ClassifierModule
 from textcnn.training.ngrams import LinearPath
 from textcnn.training.progress import Epoch, FitSummary
+from textcnn.training.refit import WarmStart
 from textcnn.training.spec import initialise
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ class _Fit(NamedTuple):
     linear_path: LinearPath | None
     validation: Examples  # in the model's ids
     summary: FitSummary
+    start: WarmStart  # for a second fit
 
 
 def learn(
@@ -48,9 +50,13 @@ def learn(
     calibration = held_out.calibrate(corpus.task.multilabel)
     if settings.trainer.refit and split.can_refit:
         log.info("  again, with the validation rows among the training rows")
+        # With so few rows that they were calibrated out of fold, starting anew costs little.
+        start = result.start if WarmStart.suits(settings) and len(folds) == 1 else None
         settings = replace(settings, trainer=replace(settings.trainer, max_epochs=summary.best_epoch))
+        settings = WarmStart.shorten(settings, summary.best_epoch) if start else settings
         del result
-        result = _fit(corpus, split.for_refit(), settings, None, checkpoint and checkpoint.with_suffix(".refit.ckpt"))
+        checkpoint = checkpoint and checkpoint.with_suffix(".refit.ckpt")
+        result = _fit(corpus, split.for_refit(), settings, None, checkpoint, start)
         summary = replace(summary, train_seconds=summary.train_seconds + result.summary.train_seconds, refit=True)
     return calibration.apply(result.model, result.linear_path), summary
 
@@ -74,17 +80,24 @@ def _held_out(corpus: Corpus, folds: list[Split], settings: Settings, first: _Fi
 
 
 def _fit(
-    corpus: Corpus, split: Split, settings: Settings, on_epoch: Callable[[Epoch], None] | None, checkpoint: Path | None
+    corpus: Corpus,
+    split: Split,
+    settings: Settings,
+    on_epoch: Callable[[Epoch], None] | None,
+    checkpoint: Path | None,
+    start: WarmStart | None = None,
 ) -> _Fit:
     spec, network = initialise(corpus, split.train, settings)
     for line in network.describe():
         log.info("  %s", line)
-    train, validation = spec.encode(corpus, split.train, split.validation)
+    if start:
+        start.copy_to(network, spec.words)
+    train, validation = spec.encode(corpus, start.rows(split.train) if start else split.train, split.validation)
     summary = fit(ClassifierModule(network, spec), train, validation, on_epoch, checkpoint)
     model = spec.saved_model(network)
-    del network, train
+    del train
 
     started = time.perf_counter()
     spec = spec.with_linear_path(corpus, split.train)
     summary = replace(summary, train_seconds=summary.train_seconds + time.perf_counter() - started)
-    return _Fit(model, spec.linear_path, validation, summary)
+    return _Fit(model, spec.linear_path, validation, summary, WarmStart(network, spec.words, split.validation))

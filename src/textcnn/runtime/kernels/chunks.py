@@ -21,6 +21,7 @@ SPACE, NEWLINE = b" \n"
 _SPARE = "\0" * 16  # so that the last stretch can be read in whole words too
 # The bytes that begin a digit, in any script. Most of those past ASCII begin many other characters too.
 BEGINS_DIGIT = np.isin(np.arange(256), list(b"0123456789\xd9\xdb\xdf\xe0\xe1\xea\xef\xf0")).astype(np.uint8)
+_ZERO_AT_LETTERS = np.array([0 if bytes([byte]).isalpha() else -1 for byte in range(256)])
 
 Table = tuple[np.ndarray, np.ndarray, int]  # the slots, the store, and the hash's multiplier
 
@@ -73,17 +74,18 @@ def scan(data: bytes, texts: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Where the spaces and line ends are, after a first -1; which of those end a text; and which texts need masking."""
     cuts, lines, numeric = np.empty(len(data), np.int32), np.zeros(texts + 1, np.int64), np.empty(texts, np.int64)
     cuts[0] = -1
-    count = text = digits = numerics = 0
+    count = text = digits = most = numerics = 0
     for place in range(len(data) - len(_SPARE)):
         byte = data[np.uintp(place)]
         # Written at every byte and kept at a space, since a branch here would be mispredicted at every word.
         cuts[np.uintp(count + 1)] = place
         count += byte == SPACE
-        digits += BEGINS_DIGIT[byte]
+        digits = (digits + BEGINS_DIGIT[byte]) & _ZERO_AT_LETTERS[byte]
+        most = max(most, digits)
         if byte == NEWLINE:
             numeric[numerics] = text
-            numerics += digits >= MIN_MASKED_DIGITS
-            count, text, digits = count + 1, text + 1, 0
+            numerics += most >= MIN_MASKED_DIGITS
+            count, text, digits, most = count + 1, text + 1, 0, 0
             lines[text] = count
     return cuts[: count + 1], lines, numeric[:numerics]
 

@@ -18,7 +18,8 @@ from . import chinese
 Value = TypeVar("Value")
 Tokens = TypeVar("Tokens", list[str], list[tuple[int, int]], "array[int]")
 
-MIN_MASKED_DIGITS = 6  # No tokenizer masks a text that has fewer, so prediction does not ask.
+# Prediction asks for a text to be masked only if it has this many digits with no ASCII letter between them.
+MIN_MASKED_DIGITS = 6
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _RESPELLING = _INVISIBLE | str.maketrans("‘’“”", "''\"\"")

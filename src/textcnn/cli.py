@@ -74,6 +74,10 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     _model(parser)
     parser.add_argument("file", type=Path, metavar="FILE", help="labelled texts")
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="also write predictions and a report")
+    parser.add_argument("--against", type=Path, metavar="OLD", help="compare with an older model, row by row")
+    parser.add_argument(
+        "--fail-if-worse", action="store_true", help="exit with 3 on a loss beyond noise, overall or in a class"
+    )
     parser.add_argument("--column", action="append", metavar="NAME", help="the text column; repeat to join several")
     parser.add_argument(
         "--label", action="append", metavar="NAME", help="the label column; repeat for columns of 0 and 1"

@@ -16,6 +16,7 @@ def render(template: str, **values: Any) -> str:
     )
     pages.filters |= {
         "percent": "{:.1%}".format,
+        "points": lambda difference: f"{100 * difference:+.1f}",
         "count": "{:,.0f}".format,
         "labels": lambda names: ", ".join(names) or "(none)",
         "clip": clip,

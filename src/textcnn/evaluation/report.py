@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from textcnn.data.files.spreadsheet import write_csv
+from textcnn.evaluation.gate import Gate
 from textcnn.evaluation.pages import render
 from textcnn.evaluation.predictions import Predictions
 from textcnn.evaluation.scores import SCORE_NAMES, ClassScores, Confusion
@@ -43,6 +44,7 @@ class Report:
     histories: dict[str, list[Epoch]] = field(default_factory=dict)  # By fit.
     config: str = ""
     best_epochs: list[int] = field(default_factory=list)
+    gate: Gate | None = None  # Against an older model.
 
     @property
     def score_names(self) -> dict[str, str]:
@@ -94,10 +96,14 @@ class Report:
                 "That is no better than chance. Try more rows or epochs, another optimizer.lr, "
                 "or trainer.class_weights=balanced for a rare class."
             )
+        if self.gate:
+            self.gate.log()
 
     def write(self, folder: Path) -> None:
         write_json(folder / "metrics.json", self.metrics)
         write_csv(folder / "predictions.csv", self.predictions.table())
+        if self.gate:
+            write_csv(folder / "changes.csv", self.gate.table())
         (folder / "report.html").write_bytes(self.html().encode())
 
     def html(self, with_texts: bool = True) -> str:

@@ -66,6 +66,12 @@ def score(predictions: Predictions) -> dict[str, float]:
     return {"accuracy": float(predictions.is_right.mean())} | {name: f1.value for name, f1 in f1_scores.items()}
 
 
+def per_class_scores(predictions: Predictions) -> dict[str, dict[str, float]]:
+    """As `metrics.json` has them."""
+    names = ClassScores._fields[1:]
+    return {label: dict(zip(names, scores, strict=True)) for label, *scores in Confusion(predictions).per_class()}
+
+
 def summarise(fits: Sequence[Predictions], repeats: int = 1) -> dict[str, Any]:
     """Each score's mean over the fits, and its interval. The fits come replication by replication."""
     folds = len(fits) // repeats

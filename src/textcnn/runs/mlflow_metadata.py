@@ -32,9 +32,9 @@ def group_metrics(metrics: dict[str, Any], f1_by_class: dict[str, float]) -> dic
             grouped[key] = value
         elif key.startswith(("intervals.", "replications.", "accuracy_fold_std")):
             grouped[f"error_bars/{name.removeprefix('intervals_')}"] = value
-        elif not key.startswith("baselines."):
+        elif not key.startswith(("baselines.", "per_class.")):
             grouped[f"training/{name}"] = value
-        elif key.count(".") == 2 and key.endswith(HEADLINE):
+        elif key.startswith("baselines.") and key.count(".") == 2 and key.endswith(HEADLINE):
             grouped[f"reference/{name.removeprefix('baselines_')}"] = value
     if len(f1_by_class) <= MAX_CHARTED_CLASSES:
         for label, f1 in sorted(f1_by_class.items()):

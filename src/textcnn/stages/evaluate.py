@@ -20,7 +20,7 @@ from textcnn.evaluation import baselines
 from textcnn.evaluation.fits import describe_fits
 from textcnn.evaluation.predictions import Predictions, predict_rows
 from textcnn.evaluation.report import Pieces, Report, explain_examples
-from textcnn.evaluation.scores import ClassScores, score, summarise
+from textcnn.evaluation.scores import ClassScores, per_class_scores, score, summarise
 from textcnn.files import read_json, whole_folder, write_json
 from textcnn.runs.mlflow_metadata import group_metrics
 from textcnn.runs.store import read_columns, read_labels, read_profile, read_splits, stream
@@ -55,6 +55,7 @@ def run(settings: Settings, work: Path, name: str, with_timings: bool = True) ->
     metrics |= _training_summary(list(fits.values()))
     metrics["cut_share"] = profile.cut_share
     metrics["baselines"] = _score_baselines(settings, work, rows, folds, predictions)
+    metrics["per_class"] = per_class_scores(merged)
     if with_timings:
         timings = read_json(work / "timings.json")
         metrics["train_seconds"] = fmean(timings[fit] for fit in fits)

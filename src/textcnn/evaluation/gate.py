@@ -1,0 +1,187 @@
+"""A new model against an old one on the same rows, and whether it is worse beyond noise."""
+
+import logging
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse, stats
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from textcnn.console import printable
+from textcnn.evaluation import permutation
+from textcnn.evaluation.pages import clip
+from textcnn.evaluation.predictions import Predictions
+from textcnn.evaluation.scores import SCORE_NAMES, Confusion
+from textcnn.runtime.errors import listing
+
+log = logging.getLogger(__name__)
+
+LEVEL = 0.025  # for the overall test, and again for all the classes together
+CLASSES_LOGGED, ROWS_LOGGED = 20, 10
+
+
+class ScoreChange(NamedTuple):
+    old: float
+    new: float
+    difference: float
+    low: float
+    high: float
+
+
+class ClassChange(NamedTuple):
+    old_f1: float
+    new_f1: float
+    difference: float
+    support: int
+    lost: int  # rows of the class that only the old model found
+    gained: int
+    p_value: float
+    status: str  # worse, new, dropped or ok
+
+
+@dataclass(frozen=True)
+class Gate:
+    old: Predictions
+    new: Predictions
+    scores: dict[str, ScoreChange]
+    p_value: float  # of a loss in accuracy, or in micro-F1 under multi-label
+    classes: dict[str, ClassChange]  # Losses come first.
+
+    @property
+    def losses(self) -> list[str]:
+        """What is worse beyond noise. A dropped class is, if the old model found any of its rows."""
+        overall = ["micro-F1" if self.new.multilabel else "accuracy"] if self.p_value <= LEVEL else []
+        return overall + [f"the class {label!r}" for label, change in self.classes.items() if _is_loss(change)]
+
+    @property
+    def changed_rows(self) -> dict[str, np.ndarray]:
+        was_right, is_right = self.old.is_right, self.new.is_right
+        still_wrong = ~was_right & ~is_right & (self.old.predicted != self.new.predicted)
+        kinds = {"broken": was_right & ~is_right, "fixed": is_right & ~was_right, "still_wrong": still_wrong}
+        return {kind: np.flatnonzero(rows) for kind, rows in kinds.items()}
+
+    def summary(self) -> dict[str, Any]:
+        """For `metrics.json`, which holds no text."""
+        return {
+            "worse": bool(self.losses),
+            **{name: change._asdict() for name, change in self.scores.items()},
+            "p_value": self.p_value,
+            "changed_rows": {kind: len(rows) for kind, rows in self.changed_rows.items()},
+            "per_class": {label: change._asdict() for label, change in self.classes.items()},
+        }
+
+    def table(self) -> Iterator[tuple[Any, ...]]:
+        yield "row", "text", "label", "old", "new", "change"
+        old, new = self.old, self.new
+        for kind, rows in self.changed_rows.items():
+            for n in rows:
+                labels = (" | ".join(column[n]) for column in (new.labels, old.predicted, new.predicted))
+                yield new.places[n], new.texts[n], *labels, kind
+
+    def log(self) -> None:
+        log.info("%-32s%7s%7s  %s", "Against the old model", "old", "new", "difference (95% interval)")
+        for name, score in self.scores.items():
+            log.info("  %-30s%7.3f%7.3f  %+.3f (%+.3f to %+.3f)", SCORE_NAMES[name], *score)
+        self._log_classes()
+        self._log_rows()
+        if self.losses:
+            log.warning("Worse than the old model beyond noise: %s.", listing(self.losses))
+        else:
+            log.info("No loss beyond noise, overall or in a class.")
+
+    def _log_classes(self) -> None:
+        changed = [item for item in self.classes.items() if item[1].difference or item[1].status != "ok"]
+        if changed:
+            log.info("%-32s%7s%7s  %s", "F1 of the classes that changed", "old", "new", "difference")
+        for label, change in changed[:CLASSES_LOGGED]:
+            rows = f"lost {change.lost} and gained {change.gained} of {change.support} rows"
+            status = "" if change.status == "ok" else f": {change.status}"
+            log.info("  %-30s%7.3f%7.3f  %+.3f, %s%s", clip(printable(label), 30), *change[:3], rows, status)
+        if len(changed) > CLASSES_LOGGED:
+            log.info("  and %d more, under against.per_class", len(changed) - CLASSES_LOGGED)
+
+    def _log_rows(self) -> None:
+        log.info("Changed answers: %d broken, %d fixed, %d still wrong.", *map(len, self.changed_rows.values()))
+        _, *rows = self.table()
+        for place, text, _, old, new, kind in rows[:ROWS_LOGGED]:
+            answers = f"{old or '(none)'} -> {new or '(none)'}"
+            log.info("  %s", printable(f"row {place}, {kind.replace('_', ' ')}, {answers}: {clip(text, 70)}"))
+        if len(rows) > ROWS_LOGGED:
+            log.info("  and %d more, which -o DIR writes to changes.csv", len(rows) - ROWS_LOGGED)
+
+
+def compare_models(old: Predictions, new: Predictions, old_classes: Collection[str], classes: Collection[str]) -> Gate:
+    """`old` and `new` are of the same rows. The classes are those that each model can answer."""
+    labels = sorted({*old_classes, *classes, *(label for names in new.labels for label in names)})
+    binarizer = MultiLabelBinarizer(classes=labels, sparse_output=True)
+    true, before, after = (
+        sparse.csr_array(binarizer.fit_transform(column)) for column in (new.labels, old.predicted, new.predicted)
+    )
+    if new.multilabel:
+        counts = (np.column_stack(((true * given).sum(1), given.sum(1))) for given in (before, after))
+        p_value = permutation.micro_f1_p_value(*counts, support=true.sum())
+    else:
+        lost, gained = old.is_right & ~new.is_right, new.is_right & ~old.is_right
+        p_value = permutation.accuracy_p_value(lost.sum(), gained.sum())
+
+    # The old model had to put a new class's rows into other classes. Fixing those must not hide a loss there.
+    unknown = set(classes) - set(old_classes)
+    tested_rows = np.flatnonzero([new.multilabel or unknown.isdisjoint(names) for names in new.labels])
+    tested = _class_changes(true[tested_rows], before[tested_rows], after[tested_rows])
+    level = permutation.corrected_level(LEVEL, np.array([changes.disagreements for changes in tested]))
+    statuses = dict.fromkeys(unknown, "new") | dict.fromkeys(set(old_classes) - set(classes), "dropped")
+    by_class = {}
+    for label, changes, tested_changes, old_f1, new_f1 in zip(
+        labels, _class_changes(true, before, after), tested, _f1(true, before), _f1(true, after), strict=True
+    ):
+        class_p_value = permutation.f1_p_value(tested_changes)
+        status = statuses.get(label, "worse" if class_p_value <= level else "ok")
+        rows = changes.support, changes.lost, changes.gained
+        by_class[label] = ClassChange(old_f1, new_f1, new_f1 - old_f1, *rows, class_p_value, status)
+    ranked = sorted(
+        by_class.items(), key=lambda item: (not _is_loss(item[1]), item[1].status == "ok", item[1].difference)
+    )
+    return Gate(old, new, _score_changes(old, new), p_value, dict(ranked))
+
+
+def _is_loss(change: ClassChange) -> bool:
+    return change.status == "worse" or (change.status == "dropped" and change.lost > 0)
+
+
+def _f1(true: sparse.csr_array, predicted: sparse.csr_array) -> list[float]:
+    return (2 * (true * predicted).sum(0) / np.maximum(true.sum(0) + predicted.sum(0), 1)).tolist()
+
+
+def _class_changes(
+    true: sparse.csr_array, before: sparse.csr_array, after: sparse.csr_array
+) -> list[permutation.ClassChanges]:
+    """From [rows, classes] indicators."""
+    shared = before * after
+    parts = shared, before - shared, after - shared
+    shared_hits, lost, gained = hits = [(true * part).sum(0) for part in parts]
+    shared_alarms, fixed_alarms, new_alarms = (part.sum(0) - right for part, right in zip(parts, hits, strict=True))
+    columns = true.sum(0), shared_hits, shared_alarms, lost, gained, new_alarms, fixed_alarms
+    return [permutation.ClassChanges(*counts) for counts in np.column_stack(columns).tolist()]
+
+
+def _score_changes(old: Predictions, new: Predictions) -> dict[str, ScoreChange]:
+    """Each with a t interval, from the jackknife over the rows."""
+    rows, changes = len(new.labels), {}
+    before, after = _scores_with_influence(old), _scores_with_influence(new)
+    for name, (value, influence) in after.items():
+        old_value, old_influence = before[name]
+        difference, margin = value - old_value, 2.0
+        if rows > 1:
+            error = np.sqrt(rows) * np.std(influence - old_influence, ddof=1)
+            margin = float(stats.t.ppf(0.975, rows - 1) * error)
+        low, high = max(difference - margin, -1), min(difference + margin, 1)
+        changes[name] = ScoreChange(old_value, value, difference, low, high)
+    return changes
+
+
+def _scores_with_influence(predictions: Predictions) -> dict[str, tuple[float, np.ndarray]]:
+    is_right = predictions.is_right
+    f1_scores = {name: (f1.value, f1.influence) for name, f1 in Confusion(predictions).f1_scores().items()}
+    return {"accuracy": (float(is_right.mean()), is_right / len(is_right))} | f1_scores

@@ -1,0 +1,81 @@
+"""One-sided permutation tests of two models' answers on the same rows.
+
+If the models are equally good, a row's two answers might as well be swapped. A p-value is the share of those swaps
+that leave the new model at least as far behind as it is.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+RANDOM_SWAPS = 20_000
+TIE = 1e-12
+
+
+class ClassChanges(NamedTuple):
+    """One class's rows, by which of the models gave them its label."""
+
+    support: int
+    shared_hits: int
+    shared_false_alarms: int
+    lost: int  # of the class, and only the old model said so
+    gained: int
+    new_false_alarms: int
+    fixed_false_alarms: int
+
+    @property
+    def disagreements(self) -> int:
+        return self.lost + self.gained + self.new_false_alarms + self.fixed_false_alarms
+
+
+def accuracy_p_value(lost: int, gained: int) -> float:
+    """McNemar's exact test."""
+    return float(stats.binom.cdf(gained, lost + gained, 0.5))
+
+
+def f1_p_value(changes: ClassChanges) -> float:
+    """Exact. A swap only decides how many of the disputed hits and false alarms go to each model."""
+    hits, false_alarms = changes.lost + changes.gained, changes.new_false_alarms + changes.fixed_false_alarms
+
+    def f1(own_hits: np.ndarray, own_false_alarms: np.ndarray) -> np.ndarray:
+        all_hits = changes.shared_hits + own_hits
+        predicted = all_hits + changes.shared_false_alarms + own_false_alarms
+        return 2 * all_hits / np.maximum(changes.support + predicted, 1)
+
+    def difference(new_hits: np.ndarray, new_false_alarms: np.ndarray) -> np.ndarray:
+        return f1(new_hits, new_false_alarms) - f1(hits - new_hits, false_alarms - new_false_alarms)
+
+    observed = difference(np.array(changes.gained), np.array(changes.new_false_alarms))
+    (new_hits, hit_chances), (new_false_alarms, alarm_chances) = _coin_tosses(hits), _coin_tosses(false_alarms)
+    is_as_bad = difference(new_hits[:, None], new_false_alarms) <= observed + TIE
+    return min(float(hit_chances @ is_as_bad @ alarm_chances), 1.0)
+
+
+def micro_f1_p_value(old: np.ndarray, new: np.ndarray, support: int) -> float:
+    """By random swaps of whole rows. `old` and `new` are [rows, 2]: each row's hits and predicted labels."""
+    changes, rows = np.unique(new - old, axis=0, return_counts=True)
+    swapped = np.random.default_rng(0).binomial(rows, 0.5, (RANDOM_SWAPS, len(rows)))
+    moved = np.vstack(([0, 0], swapped @ changes))  # The first is what was observed.
+
+    def f1(totals: np.ndarray) -> np.ndarray:
+        return 2 * totals[:, 0] / np.maximum(support + totals[:, 1], 1)
+
+    differences = f1(new.sum(0) - moved) - f1(old.sum(0) + moved)
+    return float(np.mean(differences <= differences[0] + TIE))
+
+
+def corrected_level(level: float, disagreements: np.ndarray) -> float:
+    """Bonferroni's level for each of many tests, not counting those with too few rows to reach it (Tarone, 1990)."""
+    lowest_p_values = 0.5**disagreements
+    tests = 1
+    while np.count_nonzero(lowest_p_values <= level / tests) > tests:
+        tests += 1
+    return level / tests
+
+
+def _coin_tosses(tosses: int) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers of heads, and their chances. Those that cannot matter are left out, which bounds the memory."""
+    heads = np.arange(tosses + 1)
+    chances = stats.binom.pmf(heads, tosses, 0.5)
+    return heads[chances > 1e-18], chances[chances > 1e-18]

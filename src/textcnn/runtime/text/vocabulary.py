@@ -13,7 +13,7 @@ from .chinese import is_spellable
 from .packed import Packed
 from .unknown import Speller, Splitter
 
-SPELLER_WORDS = 20_000  # the commonest. Rarer ones would capture more names than typos.
+SPELLER_WORDS = 10_000  # the commonest. Rarer ones are seldom mistyped, and take time to index.
 
 
 def number_tokens(texts: Iterable[Sequence[str]]) -> tuple[list[str], Packed]:

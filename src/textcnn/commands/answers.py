@@ -33,8 +33,7 @@ class Answerer:
         return ["text", "labels" if self.model.multilabel else "label", "probability", *asked]
 
     def __call__(self, texts: list[str]) -> Columns:
-        labels, confidence, probabilities, known = self.model.classify(texts)
-        labels[confidence * known < self.threshold] = None  # A text with no known token passes no threshold.
+        labels, confidence, probabilities, *_ = self.model.classify(texts, self.threshold)
         columns = [texts, labels.tolist(), confidence.round(6).tolist()]
         if self.top_k:
             columns.append(self._top(probabilities))

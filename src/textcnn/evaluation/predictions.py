@@ -50,7 +50,7 @@ def predict_rows(
     model: Predictor, indices: np.ndarray, places: Sequence[int], texts: Sequence[str], labels: Labels
 ) -> Predictions:
     batches = (model.classify(texts[n : n + BATCH_ROWS]) for n in range(0, len(texts), BATCH_ROWS))
-    answers, chances = map(np.concatenate, zip(*((batch.labels, batch.confidence) for batch in batches), strict=True))
+    answers, chances = map(np.concatenate, zip(*((batch.best, batch.confidence) for batch in batches), strict=True))
     predicted = _tuples(answers if model.multilabel else answers[:, None])
     return Predictions(
         model.multilabel, indices, np.array(places), np.array(texts, object), _tuples(labels), predicted, chances

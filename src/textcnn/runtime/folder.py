@@ -11,6 +11,7 @@ import safetensors.numpy
 from .errors import UserError, require
 from .model import SavedModel, family_of
 from .plugins import check_trust
+from .policy import Policy
 from .settings import TokenizerSettings
 from .weights import NGramWeights, OutputLayer, Rounding, WordTable
 
@@ -28,6 +29,7 @@ def write_model(model: SavedModel, folder: Path) -> None:
         "classes": list(model.classes),
         "thresholds": model.thresholds,
         "priors": model.priors,
+        "policy": model.policy and asdict(model.policy),
         "columns": list(model.columns),
         "tokenizer": asdict(model.tokenizer),
         "network": asdict(model.network),
@@ -70,6 +72,7 @@ def read_model(folder: Path, trust_code: bool = False) -> SavedModel:
         thresholds=description["thresholds"],
         priors=description["priors"],
         columns=description["columns"],
+        policy=Policy(**policy) if (policy := description.get("policy")) else None,
     )
 
 

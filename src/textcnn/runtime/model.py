@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
+from .policy import Policy
 from .settings import NetworkSettings, TokenizerSettings
 from .weights import NGramWeights, OutputLayer, Rounding, Tensors, WordTable
 
@@ -27,6 +28,7 @@ class SavedModel:
     priors: list[float] | None = None  # each class's share of the training rows
     columns: Sequence[str] = ()  # that held the text in the training file
     rounding: Rounding | None = None
+    policy: Policy | None = None
 
     @property
     def multilabel(self) -> bool:

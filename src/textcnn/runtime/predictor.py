@@ -35,10 +35,12 @@ _ALL_KNOWN = np.ones(SHORTCUT_TEXTS, bool)
 
 
 class Answers(NamedTuple):
-    labels: np.ndarray  # each text's label, or the list of its labels
+    labels: np.ndarray  # each text's label, or the list of its labels; None where the model abstains
     confidence: np.ndarray  # the probability that the whole answer is right
     probabilities: np.ndarray  # [texts, classes]
-    known: np.ndarray  # False for a text with no known token, which should pass no threshold
+    known: np.ndarray  # False for a text with no known token, which passes no threshold
+    answered: np.ndarray  # False where the model abstains
+    best: np.ndarray  # the labels that it would give if it never abstained
 
 
 class Predictor:
@@ -52,6 +54,7 @@ class Predictor:
         self.classes_ = np.array(model.classes, object if isinstance(model.classes[0], str) else None)
         self.columns = list(model.columns)
         self.multilabel = model.multilabel
+        self.policy = model.policy
         self.texts_unknown = 0  # so far, of those with no known token
         self._tokenizer = build_tokenizer(model.tokenizer)
         self._vocabulary = Vocabulary(model.words, model.tokenizer)
@@ -63,8 +66,8 @@ class Predictor:
         self._shortcut: Any = None  # kernels/texts.py, once a compressed model has loaded its other kernels
 
     def predict(self, texts: Any) -> np.ndarray:
-        """Each text's label, or the list of its labels."""
-        if self.multilabel:
+        """Each text's label, or the list of its labels. None where the model's policy abstains."""
+        if self.multilabel or self.policy:
             return self.classify(texts).labels
         return self.classes_[self.decision_function(texts).argmax(1)]
 
@@ -76,16 +79,31 @@ class Predictor:
         """The logits: [texts, classes]."""
         return self._score(texts)[0]
 
-    def classify(self, texts: Any) -> Answers:
-        """The labels, together with their probabilities."""
+    def in_scope(self, texts: Any) -> np.ndarray:
+        """A score for each text: the higher, the more it is like the training texts."""
+        return self.decision_function(texts).max(1)
+
+    def classify(self, texts: Any, threshold: float = 0) -> Answers:
+        """The labels, together with their probabilities.
+
+        A text is answered if the model's policy accepts it, and its confidence is at least `threshold`.
+        """
         logits, known = self._score(texts)
         probabilities = self._probabilities(logits)
         if self._model.thresholds is None:
-            return Answers(self.classes_[logits.argmax(1)], probabilities.max(1), probabilities, known)
-        chosen = (probabilities >= self._model.thresholds) & known[:, None]
-        labels = np.fromiter((self.classes_[row].tolist() for row in chosen), object, len(chosen))
-        confidence = np.where(chosen, probabilities, 1 - probabilities).prod(1)
-        return Answers(labels, confidence, probabilities, known)
+            best, confidence = self.classes_[logits.argmax(1)], probabilities.max(1)
+        else:
+            chosen = (probabilities >= self._model.thresholds) & known[:, None]
+            best = np.fromiter((self.classes_[row].tolist() for row in chosen), object, len(chosen))
+            confidence = np.where(chosen, probabilities, 1 - probabilities).prod(1)
+        if not self.policy and not threshold:
+            return Answers(best, confidence, probabilities, known, np.ones(len(best), bool), best)
+        answered = known & (confidence >= threshold)
+        if self.policy:
+            answered &= self.policy.accepts(confidence, logits.max(1))
+        labels = best.astype(object)
+        labels[~answered] = None
+        return Answers(labels, confidence, probabilities, known, answered, best)
 
     def _probabilities(self, logits: np.ndarray) -> np.ndarray:
         if self.multilabel:

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import dvc.cli
+import numpy as np
 import pytest
 import yaml
 
@@ -18,9 +19,10 @@ from textcnn.config.compose import compose_settings
 from textcnn.runs import params
 from textcnn.runs.identity import fingerprint
 
+from encoders import write_bert
 from helpers import QUICK, ROOT, keyword_rows, metrics, runs, shell, weights, write_table
 
-FIVE = ["download", "preprocess", "augment", "train", "evaluate"]
+STAGES = ["download", "preprocess", "augment", "encode", "train", "evaluate"]
 RESULTS = Path("outputs/dvc/evaluate")
 QUIET_STATUS = ["fingerprint:", "always", "changed"]
 
@@ -43,7 +45,7 @@ def edit(path, old, new):
 
 
 def stages_run(printed):
-    return [stage for stage in re.findall(r"Running stage '(\w+)'", printed) if stage in FIVE]
+    return [stage for stage in re.findall(r"Running stage '(\w+)'", printed) if stage in STAGES]
 
 
 @pytest.fixture
@@ -91,12 +93,12 @@ def test_from_init_to_an_applied_experiment_and_a_fresh_clone(cli, run_dvc, monk
     edit("conf/schedule/default.yaml", "max_epochs: 25", "max_epochs: 2")
     edit("conf/config.yaml", "tfidf_baseline: true", "tfidf_baseline: false")
     edit("conf/tracking/mlflow.yaml", "log_model: true", "log_model: false")
-    assert stages_run(run_dvc("repro")) == FIVE
+    assert stages_run(run_dvc("repro")) == STAGES
     cli("train", "output=../direct", "tracking=none")
     assert weights("../direct") == weights(RESULTS), "the command line reads the same conf/ and gives the same model"
     run_dvc("remote", "add", "--default", "local", "../remote")
     commit()
-    assert stages_run(run_dvc("repro", "--force")) == FIVE
+    assert stages_run(run_dvc("repro", "--force")) == STAGES
     assert git("status", "--porcelain") == "", "an identical rerun changes nothing"
 
     assert stages_run(run_dvc("exp", "run", "--name", "fast", "-S", "optimizer.lr=0.004")) == ["train", "evaluate"]
@@ -141,13 +143,20 @@ def test_an_edit_of_a_named_file_reruns_the_stages_that_read_it(cli, run_dvc):
         edit("conf/config.yaml", old, new)
     edit("conf/dataset/file.yaml", "\npath: null", "\npath: 数据 (1).csv")
     edit("conf/schedule/default.yaml", "max_epochs: 25", "max_epochs: 1")
-    assert stages_run(run_dvc("repro")) == FIVE
+    write_bert(Path("bert"), 0, 4)
+    Path("pool.txt").write_text("keya w1\nkeyb w2", "utf-8")
+    edit("conf/teacher/frozen.yaml", "path: null", "path: bert")
+    edit("conf/config.yaml", "unlabelled: null", "unlabelled: pool.txt")
+    assert stages_run(run_dvc("repro")) == STAGES
 
     edit("staged_plugin.py", "SGD", "SGD  # edited")
     assert stages_run(run_dvc("repro")) == ["train", "evaluate"]
     write_table("数据 (1).csv", keyword_rows({"a": 30, "b": 20}))
-    assert stages_run(run_dvc("repro")) == FIVE
+    assert stages_run(run_dvc("repro")) == STAGES
     assert metrics(RESULTS)["rows"]["test"] == 10
+    shards = [len(np.load(shard)["keys"]) for shard in Path("outputs/dvc/shards").rglob("*.npz")]
+    assert len(shards) == 2
+    assert sum(shards) <= 72, "the texts that both files have are encoded once"
 
 
 def test_a_second_table_is_an_input_of_training_even_where_the_first_depends_on_the_script(cli):
@@ -229,7 +238,7 @@ def checkout(repository):
 
 
 def test_the_studies_stay_out_of_this_repositorys_pipeline(checkout, run_dvc):
-    assert run_dvc("stage", "list", "--all", "--name-only").split() == ["configure", "fingerprint", *FIVE]
+    assert run_dvc("stage", "list", "--all", "--name-only").split() == ["configure", "fingerprint", *STAGES]
 
 
 @pytest.mark.slow
@@ -237,7 +246,7 @@ def test_this_repository_with_each_stage_in_a_process_of_its_own(checkout):
     def run_dvc(*arguments):
         return shell(*arguments, program=["dvc"]).out
 
-    assert stages_run(run_dvc("repro")) == FIVE
+    assert stages_run(run_dvc("repro")) == STAGES
     assert run_dvc("status").split() == QUIET_STATUS
     edit("src/textcnn/evaluation/report.py", "import logging", "import logging  # edited")
     assert stages_run(run_dvc("repro")) == ["evaluate"]
@@ -249,21 +258,23 @@ def test_this_repository_with_each_stage_in_a_process_of_its_own(checkout):
 def test_each_stage_depends_on_the_code_that_it_runs(cli):
     """A module whose functions a stage calls must be among its `deps`, or an edit would go unnoticed."""
     from textcnn.runs.tracking import Run
-    from textcnn.stages import augment, download, evaluate, preprocess, train
+    from textcnn.stages import augment, download, encode, evaluate, preprocess, train
 
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_bytes())["stages"]
     # These decide no result. Before training, the registry only checks the settings.
     plumbing = {"files.py", "stopping.py", "runs/tracking.py", "models/registry.py"}
-    settings, package = compose_settings(list(QUICK)), ROOT / "src/textcnn"
-    for name, stage, rest in zip(
-        FIVE, (download, preprocess, augment, train, evaluate), ((), (), (), (Run(),), ("run",)), strict=True
-    ):
+    write_bert(Path("bert"), 0, 4)
+    Path("pool.txt").write_text("keya\nkeyb", "utf-8")
+    taught = "dataset.unlabelled=pool.txt", "teacher.path=bert", "trainer.max_epochs=1"
+    settings, package = compose_settings([*QUICK, *taught]), ROOT / "src/textcnn"
+    further = {"train": [Run()], "evaluate": ["run"]}
+    for name, stage in zip(STAGES, (download, preprocess, augment, encode, train, evaluate), strict=True):
         called = set()
         sys.setprofile(
             lambda frame, *_, called=called: frame.f_code.co_flags & 1 and called.add(frame.f_code.co_filename)
         )
         try:
-            stage.run(settings, Path("work"), *rest)
+            stage.run(settings, Path("work"), *further.get(name, ()))
         finally:
             sys.setprofile(None)
         own = {Path(file) for file in called if Path(file).is_relative_to(package)}

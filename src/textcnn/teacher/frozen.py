@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 import torch
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn import functional
@@ -53,7 +52,7 @@ def _logits(train: np.ndarray, labels: np.ndarray, classes: int, queries: np.nda
     present = np.unique(labels)
     scores = np.zeros((len(queries), 1), np.float32)
     if len(present) > 1:
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # of convergence, and of few rows a class
             model = LogisticRegression(C=COST, class_weight="balanced", tol=1e-3).fit(train, labels)
         scores = model.decision_function(queries)
     if scores.ndim == 1:

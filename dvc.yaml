@@ -69,8 +69,12 @@ stages:
       - outputs/dvc/download/teacher.json
       - outputs/dvc/preprocess
       - src/textcnn/config
+      - src/textcnn/data
+      - src/textcnn/runtime
       - src/textcnn/vectors
       - src/textcnn/teacher
+      - src/textcnn/models/threads.py
+      - src/textcnn/training/hardware.py
       - src/textcnn/runs/store.py
       - src/textcnn/stages/encode.py
     outs:

@@ -96,6 +96,33 @@ def _inspect(parser: argparse.ArgumentParser) -> None:
     _config_options(parser)
 
 
+def _audit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="labelled texts")
+    parser.add_argument(
+        "overrides", nargs="*", default=[], metavar="OVERRIDE", help="as for train, and protocol.folds=N"
+    )
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.csv", help="the ranked rows")
+    _config_options(parser)
+
+
+def _suggest(parser: argparse.ArgumentParser) -> None:
+    _model(parser)
+    parser.add_argument("pool", type=Path, metavar="POOL", help="texts without labels: a table, or a text a line")
+    parser.add_argument("-n", "--rows", type=int, default=100, metavar="N", help="how many to pick; by default, 100")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.csv", help="the rows to label")
+    parser.add_argument(
+        "--labelled", type=Path, metavar="FILE", help="your training rows: not picked again, and added below the picks"
+    )
+    parser.add_argument(
+        "--label", action="append", metavar="NAME", help="that file's label column; repeat for columns of 0 and 1"
+    )
+    parser.add_argument(
+        "--exclude", action="append", type=Path, default=[], metavar="FILE", help="texts not to pick, such as test rows"
+    )
+    parser.add_argument("--column", action="append", metavar="NAME", help="the text column; repeat to join several")
+    _file_options(parser)
+
+
 def _tune(parser: argparse.ArgumentParser) -> None:
     parser.usage = "textcnn tune [FILE] [OVERRIDE ...] [options]"
     _help_with_groups(parser)
@@ -160,6 +187,8 @@ _COMMANDS = {
     "predict": ("label texts with a trained model", _predict),
     "evaluate": ("score a model on a labelled file", _evaluate),
     "inspect": ("show what training would make of a file", _inspect),
+    "audit": ("rank a file's rows by how likely their label is wrong", _audit),
+    "suggest": ("pick the texts that are most worth labelling", _suggest),
     "tune": ("search for better settings, and train with them", _tune),
     "init": ("set up a DVC pipeline and its config in your own repository", _init),
     "report": ("compare the settings of an experiment", _report),

@@ -1,6 +1,7 @@
 """Which rows are copies of one text."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import regex
@@ -17,6 +18,14 @@ def group_copies(texts: Sequence[str], tokens: Sequence[Sequence[str]], language
 
     The second is true of nearly all that any tokenizer makes equal, so a change of tokenizer keeps the split.
     """
-    normalise = Tokenizer(TokenizerSettings(language=language)).normalise
-    letters = number_groups(_NOT_A_WORD.sub("", normalise(text)) for text in texts)
+    letters = number_groups(letters_and_digits(text, language) for text in texts)
     return join_groups(letters, number_groups(map(" ".join, tokens)))
+
+
+def letters_and_digits(text: str, language: str | None = None) -> str:
+    return _NOT_A_WORD.sub("", _tokenizer(language).normalise(text))
+
+
+@cache
+def _tokenizer(language: str | None) -> Tokenizer:
+    return Tokenizer(TokenizerSettings(language=language))

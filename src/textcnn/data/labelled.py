@@ -10,7 +10,8 @@ from typing import Any
 
 from textcnn.config.schema import Part
 from textcnn.data.files.columns import FLAGS, Columns
-from textcnn.data.files.table import ReadOptions, Table, to_cell
+from textcnn.data.files.spreadsheet import unescape
+from textcnn.data.files.table import ReadOptions, Record, Table, to_cell
 from textcnn.data.files.textfile import SURROGATE
 from textcnn.data.rows import Row
 from textcnn.runtime.errors import UserError, listing, require
@@ -27,11 +28,13 @@ class Reading:
     format: str
     unit: str  # what `lines` count
     columns: dict[str, list[str]]  # by role
+    header: list[str]
     rows: list[Row] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)  # of each row
     skipped: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # lines, by reason
     repaired: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     unlabelled: list[tuple[str, str]] = field(default_factory=list)  # the text and group of training rows
+    records: dict[int, Record] = field(default_factory=dict)  # by place, skipped ones too, if they were asked for
 
     def where(self, row: int) -> str:
         return f"{self.name}, {self.unit} {self.lines[row]}"
@@ -46,7 +49,9 @@ class Reading:
                 log.warning("%s", f"{notice} {advice[reason]}" if advice and reason in advice else notice)
 
 
-def read_table(name: str, table: Table, options: ReadOptions, part: Part, roles: dict[str, list[str]]) -> Reading:
+def read_table(
+    name: str, table: Table, options: ReadOptions, part: Part, roles: dict[str, list[str]], keep_records: bool = False
+) -> Reading:
     """`roles` names any group and time columns, and the text and label columns that the training rows had."""
     columns = Columns(table, options)
     require(columns.cells and columns.cells[0], "It is empty, or has a header and no rows.")
@@ -57,7 +62,7 @@ def read_table(name: str, table: Table, options: ReadOptions, part: Part, roles:
         columns.check_other_texts(texts[0], [*labels, *extras.values()])
     taken = {"text": texts, "label": labels} | {role: [n] for role, n in extras.items()}
     names = {role: [table.columns[n] for n in numbers] for role, numbers in taken.items()}
-    reading = Reading(name, table.format, table.unit, names)
+    reading = Reading(name, table.format, table.unit, names, table.columns)
 
     read_labels = _label_reader(columns, labels)
     known_labels = set(map(str.strip, columns.cells[labels[0]]))
@@ -74,6 +79,8 @@ def read_table(name: str, table: Table, options: ReadOptions, part: Part, roles:
         if cells == table.columns:
             reading.skipped["that repeat the header"].append(line)
             continue
+        if keep_records:
+            reading.records[place] = record._replace(cells=cells)
         text = " ".join(cells[n].strip() for n in texts).strip()
         others = {role: str(cells[n]).strip() for role, n in extras.items()}
         try:
@@ -128,4 +135,4 @@ def _label_names(cell: str) -> tuple[str, ...] | None:
     """An empty list says that no label applies. An empty cell says nothing."""
     if isinstance(items := getattr(cell, "value", None), list):
         return tuple(dict.fromkeys(name for item in items if (name := to_cell(item).strip())))
-    return (cell.strip(),) if cell.strip() else None
+    return (unescape(cell.strip()),) if cell.strip() else None

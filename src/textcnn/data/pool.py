@@ -75,7 +75,24 @@ def read_pool(path: Path, dataset: DatasetSettings, text_columns: Sequence[str])
         group = columns.find(dataset.group, "group") if dataset.group and columns.has([dataset.group]) else None
         names = " + ".join(table.columns[n] for n in texts)
         log.info("%s (%s): unlabelled text in column %r.", path.name, table.format, names)
-        return Pool.sample(_entries(table, texts, group), dataset.max_unlabelled)
+        rows = texts_with_cells(table, texts)
+        entries = ((text, "" if group is None else str(cells[group]).strip()) for text, cells in rows)
+        return Pool.sample(entries, dataset.max_unlabelled)
+
+
+def texts_with_cells(table: Table, columns: list[int]) -> Iterator[tuple[str, list[str]]]:
+    """Of each row that is not blank, and does not repeat the header."""
+    width = len(table.columns)
+    for record in table.records:
+        cells = record.cells
+        if record.is_blank or (width > 1 and cells == table.columns):
+            continue
+        if len(cells) > width:
+            cells = table.rejoin_text(record, columns[-1], is_safe=width == 2)
+        text = " ".join(cells[n].strip() for n in columns)
+        if len(text) > MAX_TEXT_CHARACTERS:
+            check_length(text, f"The text on {table.unit} {record.line}")
+        yield text, cells
 
 
 def with_pool_rows(
@@ -116,20 +133,6 @@ def _text_columns(columns: Columns, trained_on: Sequence[str]) -> list[int]:
     except UserError as error:  # Its advice is dataset.text, which would apply to the training file.
         wanted = listing(map(repr, trained_on or ["text"]))
         raise UserError(f"Several columns could be the text. Name the right one {wanted}.") from error
-
-
-def _entries(table: Table, columns: list[int], group: int | None) -> Iterator[Entry]:
-    width = len(table.columns)
-    for record in table.records:
-        cells = record.cells
-        if record.is_blank or (width > 1 and cells == table.columns):
-            continue
-        if len(cells) > width:
-            cells = table.rejoin_text(record, columns[-1], is_safe=width == 2)
-        text = " ".join(cells[n].strip() for n in columns)
-        if len(text) > MAX_TEXT_CHARACTERS:
-            check_length(text, f"The text on {table.unit} {record.line}")
-        yield text, "" if group is None else str(cells[group]).strip()
 
 
 def _hash(text: str) -> int:

@@ -61,7 +61,7 @@ def read_dataset(dataset: DatasetSettings) -> Dataset:
         reading.log({NO_LABEL: advice} if may_learn else None)
     rows = name_classes(readings, dataset, published=read_corpus(dataset))
     with errors_in(readings[0].name if readings else dataset.name):
-        classes = _check_classes(rows)
+        classes = check_classes(rows)
     first = first_rows(rows)
     unseen = [f"{label!r} ({_where(readings, first[label])})" for label in sort_labels(first.keys() - classes)]
     require(
@@ -76,7 +76,7 @@ def read_dataset(dataset: DatasetSettings) -> Dataset:
     return Dataset(rows, columns, pool)
 
 
-def read_tables(dataset: DatasetSettings) -> list[Reading]:
+def read_tables(dataset: DatasetSettings, keep_records: bool = False) -> list[Reading]:
     """The user's files, or the splits of a Hugging Face dataset. That of the training rows comes first."""
     options = ReadOptions(
         encoding=dataset.encoding,
@@ -99,7 +99,7 @@ def read_tables(dataset: DatasetSettings) -> list[Reading]:
         roles = _known_columns(readings, dataset)
         expected = [name for names in roles.values() for name in names]
         with open_table(path, replace(options, expected=expected)) as table:
-            readings.append(reading := read_table(path.name, table, options, part, roles))
+            readings.append(reading := read_table(path.name, table, options, part, roles, keep_records))
             require(reading.rows, "No row has both a text and a label.")
         if "time" in roles:
             rank_times([row.time for row in reading.rows], reading.where)  # To fail here, where lines are known.
@@ -137,7 +137,7 @@ def _known_columns(readings: list[Reading], dataset: DatasetSettings) -> dict[st
     return {role: taken[role] for role in is_named if is_named[role] or not taken[role][0].isdecimal()}
 
 
-def _check_classes(rows: list[Row]) -> set[str]:
+def check_classes(rows: list[Row]) -> set[str]:
     counts = Counter(label for row in rows if row.part == "train" for label in row.labels)
     require(counts, "There are no labelled training rows.")
     require(len(counts) > 1, f"Every training row has the label {next(iter(counts))!r}: two classes are needed.")

@@ -17,6 +17,11 @@ def write_csv(
         csv.writer(file, lineterminator=line_end).writerows(map(_escape, row) for row in rows)
 
 
+def unescape(cell: str) -> str:
+    """A cell as it was before `write_csv`, so that the label `-ve` comes back as the same class."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
 def _escape(cell: object) -> object:
     is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if is_formula else cell

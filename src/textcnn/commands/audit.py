@@ -1,0 +1,77 @@
+"""`textcnn audit`: a file's rows, with those whose label is likeliest wrong first."""
+
+import logging
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from textcnn.commands.sheets import cell_text, check_sheet, free_name, name_columns
+from textcnn.config.compose import Loader
+from textcnn.config.overrides import key_of
+from textcnn.config.schema import Settings
+from textcnn.config.unused import unused_keys
+from textcnn.data.files.spreadsheet import write_csv
+from textcnn.data.files.table import errors_in
+from textcnn.data.labelled import Reading
+from textcnn.data.pool import Pool
+from textcnn.data.prepare import LabelledTexts
+from textcnn.data.sources import Dataset, check_classes, name_classes, read_tables
+from textcnn.files import whole_file
+from textcnn.runtime.errors import listing, require
+
+log = logging.getLogger(__name__)
+
+PROTOCOL = ("protocol=cv", "protocol.folds=5", "protocol.validation=0", "protocol.final_fit=false")
+_UNUSED = (
+    *("dataset.validation_path", "dataset.test_path", "dataset.time", "dataset.unlabelled", "teacher"),
+    *("protocol.test", "protocol.validation", "protocol.repeats", "protocol.final_fit", "trainer.refit"),
+)
+
+
+def run(arguments: Namespace) -> None:
+    check_sheet(arguments.output, [Path(arguments.file).expanduser()])
+    settings = _settings(arguments)
+    [reading] = read_tables(settings.dataset, keep_records=True)
+    reading.log()
+    rows = [row._replace(part="train") for row in name_classes([reading], settings.dataset)]
+    with errors_in(reading.name):
+        check_classes(rows)
+
+    from textcnn.evaluation.audit import audit
+
+    data = LabelledTexts.from_dataset(Dataset(rows, (), Pool()))
+    result = audit(data, settings)
+    likelier = data.task.decode(result.likelier)
+    suspicion = 1 - np.exp(result.log_probability)
+    verdicts = {rows[n].place: (" | ".join(likelier[n]), round(suspicion[n], 6)) for n in result.ranking}
+    with whole_file(arguments.output) as path:
+        write_csv(path, _table(reading, verdicts, data.task.multilabel))
+    disputed = sum(set(row.labels) != set(labels) for row, labels in zip(rows, likelier, strict=True))
+    log.info("Another answer is likelier for %s of the %s rows.", f"{disputed:,}", f"{len(rows):,}")
+    log.info("Wrote %s. Read it from the top, and correct the wrong labels.", arguments.output)
+
+
+def _settings(arguments: Namespace) -> Settings:
+    loader = Loader(arguments.config_dir, arguments.config_name, arguments.config_path)
+    overrides = loader.parse([arguments.file, *arguments.overrides])
+    unused = unused_keys(overrides, _UNUSED)
+    unused += [override for override in overrides if key_of(override) == "protocol" and override not in PROTOCOL]
+    require(not unused, f"{listing(unused)} can have no effect on an audit, which cross-validates all of FILE.")
+    settings = loader.settings([*PROTOCOL, *overrides])
+    require(settings.trainer.devices == 1, "`textcnn audit` runs in one process: drop trainer=ddp and trainer.devices.")
+    return settings
+
+
+def _table(reading: Reading, verdicts: dict[int, tuple[str, float]], multilabel: bool) -> Iterator[Sequence[object]]:
+    """The rows that were skipped come last, so that the file can take the input's place."""
+    header = name_columns(reading.header, reading.columns)
+    has_splits = any(record.split for record in reading.records.values())
+    added = ["likelier_label", "suspicion", reading.unit, *["split"] * has_splits]
+    yield [*header, *(free_name(name, header, "audit_") for name in added)]
+    label_column = None if multilabel else reading.header.index(reading.columns["label"][0])
+    for place in dict.fromkeys([*verdicts, *reading.records]):
+        record = reading.records[place]
+        cells = [str(cell) if n == label_column else cell_text(cell) for n, cell in enumerate(record.cells)]
+        yield [*cells, *verdicts.get(place, ("", "")), record.line, *[record.split] * has_splits]

@@ -1,0 +1,63 @@
+"""How likely each row's label is wrong, by models that were trained without the row."""
+
+import logging
+from dataclasses import replace
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from textcnn.config.schema import Settings
+from textcnn.data.corpus import Corpus
+from textcnn.data.prepare import LabelledTexts, prepare
+from textcnn.data.splits import Split
+from textcnn.training.calibration import HeldOut
+from textcnn.training.learn import learn
+
+log = logging.getLogger(__name__)
+
+EPOCHS_SHARE = 0.25  # Wrong labels are learnt last, so short fits rank about as well as whole ones.
+MIN_STEPS = 150
+
+
+class Audit(NamedTuple):
+    log_probability: np.ndarray  # of each row's label; under multi-label, of its least likely yes or no
+    likelier: np.ndarray  # the models' answers, in the form of the targets
+
+    @property
+    def ranking(self) -> np.ndarray:
+        return np.argsort(self.log_probability, kind="stable")
+
+
+def audit(data: LabelledTexts, settings: Settings) -> Audit:
+    """`settings` ask for folds and no other fit. Copies of a text, and the rows of a group, stay in one fold."""
+    settings, corpus, splits, _ = prepare(data, settings)
+    held_out = _out_of_fold(corpus, splits, _for_ranking(settings, corpus, splits[0]))
+    calibration = held_out.calibrate(data.task.multilabel)
+    in_input_order = np.argsort(np.concatenate([split.test for split in splits]))
+    logits = held_out.logits(calibration)[in_input_order]
+    if data.task.multilabel:
+        log_probabilities = special.log_expit(np.where(data.targets, logits, -logits))
+        return Audit(log_probabilities.min(1), logits > 0)
+    log_probabilities = special.log_softmax(logits, 1)
+    return Audit(log_probabilities[np.arange(len(logits)), data.targets], logits.argmax(1))
+
+
+def _out_of_fold(corpus: Corpus, splits: list[Split], settings: Settings) -> HeldOut:
+    parts = []
+    for number, split in enumerate(splits, 1):
+        log.info("Fold %d of %d", number, len(splits))
+        _, summary = learn(corpus, replace(split, validation=split.test), settings)
+        assert summary.held_out
+        parts.append(summary.held_out)
+    return HeldOut.join(parts, splits)
+
+
+def _for_ranking(settings: Settings, corpus: Corpus, split: Split) -> Settings:
+    """The models are not kept, so they need no refit and no compression."""
+    trainer, rows = settings.trainer, len(split.train)
+    usual = trainer.epochs(rows, len(corpus.task.classes))
+    shorter = max(round(EPOCHS_SHARE * usual), ceil(MIN_STEPS * trainer.batch_size / rows))
+    trainer = replace(trainer, refit=False, max_epochs=trainer.max_epochs or min(usual, shorter))
+    return replace(settings, trainer=trainer, embedding=replace(settings.embedding, quantised=False))

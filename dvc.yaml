@@ -39,6 +39,7 @@ stages:
       - src/textcnn/config
       - src/textcnn/data
       - src/textcnn/runtime
+      - src/textcnn/vectors/common_words.py
       - src/textcnn/runs/store.py
       - src/textcnn/stages/preprocess.py
     outs:

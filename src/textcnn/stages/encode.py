@@ -25,4 +25,5 @@ def _encode(settings: Settings, work: Path, folder: Path) -> str | None:
     # The shards stay out of the stage's folder, which DVC deletes before a rerun.
     vectors = encode_rows(texts, pool, read_splits(work / "preprocess/splits"), settings, work / "shards")
     np.save(folder / "vectors.npy", vectors)
-    return settings.teacher and (settings.teacher.path or settings.teacher.repo)
+    assert settings.teacher
+    return settings.teacher.path or settings.teacher.repo

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from math import ceil
+from typing import Any
 
 import numpy as np
 import torch
@@ -39,7 +40,7 @@ class FineTunedClassifier:
         batches = list(_shuffled_batches(ids, settings.batch_size, epochs, seed))
 
         tuned = [weights for weights in self.encoder.parameters() if weights.requires_grad]
-        groups = [{"params": tuned}, {"params": list(self.head.parameters()), "lr": HEAD_LR}]
+        groups: list[dict[str, Any]] = [{"params": tuned}, {"params": list(self.head.parameters()), "lr": HEAD_LR}]
         optimizer = torch.optim.AdamW(groups, settings.lr, fused=True)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate((step + 0.5) / len(batches)))
         loss = functional.binary_cross_entropy_with_logits if self.task.multilabel else functional.cross_entropy

@@ -50,7 +50,7 @@ def linear_logits(train: np.ndarray, targets: np.ndarray, task: Task, queries: n
 
 def _logits(train: np.ndarray, labels: np.ndarray, classes: int, queries: np.ndarray) -> np.ndarray:
     present = np.unique(labels)
-    scores = np.zeros((len(queries), 1), np.float32)
+    scores: np.ndarray = np.zeros((len(queries), 1), np.float32)
     if len(present) > 1:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of convergence, and of few rows a class
             model = LogisticRegression(C=COST, class_weight="balanced", tol=1e-3).fit(train, labels)

@@ -77,9 +77,9 @@ class TextDataModule(pl.LightningDataModule):
         require(0 <= self.fold < len(splits), f"fold must be from 0 to {len(splits) - 1} under this protocol.")
         return self.prepared.corpus.with_augmented_rows(splits[self.fold])
 
-    def validation_examples(self, spec: ModelSpec) -> Examples:
-        [examples] = spec.encode(self.prepared.corpus, self.split.validation)
-        return examples
+    def examples(self, spec: ModelSpec) -> list[Examples]:
+        """The training rows and the validation rows, in the model's ids."""
+        return spec.encode(self.prepared.corpus, self.split.train, self.split.validation)
 
     def train_dataloader(self) -> TrainingBatches:
         module, rank, world_size = self._attached()
@@ -89,7 +89,7 @@ class TextDataModule(pl.LightningDataModule):
 
     def val_dataloader(self) -> ValidationBatches:
         module, rank, world_size = self._attached()
-        examples = self.validation_examples(module.spec)
+        [examples] = module.spec.encode(self.prepared.corpus, self.split.validation)
         return ValidationBatches(examples, module.spec.task, module.network.min_tokens, rank, world_size)
 
     def test_dataloader(self) -> DataLoader:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import fsspec
@@ -20,11 +20,13 @@ from textcnn.runtime.errors import require
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.plugins import check_trust
 from textcnn.runtime.predictor import Predictor
+from textcnn.runtime.scope import Scope
 from textcnn.runtime.weights import NGramWeights
 from textcnn.training.calibration import Calibration, calibrate
 from textcnn.training.loss import summed_loss
 from textcnn.training.module import ClassifierModule
 from textcnn.training.ngrams import LinearPath
+from textcnn.training.scope import fit_scope
 from textcnn.training.spec import ModelSpec, build_network, initialise
 
 
@@ -40,6 +42,8 @@ class TextModule(ClassifierModule):
         self.save_hyperparameters(flatten(_config(spec)))
         self._validation: Examples | None = None  # to calibrate on
         self._calibration = Calibration()  # for when there are no such rows
+        self._train: Examples | None = None  # to fit the scope score to
+        self._scope: Scope | None = None  # for when there are no such rows
 
     @classmethod
     def for_data(cls, data: TextDataModule) -> Self:
@@ -47,7 +51,7 @@ class TextModule(ClassifierModule):
         settings, corpus, *_ = data.prepared
         spec, network = initialise(corpus, data.split.train, settings)
         module = cls(network, spec.with_linear_path(corpus, data.split.train))
-        module._validation = data.validation_examples(spec)
+        module._train, module._validation = data.examples(spec)
         return module
 
     @property
@@ -63,11 +67,13 @@ class TextModule(ClassifierModule):
         model = self.spec.saved_model(self.network)
         if self._validation is not None:
             self._calibration = calibrate(model, self.spec.linear_path, self._validation)
-        return self._calibration.apply(model, self.spec.linear_path)
+        if self._train is not None:
+            self._scope = fit_scope(model, self._train)
+        return self._calibration.apply(replace(model, scope=self._scope), self.spec.linear_path)
 
     def on_fit_start(self) -> None:
         if isinstance(data := getattr(self.trainer, "datamodule", None), TextDataModule):
-            self._validation = data.validation_examples(self.spec)
+            self._train, self._validation = data.examples(self.spec)
 
     def on_test_start(self) -> None:
         self._predictor = Predictor(self._finished_model())
@@ -96,6 +102,7 @@ class TextModule(ClassifierModule):
         self._finished_model()  # Calibrates these weights.
         spec, embedding = self.spec, self.network.embedding
         linear = spec.linear_path.weights.to_tensors() | {"bias": spec.linear_path.bias} if spec.linear_path else {}
+        scope = self._scope.to_tensors() if self._scope else {}
         checkpoint["textcnn"] = {
             "config": _config(spec),
             "task": asdict(spec.task),
@@ -106,6 +113,7 @@ class TextModule(ClassifierModule):
             "columns": list(spec.columns),
             "linear_path": {name: torch.from_numpy(array) for name, array in linear.items()},
             "calibration": asdict(self._calibration),
+            "scope": {name: torch.from_numpy(array) for name, array in scope.items()},
             "frozen_vectors": embedding.frozen,
         }
 
@@ -114,6 +122,7 @@ class TextModule(ClassifierModule):
         saved = checkpoint["textcnn"]
         require(saved["words"] == self.spec.words, "That checkpoint has another vocabulary. Use load_from_checkpoint.")
         self._calibration = Calibration(**saved["calibration"])
+        self._scope = Scope.pop_from({name: tensor.cpu().numpy() for name, tensor in saved["scope"].items()})
 
     @classmethod
     def load_from_checkpoint(  # type: ignore[override]

@@ -12,6 +12,7 @@ from .errors import UserError, require
 from .model import SavedModel, family_of
 from .plugins import check_trust
 from .policy import Policy
+from .scope import Scope
 from .settings import TokenizerSettings
 from .weights import NGramWeights, OutputLayer, Rounding, WordTable
 
@@ -68,6 +69,7 @@ def read_model(folder: Path, trust_code: bool = False) -> SavedModel:
         output=OutputLayer.pop_from(tensors),
         ngrams=NGramWeights.pop_from(tensors),
         rounding=Rounding.pop_from(tensors),
+        scope=Scope.pop_from(tensors),
         layers=tensors,
         thresholds=description["thresholds"],
         priors=description["priors"],

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from .policy import Policy
+from .scope import Scope
 from .settings import NetworkSettings, TokenizerSettings
 from .weights import NGramWeights, OutputLayer, Rounding, Tensors, WordTable
 
@@ -28,6 +29,7 @@ class SavedModel:
     priors: list[float] | None = None  # each class's share of the training rows
     columns: Sequence[str] = ()  # that held the text in the training file
     rounding: Rounding | None = None
+    scope: Scope | None = None
     policy: Policy | None = None
 
     @property
@@ -44,7 +46,7 @@ class SavedModel:
 
     def to_tensors(self) -> Tensors:
         tensors = self.table.to_tensors() | self.layers | self.output.to_tensors()
-        for part in (self.rounding, self.ngrams):
+        for part in (self.rounding, self.ngrams, self.scope):
             tensors |= part.to_tensors() if part else {}
         return tensors
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from .kernels.loading import LazyKernels
 from .limits import MAX_TEXT_CHARACTERS
 from .model import Label, SavedModel
 from .ngrams import NGramScorer
+from .scope import LOWEST_SCORE
 from .text.encoder import Encoder
 from .text.packed import Packed
 from .text.spans import piece_spans, token_spans
@@ -81,13 +82,16 @@ class Predictor:
 
     def in_scope(self, texts: Any) -> np.ndarray:
         """A score for each text: the higher, the more it is like the training texts."""
-        return self.decision_function(texts).max(1)
+        texts = list(as_texts(texts, self.columns))
+        return self._in_scope(texts, *self._score(texts))
 
     def classify(self, texts: Any, threshold: float = 0) -> Answers:
         """The labels, together with their probabilities.
 
         A text is answered if the model's policy accepts it, and its confidence is at least `threshold`.
         """
+        if self.policy:
+            texts = list(as_texts(texts, self.columns))  # They are read twice.
         logits, known = self._score(texts)
         probabilities = self._probabilities(logits)
         if self._model.thresholds is None:
@@ -100,10 +104,32 @@ class Predictor:
             return Answers(best, confidence, probabilities, known, np.ones(len(best), bool), best)
         answered = known & (confidence >= threshold)
         if self.policy:
-            answered &= self.policy.accepts(confidence, logits.max(1))
+            answered &= confidence >= self.policy.min_probability
+            rows = np.flatnonzero(answered)
+            scope = self._in_scope([texts[row] for row in rows], logits[rows], known[rows])
+            answered[rows] = scope >= self.policy.min_scope
         labels = best.astype(object)
         labels[~answered] = None
         return Answers(labels, confidence, probabilities, known, answered, best)
+
+    def _in_scope(self, texts: list[str], logits: np.ndarray, known: np.ndarray) -> np.ndarray:
+        scope, highest = self._model.scope, logits.max(1)
+        if not scope or not texts:
+            return highest
+        terms = []
+        for batch in in_batches(texts, BATCH_TEXTS):
+            with self._lock:
+                packed = self._encode_again(batch)
+                features = cast(TextCNNScorer, self._scorer).features(packed)
+            terms.append(scope.score(packed, features, self._model.table))
+        return np.where(known, np.maximum(highest + np.concatenate(terms), LOWEST_SCORE), LOWEST_SCORE)
+
+    def _encode_again(self, texts: list[str]) -> Packed:
+        """Without counting them among the texts that were cut."""
+        cut_before = self._tokenizer.texts_cut
+        packed = self._encode(texts)
+        self._tokenizer.texts_cut = cut_before
+        return packed
 
     def _probabilities(self, logits: np.ndarray) -> np.ndarray:
         if self.multilabel:
@@ -140,10 +166,7 @@ class Predictor:
 
     def _score_batch(self, texts: list[str], count: bool) -> tuple[np.ndarray, np.ndarray]:
         with self._lock:
-            cut_before = self._tokenizer.texts_cut
-            packed = self._encode(texts)
-            if not count:
-                self._tokenizer.texts_cut = cut_before
+            packed = self._encode(texts) if count else self._encode_again(texts)
             if self._encode.table and self._model.rounding and not self._shortcut:
                 self._shortcut = LazyKernels("texts").load()
             # Formats 1 and 2 leave every text to the network.

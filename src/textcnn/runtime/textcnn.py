@@ -4,6 +4,7 @@ With fixed weights, a word's product with every tap is a row of a table.
 A text then costs only additions of rows, and maxima.
 """
 
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -51,19 +52,35 @@ class TextCNNScorer:
 
     def logits(self, texts: Packed) -> np.ndarray:
         kernels = self._kernels.after(len(texts.ids) + 2 * self._padding * len(texts))
-        projections = self._projections
         if kernels and self._head:
-            logits = np.empty((len(texts), len(self._output.bias)))
-            while not kernels.score_texts(texts.ids, texts.offsets, self.arrays, logits):
-                projections.find(texts.ids)
-            return logits
-        rows = projections.find(texts.ids)
+            return self._score_compiled(kernels, texts, self._head[-1])
+        return (self._pool(kernels, texts) @ self._output.weight.T + self._output.bias).astype(np.float64)
+
+    def features(self, texts: Packed) -> np.ndarray:
+        """[texts, filters]: the input of the output layer."""
+        kernels = self._kernels.after(len(texts.ids) + 2 * self._padding * len(texts))
+        if kernels and self._head:  # That kernel keeps no features, so they come through an identity layer.
+            return self._score_compiled(kernels, texts, self._identity)
+        return self._pool(kernels, texts)
+
+    @cached_property
+    def _identity(self) -> np.ndarray:
+        return np.eye(len(self._bias), self._head[-1].shape[1], dtype=np.float32)
+
+    def _score_compiled(self, kernels: Any, texts: Packed, output: np.ndarray) -> np.ndarray:
+        scores = np.empty((len(texts), len(output)))
+        while not kernels.score_texts(texts.ids, texts.offsets, (*self.arrays[:-1], output), scores):
+            self._projections.find(texts.ids)
+        return scores
+
+    def _pool(self, kernels: Any, texts: Packed) -> np.ndarray:
+        rows = self._projections.find(texts.ids)
         if kernels:
-            best, _ = kernels.pool_texts(projections.table, rows, texts.offsets, self._regions, self._padding)
+            best, _ = kernels.pool_texts(self._projections.table, rows, texts.offsets, self._regions, self._padding)
         else:
             by_text = np.split(rows, texts.offsets[1:-1])
             best = np.array([np.concatenate([sums.max(0) for sums in self._convolve(text)]) for text in by_text])
-        return (self._features(best) @ self._output.weight.T + self._output.bias).astype(np.float64)
+        return self._features(best)
 
     def windows(self, text: Packed, label: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each filter: where its winning window starts, its width, and its term of the label's logit."""

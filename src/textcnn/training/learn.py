@@ -19,6 +19,7 @@ from textcnn.training.module import ClassifierModule
 from textcnn.training.ngrams import LinearPath
 from textcnn.training.progress import Epoch, FitSummary
 from textcnn.training.refit import WarmStart
+from textcnn.training.scope import fit_scope
 from textcnn.training.spec import initialise
 
 log = logging.getLogger(__name__)
@@ -45,10 +46,11 @@ def learn(
     """
     folds = [split, *split.inner_splits()] if settings.trainer.refit else [split]
     split = corpus.with_augmented_rows(split)
-    result = _fit(corpus, split, settings, on_epoch, checkpoint)
+    refits = settings.trainer.refit and split.can_refit
+    result = _fit(corpus, split, settings, on_epoch, checkpoint, is_kept=not refits)
     held_out, summary = _held_out(corpus, folds, settings, result)
     calibration = held_out.calibrate(corpus.task.multilabel)
-    if settings.trainer.refit and split.can_refit:
+    if refits:
         log.info("  again, with the validation rows among the training rows")
         # With so few rows that they were calibrated out of fold, starting anew costs little.
         start = result.start if WarmStart.suits(settings) and len(folds) == 1 else None
@@ -56,7 +58,7 @@ def learn(
         settings = WarmStart.shorten(settings, summary.best_epoch) if start else settings
         del result
         checkpoint = checkpoint and checkpoint.with_suffix(".refit.ckpt")
-        result = _fit(corpus, split.for_refit(), settings, None, checkpoint, start)
+        result = _fit(corpus, split.for_refit(), settings, None, checkpoint, start, is_kept=True)
         summary = replace(summary, train_seconds=summary.train_seconds + result.summary.train_seconds, refit=True)
     return calibration.apply(result.model, result.linear_path), summary
 
@@ -86,6 +88,7 @@ def _fit(
     on_epoch: Callable[[Epoch], None] | None,
     checkpoint: Path | None,
     start: WarmStart | None = None,
+    is_kept: bool = False,
 ) -> _Fit:
     spec, network = initialise(corpus, split.train, settings)
     for line in network.describe():
@@ -95,9 +98,11 @@ def _fit(
     train, validation = spec.encode(corpus, start.rows(split.train) if start else split.train, split.validation)
     summary = fit(ClassifierModule(network, spec), train, validation, on_epoch, checkpoint)
     model = spec.saved_model(network)
-    del train
 
     started = time.perf_counter()
+    if is_kept:
+        model = replace(model, scope=fit_scope(model, train))
+    del train
     spec = spec.with_linear_path(corpus, split.train)
     summary = replace(summary, train_seconds=summary.train_seconds + time.perf_counter() - started)
     return _Fit(model, spec.linear_path, validation, summary, WarmStart(network, spec.words, split.validation))

@@ -78,6 +78,10 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fail-if-worse", action="store_true", help="exit with 3 on a loss beyond noise, overall or in a class"
     )
+    _labelled_file_options(parser)
+
+
+def _labelled_file_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--column", action="append", metavar="NAME", help="the text column; repeat to join several")
     parser.add_argument(
         "--label", action="append", metavar="NAME", help="the label column; repeat for columns of 0 and 1"
@@ -85,6 +89,17 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--label-separator", metavar="S", help="the separator between labels")
     parser.add_argument("--no-merge-labels", action="store_true", help="keep apart labels that differ only in case")
     _file_options(parser)
+
+
+def _calibrate(parser: argparse.ArgumentParser) -> None:
+    _model(parser)
+    parser.add_argument("file", type=Path, metavar="FILE", help="labelled texts that the model was not trained on")
+    parser.add_argument(
+        "--precision", type=float, required=True, metavar="P", help="the share of answers that must be right, as 0.98"
+    )
+    parser.add_argument("--off-topic", type=Path, metavar="FILE", help="texts that belong to no class")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="NEW_MODEL", help="a new folder")
+    _labelled_file_options(parser)
 
 
 def _inspect(parser: argparse.ArgumentParser) -> None:
@@ -147,6 +162,7 @@ def _export(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "output", type=Path, metavar="OUT.onnx", help="the vocabulary, labels and an example go beside it"
     )
+    parser.add_argument("--mlflow", action="store_true", help="write an MLflow model instead; OUT is then a new folder")
 
 
 def _ui(parser: argparse.ArgumentParser) -> None:
@@ -186,12 +202,13 @@ _COMMANDS = {
     "train": ("train and score a model", _train),
     "predict": ("label texts with a trained model", _predict),
     "evaluate": ("score a model on a labelled file", _evaluate),
+    "calibrate": ("make a model abstain, so that its answers reach a precision", _calibrate),
     "inspect": ("show what training would make of a file", _inspect),
     "audit": ("rank a file's rows by how likely their label is wrong", _audit),
     "suggest": ("pick the texts that are most worth labelling", _suggest),
     "tune": ("search for better settings, and train with them", _tune),
     "init": ("set up a DVC pipeline and its config in your own repository", _init),
     "report": ("compare the settings of an experiment", _report),
-    "export": ("write a model for onnxruntime", _export),
+    "export": ("write a model for onnxruntime or MLflow", _export),
     "ui": ("browse and compare runs", _ui),
 }

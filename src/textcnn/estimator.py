@@ -128,20 +128,42 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return self.predictor_.predict_proba(_texts(X, self.predictor_.columns))
 
     def predict(self, X: Any) -> np.ndarray:
+        """After `calibrate`, a text that the model abstains on gets None, or in a matrix a row of -1."""
         check_is_fitted(self, "predictor_")
-        texts = _texts(X, self.predictor_.columns)
-        if not self._saved.multilabel:
-            return self.classes_[self.predictor_.decision_function(texts).argmax(1)]
-        answers = self.predictor_.classify(texts)
+        answers = self.predictor_.classify(_texts(X, self.predictor_.columns))
         if self._takes_lists:
             return answers.labels
-        return Task(self._saved.classes, multilabel=True).encode(answers.labels.tolist()).astype(int)
+        if self._saved.multilabel:
+            matrix = Task(self._saved.classes, multilabel=True).encode(answers.best.tolist())
+            return np.where(answers.answered[:, None], matrix, -1)
+        labels = self.classes_[answers.probabilities.argmax(1)]
+        return np.where(answers.answered, labels.astype(object), None) if self._saved.policy else labels
+
+    def in_scope(self, X: Any) -> np.ndarray:
+        """A score for each text: the higher, the more it is like the training texts."""
+        check_is_fitted(self, "predictor_")
+        return self.predictor_.in_scope(_texts(X, self.predictor_.columns))
+
+    def calibrate(self, X: Any, y: Any, *, precision: float, off_topic: Any = ()) -> Self:
+        """As `textcnn calibrate`, on rows that `fit` did not have. The policy lasts until the next `fit`."""
+        from textcnn.evaluation.abstention import calibrate
+
+        check_is_fitted(self, "predictor_")
+        texts, labels = _texts(X, self.predictor_.columns), self._label_lists(y)
+        require(len(texts) == len(labels), f"There are {len(texts)} texts but {len(labels)} labels.")
+        self._saved, _ = calibrate(self._saved, texts, labels, precision, _texts(off_topic, self.predictor_.columns))
+        self.predictor_ = Predictor(self._saved)
+        return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy. Under multi-label, all of a text's labels must be right."""
-        if not getattr(self, "_takes_lists", False):
+        """Accuracy. Under multi-label, all of a text's labels must be right. An abstention is not right."""
+        check_is_fitted(self, "predictor_")
+        if not self._takes_lists and not self._saved.policy:
             return super().score(X, y, sample_weight)
-        is_right = [set(ours) == set(theirs) for ours, theirs in zip(self.predict(X), y, strict=True)]
+        answers = self.predictor_.classify(_texts(X, self.predictor_.columns))
+        given = answers.best if self._saved.multilabel else answers.best[:, None].tolist()
+        pairs = zip(given, self._label_lists(y), strict=True)
+        is_right = answers.answered & [set(ours) == set(theirs) for ours, theirs in pairs]
         return float(np.average(is_right, weights=sample_weight))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -153,6 +175,17 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array, tags.classifier_tags.multi_label = True, False, True
         return tags
+
+    def _label_lists(self, y: Any) -> list[list[Label]]:
+        """Each row's labels as the model has them, from any form that `fit` took."""
+        saved = dict(zip(self.classes_, self._saved.classes, strict=True))
+        if self._takes_lists:
+            return [[saved.get(label, label) for label in row] for row in y]
+        if self._saved.multilabel:
+            matrix = y.toarray() if hasattr(y, "toarray") else np.asarray(y)
+            require(matrix.shape[1:] == (len(saved),), f"The labels must be a matrix of {len(saved)} columns.")
+            return [[self._saved.classes[n] for n in np.flatnonzero(row)] for row in matrix]
+        return [[saved.get(label, label)] for label in (np.ravel(y) if getattr(y, "ndim", 1) == 2 else y)]
 
     def _learn_classes(self, y: Any) -> tuple[Task, np.ndarray]:
         import pandas as pd

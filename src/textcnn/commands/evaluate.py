@@ -15,6 +15,7 @@ from textcnn.data.files.formats import open_table
 from textcnn.data.labelled import Reading, read_table
 from textcnn.data.labels import first_rows, merge_spellings, sort_labels, split_labels
 from textcnn.data.rows import Row
+from textcnn.evaluation.abstention import Trials
 from textcnn.evaluation.baselines import majority
 from textcnn.evaluation.gate import Gate, compare_models
 from textcnn.evaluation.predictions import Predictions, predict_rows
@@ -34,14 +35,17 @@ def run(arguments: Namespace) -> None:
     require(arguments.against or not arguments.fail_if_worse, "--fail-if-worse needs --against OLD.")
     if arguments.output:
         check_output(arguments.output, EVALUATION_FILES)
-    model = Predictor(read_model(arguments.model, arguments.trust_code).with_string_labels())
+    saved = read_model(arguments.model, arguments.trust_code).with_string_labels()
+    model = Predictor(replace(saved, policy=None))
     old = _load_old(arguments, model) if arguments.against else None
-    rows = _read_rows(arguments, model, old.classes_.tolist() if old else [])
+    rows = read_rows(arguments, model, old.classes_.tolist() if old else [])
     places, texts, labels, *_ = zip(*rows, strict=True)
     predictions = predict_rows(model, np.arange(len(rows)), places, texts, labels)
     metrics = summarise([predictions]) | {"rows": {"test": len(rows)}, "cut_share": model.texts_cut / len(rows)}
     metrics["baselines"] = {"majority": summarise([predictions.by(majority(labels, len(rows)))])}
     metrics["per_class"] = per_class_scores(predictions)
+    if saved.policy:  # A predictor of its own keeps these texts from being counted twice.
+        metrics["policy"] = Trials.of(Predictor(saved), texts, labels).summary(saved.policy)
     gate = _compare(arguments, old, model, predictions) if old else None
     if gate:
         metrics["against"] = gate.summary()
@@ -90,7 +94,7 @@ def _read(arguments: Namespace, columns: Sequence[str]) -> Reading:
     return reading
 
 
-def _read_rows(arguments: Namespace, model: Predictor, old_classes: Sequence[str] = ()) -> list[Row]:
+def read_rows(arguments: Namespace, model: Predictor, old_classes: Sequence[str] = ()) -> list[Row]:
     """The file's rows, with their labels spelled as the model's classes, or else as an older model's."""
     reading = _read(arguments, model.columns)
     reading.log()

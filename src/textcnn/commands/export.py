@@ -1,4 +1,4 @@
-"""`textcnn export`: ONNX, and all that it takes to start from raw text."""
+"""`textcnn export`: ONNX, with all that it takes to start from raw text, or an MLflow model."""
 
 import shutil
 import tempfile
@@ -9,25 +9,41 @@ from pathlib import Path
 from string import Template
 
 from textcnn.export.bundle import PACKAGE, copy_source, requirements
+from textcnn.export.folder import check_new_folder
 from textcnn.export.graph import to_onnx
-from textcnn.files import whole_file, write_json
+from textcnn.export.mlflow_model import save_pyfunc
+from textcnn.files import whole_file, whole_folder, write_json
 from textcnn.runtime.errors import require
-from textcnn.runtime.folder import read_model
+from textcnn.runtime.folder import read_model, write_model
+from textcnn.runtime.model import SavedModel
 
 
 def run(arguments: Namespace) -> None:
-    output: Path = arguments.output
+    model = read_model(arguments.model, arguments.trust_code)
+    (_export_mlflow if arguments.mlflow else _export_onnx)(model, arguments.output)
+
+
+def _export_mlflow(model: SavedModel, output: Path) -> None:
+    # From a copy, since a run's folder also holds texts.
+    with whole_folder(check_new_folder(output)) as fresh, tempfile.TemporaryDirectory() as temporary:
+        write_model(model.with_string_labels(), Path(temporary, "model"))
+        save_pyfunc(Path(temporary, "model"), fresh)
+    print(output)
+
+
+def _export_onnx(model: SavedModel, output: Path) -> None:
     require(
         output.suffix.lower() == ".onnx" and not output.is_dir(),
         f"OUT must be a file name that ends in .onnx, not {output}",
     )
-    model, stem = read_model(arguments.model, arguments.trust_code), output.stem
+    stem = output.stem
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / output.name).write_bytes(to_onnx(model).SerializeToString())
         vocabulary = {"tokenizer": asdict(model.tokenizer), "ids": dict(zip(model.words, count(1)))}
         write_json(folder / f"{stem}.vocabulary.json", vocabulary)
-        labels = {"classes": model.classes, "thresholds": model.thresholds, "priors": model.priors}
+        labels: dict[str, object] = {"classes": model.classes, "thresholds": model.thresholds, "priors": model.priors}
+        labels["policy"] = model.policy and asdict(model.policy)
         write_json(folder / f"{stem}.labels.json", labels)
         package = copy_source(folder / "source")
         shutil.make_archive(str(folder / f"{stem}.tokenizer"), "zip", package.parent)

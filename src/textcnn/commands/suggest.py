@@ -3,13 +3,13 @@
 import logging
 import shlex
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from textcnn.commands.options import command_flag, read_options
 from textcnn.commands.sheets import cell_text, check_sheet, free_name, name_columns
+from textcnn.commands.texts import read_texts
 from textcnn.data.files.columns import Columns
 from textcnn.data.files.formats import open_table
 from textcnn.data.files.spreadsheet import write_csv
@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> None:
     require(arguments.labelled or not arguments.label, "--label names a column of the --labelled file. Give that too.")
     check_sheet(arguments.output, filter(None, [arguments.pool, arguments.labelled, *arguments.exclude]))
     model = Predictor(read_model(arguments.model, arguments.trust_code))
-    excluded = [text for path in arguments.exclude for text in _texts(path, model)]
+    excluded = [text for path in arguments.exclude for text in read_texts(path, model.columns)]
     labelled, labelled_texts = _read_labelled(arguments, model) if arguments.labelled else (None, [])
     picks = _pick(arguments, model, excluded + labelled_texts)
     rows = picks.rows + (_with_text_columns(labelled, picks.text_columns) if labelled else [])
@@ -106,9 +106,3 @@ def _with_text_columns(sheet: Sheet, wanted: list[str]) -> list[dict[str, str]]:
     names = {name: free_name(name, wanted, "input_") for name in sheet.rows[0]}
     names |= dict(zip(sheet.text_columns, wanted, strict=True))
     return [{names[name]: cell for name, cell in row.items()} for row in sheet.rows]
-
-
-def _texts(path: Path, model: Predictor) -> Iterator[str]:
-    options = ReadOptions(expected=model.columns, plain_lines=True, override=command_flag)
-    with open_table(path, options) as table:
-        yield from (text for text, _ in texts_with_cells(table, Columns(table, options).texts(model.columns)))

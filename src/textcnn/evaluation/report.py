@@ -81,6 +81,8 @@ class Report:
                 for key in self.score_names
             ]
             log.info("  %-22s%s", method, "".join(f"{cell:27}" for cell in cells).rstrip())
+        if policy := self.metrics.get("policy"):
+            _log_policy(policy)
         if "replications" in self.metrics:
             log.info(
                 "%(count)d replications: mean %(mean).4f, standard deviation %(std).4f, from %(min).4f to %(max).4f.",
@@ -144,6 +146,19 @@ class Report:
             and self.metrics["macro_f1"] <= max(majority["macro_f1"], guessing) + 0.05
             and not self.predictions.is_right.all()
         )
+
+
+def _log_policy(policy: dict[str, Any]) -> None:
+    if not policy["answered"]:
+        log.warning("Under its policy the model answers none of these rows: coverage 0, and no precision.")
+        return
+    log.info(
+        "Those scores are of every row. Under the model's policy: coverage %(coverage).3f, "
+        "precision %(precision).3f (%(low).3f to %(high).3f), for a target of %(target)g.",
+        policy | policy["precision_interval"],
+    )
+    if policy["precision_interval"]["high"] < policy["target"]:
+        log.warning("The precision is below its target beyond noise. Calibrate again, on rows like these.")
 
 
 def explain_examples(model: Predictor, predictions: Predictions, among: Predictions | None = None) -> dict[int, Pieces]:

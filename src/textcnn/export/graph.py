@@ -1,4 +1,7 @@
-"""A model as an ONNX graph: `ids` [batch, length], padded with zeros, and `lengths` [batch] to `probabilities`."""
+"""A model as an ONNX graph: `ids` [batch, length], padded with zeros, and `lengths` [batch] to `probabilities`.
+
+A model with a policy has two more outputs, each [batch]: `scope`, and `answered`.
+"""
 
 import sys
 from typing import Any, cast
@@ -9,6 +12,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.model import SavedModel
+from textcnn.runtime.predictor import prior_logits
+from textcnn.runtime.scope import LOWEST_SCORE, MIN_NORM, Gaussians, stride
 from textcnn.runtime.settings import CharCNNSettings, TextCNNSettings
 from textcnn.runtime.text.vocabulary import Vocabulary
 from textcnn.runtime.weights import LAST_KEY, PAIR_SHIFT, NGramWeights, WordTable
@@ -20,6 +25,7 @@ class _Graph:
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
+        self.table = ""  # the word vectors, once the graph has them
 
     def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> str:
         """Add a node, and name its output. An input that is not a name becomes a constant."""
@@ -30,6 +36,10 @@ class _Graph:
     def widened(self, value: np.ndarray, to: int = TensorProto.FLOAT) -> str:
         """A constant that is small in the file. A runtime widens it once, as it loads the graph."""
         return self("Cast", value, to=to)
+
+    def output(self, name: str, value: str, kind: int, *shape: int) -> onnx.ValueInfoProto:
+        self.nodes.append(helper.make_node("Identity", [value], [name]))
+        return helper.make_tensor_value_info(name, kind, ["batch", *shape])
 
     def _constant(self, value: Any) -> str:
         array = np.asarray(value)
@@ -46,20 +56,28 @@ def to_onnx(model: SavedModel) -> onnx.ModelProto:
         raise UserError(f"{model.network.name} cannot be exported to ONNX. TextCNN and the char-CNNs can.")
     op = _Graph()
     ids = op("Where", _is_before(op, "ids", 1, "lengths"), "ids", 0)
-    logits = op("Gemm", writer(op, ids, model), model.output.weight, model.output.bias, transB=1)
+    features = writer(op, ids, model)
+    logits = op("Gemm", features, model.output.weight, model.output.bias, transB=1)
     if model.ngrams:
         logits = op("Add", logits, _ngrams(op, ids, model.ngrams))
     probabilities = op("Sigmoid" if model.multilabel else "Softmax", logits)
-    if model.priors:
-        op("Where", _has_known_token(op, ids, Vocabulary(model.words).blanks), probabilities, model.priors)
-    op.nodes[-1].output[0] = "probabilities"
+    known = _has_known_token(op, ids, Vocabulary(model.words).blanks) if model.priors else None
+    if known:
+        probabilities = op("Where", known, probabilities, model.priors)
+    outputs = [op.output("probabilities", probabilities, TensorProto.FLOAT, len(model.classes))]
+    if model.policy:
+        scope = _in_scope(op, ids, features, logits, known, model)
+        is_sure = op("GreaterOrEqual", _confidence(op, probabilities, model), model.policy.min_probability)
+        answered = op("And", is_sure, op("GreaterOrEqual", scope, model.policy.min_scope))
+        answered = op("And", answered, known) if known else answered
+        outputs.append(op.output("scope", op("Squeeze", scope, [1]), TensorProto.FLOAT))
+        outputs.append(op.output("answered", op("Squeeze", answered, [1]), TensorProto.BOOL))
 
     inputs = [
         helper.make_tensor_value_info("ids", TensorProto.INT64, ["batch", "length"]),
         helper.make_tensor_value_info("lengths", TensorProto.INT64, ["batch"]),
     ]
-    output = helper.make_tensor_value_info("probabilities", TensorProto.FLOAT, ["batch", len(model.classes)])
-    graph = helper.make_graph(op.nodes, model.network.name, inputs, [output], op.constants)
+    graph = helper.make_graph(op.nodes, model.network.name, inputs, outputs, op.constants)
     return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", OPSET)], producer_name="textcnn")
 
 
@@ -76,11 +94,48 @@ def _has_known_token(op: _Graph, ids: str, blanks: list[int]) -> str:
     return op("Greater", op("ReduceSum", op("Pad", ids, [0, 0, 0, 1]), [1]), 0)
 
 
+def _confidence(op: _Graph, probabilities: str, model: SavedModel) -> str:
+    """[batch, 1], as `Predictor.classify`."""
+    if model.thresholds is None:
+        return op("ReduceMax", probabilities, axes=[1])
+    chosen = op("GreaterOrEqual", probabilities, model.thresholds)
+    return op("ReduceProd", op("Where", chosen, probabilities, op("Sub", 1.0, probabilities)), axes=[1])
+
+
+def _in_scope(op: _Graph, ids: str, features: str, logits: str, known: str | None, model: SavedModel) -> str:
+    """[batch, 1], as `Predictor.in_scope`."""
+    score, scope, priors = op("ReduceMax", logits, axes=[1]), model.scope, prior_logits(model)
+    if not scope:
+        return score if priors is None else op("Where", known, score, float(priors.max()))
+    assert model.table.vectors is not None
+    rows = op("Min", op("Pad", ids, [0, 0, 0, 1]), len(scope.idf) - 1)  # The further column is for an empty batch.
+    idf = op("Unsqueeze", op("Gather", op.widened(scope.idf), rows), [1])
+    vectors = op("Squeeze", op("MatMul", idf, _embed(op, ids, model, 0, 1)), [1])
+    log_ratios = op("Where", _is_before(op, rows, 1, "lengths"), op("Gather", op.widened(scope.log_ratios), rows), 0.0)
+    lengths = op("Cast", op("Unsqueeze", op("Max", "lengths", 1), [1]), to=TensorProto.FLOAT)
+    terms = (
+        _gaussians(op, features, model.output.weight.shape[1], scope.features),
+        _gaussians(op, vectors, model.table.vectors.shape[1], scope.words),
+        op("Div", op("ReduceSum", log_ratios, [1]), lengths),
+    )
+    return op("Where", known, op("Max", op("Sum", score, *terms), LOWEST_SCORE), LOWEST_SCORE)
+
+
+def _gaussians(op: _Graph, vectors: str, dim: int, gaussians: Gaussians) -> str:
+    """[batch, 1], as `Gaussians.score`."""
+    thinned = op("Slice", vectors, [0], [dim], [1], [stride(dim)])
+    x = op("Sub", op("Div", thinned, op("Max", op("ReduceL2", thinned, axes=[1]), MIN_NORM)), gaussians.mean)
+    by_class = op("Add", op("Mul", op("MatMul", x, op.widened(gaussians.linear.T)), gaussians.scale), gaussians.bias)
+    products = op("Mul", op("MatMul", x, op.widened(gaussians.quadratic.astype(np.float16))), x)
+    return op("Sub", op("ReduceMax", by_class, axes=[1]), op("ReduceSum", products, [1]))
+
+
 def _embed(op: _Graph, ids: str, model: SavedModel, before: int, after: int) -> str:
     """[batch, length, dim], with zero vectors before and after."""
     table = model.table
-    stored = table.to_float(len(model.words)) if table.vectors is None else _decode(op, table)
-    vectors = op("Cast", op("Gather", stored, op("Pad", ids, [0, before, 0, after])), to=TensorProto.FLOAT)
+    if not op.table:
+        op.table = op("Identity", table.to_float(len(model.words)) if table.vectors is None else _decode(op, table))
+    vectors = op("Cast", op("Gather", op.table, op("Pad", ids, [0, before, 0, after])), to=TensorProto.FLOAT)
     return vectors if table.scales is None else op("Mul", vectors, table.scales)
 
 

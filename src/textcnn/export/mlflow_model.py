@@ -14,7 +14,7 @@ def save_pyfunc(model_folder: Path, target: Path) -> None:
 
     from textcnn.export.bundle import copy_source, requirements
 
-    model = read_model(model_folder, trust_code=True)  # This run has just trained it.
+    model = read_model(model_folder, trust_code=True)  # The caller has trained it, or trusts it.
     answer = ColSpec("string", "label") if model.thresholds is None else ColSpec(Array(DataType.string), "labels")
     runtime = "numba" if model.family.numpy_scorer(model.network) else "torch"
     # MLflow asks for an input example, and would then load the model to try it: seconds for every run.

@@ -62,7 +62,7 @@ class Predictor:
         self._encode = Encoder(self._tokenizer, self._vocabulary)
         self._scorer = build_scorer(model)
         self._ngrams = NGramScorer(model.ngrams, len(model.classes)) if model.ngrams else None
-        self._prior_logits = _prior_logits(model)
+        self._prior_logits = prior_logits(model)
         self._lock = fork_safe_lock()  # Servers call one model from many threads, and the caches change.
         self._shortcut: Any = None  # kernels/texts.py, once a compressed model has loaded its other kernels
 
@@ -268,7 +268,7 @@ def build_scorer(model: SavedModel) -> "TextCNNScorer | TorchScorer":
     return TorchScorer(model)
 
 
-def _prior_logits(model: SavedModel) -> np.ndarray | None:
+def prior_logits(model: SavedModel) -> np.ndarray | None:
     """The logits whose probabilities are the classes' training shares."""
     if model.priors is None:
         return None

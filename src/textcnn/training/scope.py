@@ -36,8 +36,8 @@ def fit_scope(model: SavedModel, train: Examples) -> Scope | None:
     holders = np.bincount(word_counts(sample)[0].ids, minlength=len(counts))[: len(counts)] * (counts > 0)
     idf = (np.log((1 + len(sample)) / (1 + holders)) + 0.1).astype(np.float16)
     return Scope(
-        features=_fit_gaussians(scorer(model).features(sample), classes[rows]),
-        words=_fit_gaussians(summed_vectors(sample, model.table, idf), classes[rows]),
+        features=fit_gaussians(scorer(model).features(sample), classes[rows]),
+        words=fit_gaussians(summed_vectors(sample, model.table, idf), classes[rows]),
         idf=idf,
         log_ratios=(WORD_WEIGHT * _log_ratios(model, counts, train.texts)).astype(np.float16),
     )
@@ -53,7 +53,7 @@ def _balanced_sample(classes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return rows[: max(affordable + 1, SAMPLE_ROWS // 5, ROWS_A_CLASS * (classes.max() + 1))]
 
 
-def _fit_gaussians(vectors: np.ndarray, classes: np.ndarray) -> Gaussians:
+def fit_gaussians(vectors: np.ndarray, classes: np.ndarray) -> Gaussians:
     """One for each class, with a shared covariance, and one for all the rows."""
     x = directions(vectors)
     mean = x.mean(0)

@@ -1,0 +1,153 @@
+"""Choosing when a model answers, so that its precision is guaranteed, and measuring the result.
+
+The candidates are fixed without looking at the labels, from strict to lenient. They are tested in that order, each by
+an exact binomial test, as in Learn then Test (Angelopoulos et al., 2021). So the search needs no further correction.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import ceil, log
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from textcnn.runtime.errors import UserError, require
+from textcnn.runtime.model import Label, SavedModel
+from textcnn.runtime.policy import Policy
+from textcnn.runtime.predictor import Predictor
+
+RISK = 0.1  # that a policy's true precision is below its target
+CONFIDENCE = f"{1 - RISK:.0%}"
+STEPS = 100
+# A run of tests ends at its first failure. So that one early mistake does not end the search, runs start at several
+# steps, each with a share of the risk. A run that gets as far as the next start passes its share on.
+STARTS = {5: 0.1, 15: 0.15, 30: 0.25, 60: 0.5}
+MIN_OUT_OF_SCOPE = 0.01  # of the labelled rows. Even the most lenient policy refuses what is less in scope than those.
+# For each row that fails on probability, so many fail on scope. Without off-topic rows, that test only costs coverage.
+SCOPE_RATIO, SCOPE_RATIO_WITH_OFF_TOPIC = 0.25, 1.0
+BATCH_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Trials:
+    """What a model makes of some texts that it was not trained on."""
+
+    confidence: np.ndarray
+    scope: np.ndarray
+    may_answer: np.ndarray  # under a policy that is lenient enough
+    is_right: np.ndarray
+    is_off_topic: np.ndarray
+
+    @classmethod
+    def of(
+        cls, model: Predictor, texts: Sequence[str], labels: Sequence[Sequence[Label]], off_topic: Sequence[str] = ()
+    ) -> Self:
+        """Any label for an off-topic text is a mistake. A row whose labels the model lacks is off topic too."""
+        texts, truths = [*texts, *off_topic], [*map(set, labels), *(set() for _ in off_topic)]
+        classes = set(model.classes_.tolist())
+        is_off_topic = np.array([bool(truth) and truth.isdisjoint(classes) for truth in truths])
+        is_off_topic[len(labels) :] = True
+        parts = []
+        for first in range(0, len(texts), BATCH_ROWS):
+            batch = slice(first, first + BATCH_ROWS)
+            answers = model.classify(texts[batch])
+            given = answers.best if model.multilabel else answers.best[:, None].tolist()
+            is_right = [set(ours) == truth for ours, truth in zip(given, truths[batch], strict=True)]
+            parts.append((answers.confidence, model.in_scope(texts[batch]), answers.known, is_right))
+        confidence, scope, known, is_right = map(np.concatenate, zip(*parts, strict=True))
+        # An empty list for an off-topic text is as good as no answer, and must not raise the precision.
+        return cls(confidence, scope, known & ~(is_off_topic & is_right), is_right, is_off_topic)
+
+    def answered(self, policy: Policy) -> np.ndarray:
+        return self.may_answer & (self.confidence >= policy.min_probability) & (self.scope >= policy.min_scope)
+
+    def summary(self, policy: Policy) -> dict[str, Any]:
+        """As `metrics.json` has it. With no text answered, the precision is None."""
+        answered = self.answered(policy)
+        count, mistakes = int(answered.sum()), int((answered & ~self.is_right).sum())
+        low = special.betaincinv(count - mistakes, mistakes + 1, 0.025) if mistakes < count else 0
+        high = special.betaincinv(count - mistakes + 1, mistakes, 0.975) if mistakes else 1
+        return {
+            "target": policy.precision,
+            "coverage": float(answered.mean()),
+            "precision": 1 - mistakes / count if count else None,
+            "precision_interval": {"low": float(low), "high": float(high)},  # Clopper and Pearson's
+            "answered": count,
+            "off_topic": int(self.is_off_topic.sum()),
+            "off_topic_answered": int((answered & self.is_off_topic).sum()),
+        }
+
+
+def calibrate(
+    model: SavedModel,
+    texts: Sequence[str],
+    labels: Sequence[Sequence[Label]],
+    precision: float,
+    off_topic: Sequence[str] = (),
+) -> tuple[SavedModel, Trials]:
+    """The model with a new policy, in place of any that it had."""
+    require(0 < precision < 1, f"The precision must be above 0 and below 1, as in 0.98, and not {precision:g}.")
+    require(len(texts), "There are no rows to calibrate on.")
+    trials = Trials.of(Predictor(replace(model, policy=None)), texts, labels, off_topic)
+    return replace(model, policy=choose_policy(trials, float(precision))), trials
+
+
+def choose_policy(trials: Trials, precision: float) -> Policy:
+    """The most lenient candidate whose precision is at least `precision`, with 90% confidence."""
+    candidates = _candidates(trials, precision)
+    masks = [trials.answered(policy) for policy in candidates]
+    answered = np.array([mask.sum() for mask in masks])
+    mistakes = np.array([(mask & ~trials.is_right).sum() for mask in masks])
+    step = _last_to_pass(answered, mistakes, precision)
+    if step is None:
+        raise UserError(_why_not(answered, mistakes, precision, len(trials.is_right)))
+    return candidates[step]
+
+
+def _candidates(trials: Trials, precision: float) -> list[Policy]:
+    """Each lets another hundredth of the labelled rows pass on probability."""
+    rows = trials.may_answer & ~trials.is_off_topic
+    require(rows.any(), "No row has both a label and a token that the model knows.")
+    failing = 1 - np.arange(1, STEPS + 1) / STEPS
+    ratio = SCOPE_RATIO_WITH_OFF_TOPIC if trials.is_off_topic.any() else SCOPE_RATIO
+    probabilities = _cuts(trials.confidence[rows], failing)
+    probabilities[-1] = 0
+    scopes = _cuts(trials.scope[rows], np.maximum(ratio * failing, MIN_OUT_OF_SCOPE))
+    return [Policy(precision, *pair) for pair in zip(probabilities.tolist(), scopes.tolist(), strict=True)]
+
+
+def _cuts(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Thresholds with those shares of the values below. Each lies between two values, so rounding decides no row."""
+    distinct = np.unique(values)
+    midpoints = np.r_[distinct[0] - 1e-3, (distinct[:-1] + distinct[1:]) / 2]
+    return midpoints[distinct.searchsorted(np.quantile(values, shares, method="lower"))]
+
+
+def _last_to_pass(answered: np.ndarray, mistakes: np.ndarray, precision: float) -> int | None:
+    """The fallback procedure (Wiens, 2003)."""
+    last, level, waiting = None, 0.0, 0.0
+    for step, (count, wrong) in enumerate(zip(answered.tolist(), mistakes.tolist(), strict=True)):
+        waiting += RISK * STARTS.get(step + 1, 0)
+        if precision**count <= waiting:  # A run waits for a step with so many rows that it could pass.
+            level, waiting = level + waiting, 0.0
+        if level and special.bdtr(wrong, count, 1 - precision) <= level:
+            last = step
+        else:
+            level = 0.0
+    return last
+
+
+def _why_not(answered: np.ndarray, mistakes: np.ndarray, precision: float, rows: int) -> str:
+    needed = ceil(log(RISK) / log(precision))
+    promise = f"a precision of {precision:g} with {CONFIDENCE} confidence"
+    observed = 1 - mistakes[answered > 0] / answered[answered > 0]
+    if answered[-1] < needed:
+        reason = f"{rows:,} rows are too few to promise {promise}: that takes {needed:,} answers with no mistake."
+    elif (observed >= precision).any():
+        reason = f"{rows:,} rows are too few to promise {promise}: too few of the model's answers are that precise."
+    else:
+        reason = f"No threshold gives {promise}: the best on these rows is {observed.max():.3f}."
+    lower = [target / 100 for target in range(99, 0, -1) if target / 100 < precision]
+    best = next((target for target in lower if _last_to_pass(answered, mistakes, target) is not None), None)
+    return f"{reason} These rows can promise {best:g}." if best else reason

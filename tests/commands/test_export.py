@@ -1,6 +1,8 @@
+import json
 import runpy
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -77,3 +79,23 @@ def test_an_mlflow_model_that_was_logged_on_windows_has_a_portable_path(sample_r
     monkeypatch.setattr("mlflow.pyfunc.add_to_model", as_on_windows)
     save_pyfunc(sample_run / "model", tmp_path / "logged")
     assert "data: data/model" in (tmp_path / "logged/MLmodel").read_text("utf-8")
+
+
+def test_an_mlflow_model_takes_a_threshold_and_top_k(cli, sample_run, monkeypatch):
+    import mlflow.pyfunc
+    from mlflow.exceptions import MlflowException
+    from mlflow.pyfunc.scoring_server import invocations
+
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    save_pyfunc(sample_run / "model", Path("logged"))
+    model, texts = mlflow.pyfunc.load_model("logged"), ["I forgot my password", ""]
+    body = json.dumps({"inputs": texts, "params": {"threshold": 0.6, "top_k": 2}})
+    served = json.loads(invocations(body, "application/json", model, None).response)["predictions"]
+    written = cli("predict", sample_run, *(f"--text={text}" for text in texts), "--threshold=0.6", "--top-k=2").records
+    assert [row["label"] for row in served] == [row["label"] for row in written] == ["account", None]
+    for ours, theirs in zip(served, written, strict=True):
+        assert ours["top"] == [pytest.approx(entry, abs=2e-6) for entry in theirs["top"]]
+    assert list(model.predict(texts)) == ["label", "probability"]
+    for name, value in {"threshold": 80, "top_k": -1}.items():
+        with pytest.raises(MlflowException, match=name):
+            model.predict(texts, params={name: value})

@@ -10,12 +10,13 @@ from textcnn.runtime.folder import read_model
 def save_pyfunc(model_folder: Path, target: Path) -> None:
     import mlflow.pyfunc
     from mlflow.models import Model, ModelSignature
-    from mlflow.types.schema import Array, ColSpec, DataType, Schema
+    from mlflow.types.schema import Array, ColSpec, DataType, ParamSchema, ParamSpec, Schema
 
     from textcnn.export.bundle import copy_source, requirements
 
     model = read_model(model_folder, trust_code=True)  # The caller has trained it, or trusts it.
     answer = ColSpec("string", "label") if model.thresholds is None else ColSpec(Array(DataType.string), "labels")
+    params = ParamSchema([ParamSpec("threshold", "double", 0.0), ParamSpec("top_k", "long", 0)])
     runtime = "numba" if model.family.numpy_scorer(model.network) else "torch"
     # MLflow asks for an input example, and would then load the model to try it: seconds for every run.
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -27,7 +28,7 @@ def save_pyfunc(model_folder: Path, target: Path) -> None:
             code_paths=[str(package)],
             pip_requirements=requirements(model, "mlflow-skinny", "pandas", "safetensors", runtime),
             # No input schema: under one, MLflow hands over a table's first column, whatever it is.
-            signature=ModelSignature(None, Schema([answer, ColSpec("double", "probability")])),
+            signature=ModelSignature(None, Schema([answer, ColSpec("double", "probability")]), params),
         )
     # MLflow joins this path as the machine does, and Linux cannot follow one from Windows.
     description = Model.load(target)

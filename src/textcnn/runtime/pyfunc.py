@@ -8,6 +8,7 @@ import numpy as np
 from .errors import require
 from .inputs import as_texts
 from .predictor import load
+from .ranking import top_labels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,16 +21,34 @@ class ServedModel:
         if server := sys.modules.get("mlflow.pyfunc.scoring_server"):
             server.parse_csv_input = _read_csv_as_text  # type: ignore[attr-defined]
 
-    def predict(self, texts: Any) -> "pd.DataFrame":
+    def predict(self, texts: Any, params: dict[str, Any] | None = None) -> "pd.DataFrame":
         import pandas as pd
 
+        threshold, top_k = _read_params(params or {})
         if isinstance(texts, str | np.ndarray):
             cells = np.asarray(texts, object)
             require(cells.ndim < 2 or cells.shape[1] == 1, "Send one column of texts.")
             texts = cells.ravel()
-        answers = self.predictor.classify(as_texts(texts, self.predictor.columns))
+        answers = self.predictor.classify(as_texts(texts, self.predictor.columns), threshold)
         name = "labels" if self.predictor.multilabel else "label"
-        return pd.DataFrame({name: answers.labels, "probability": answers.confidence})
+        # Among strings, pandas would turn None into NaN, which is not JSON.
+        labels = pd.Series(answers.labels, dtype=None if answers.answered.all() else object)
+        table = pd.DataFrame({name: labels, "probability": answers.confidence})
+        if top_k:
+            table["top"] = top_labels(self.predictor.classes_, answers.probabilities, top_k)
+        return table
+
+
+def _read_params(params: dict[str, Any]) -> tuple[float, int]:
+    """MLflow has checked their types."""
+    from mlflow.exceptions import MlflowException
+
+    threshold, top_k = params.get("threshold") or 0, params.get("top_k") or 0
+    if not 0 <= threshold <= 1:
+        raise MlflowException.invalid_parameter_value("threshold is a probability, from 0 to 1.")
+    if top_k < 0:
+        raise MlflowException.invalid_parameter_value("top_k must be at least 1, or 0 for no list.")
+    return threshold, top_k
 
 
 def _read_csv_as_text(csv_input: Any, schema: Any = None) -> "pd.DataFrame":

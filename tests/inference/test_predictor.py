@@ -102,8 +102,8 @@ def test_the_folder_alone_predicts_without_torch_where_nothing_can_be_written(sa
         blocked.touch()
     env = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "home"))
     code = """
-import sys, textcnn.cli, textcnn.commands.predict as predict, textcnn.commands.workers as workers
-predict.BATCH_CHARACTERS, workers.ALONE_SECONDS = 5000, 0
+import sys, textcnn.cli, textcnn.commands.sources as sources, textcnn.commands.workers as workers
+sources.BATCH_CHARACTERS, workers.ALONE_SECONDS = 5000, 0
 textcnn.cli.main()
 assert {"numba", "multiprocessing"} <= set(sys.modules) and "torch" not in sys.modules
 """

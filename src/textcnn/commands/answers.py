@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from json.encoder import encode_basestring
 from typing import Any
 
-import numpy as np
-
 from textcnn.console import printable
 from textcnn.data.files.table import Record, to_cell
 from textcnn.runtime.predictor import Predictor
+from textcnn.runtime.ranking import top_labels
 
 log = logging.getLogger(__name__)
 
@@ -36,18 +35,10 @@ class Answerer:
         labels, confidence, probabilities, *_ = self.model.classify(texts, self.threshold)
         columns = [texts, labels.tolist(), confidence.round(6).tolist()]
         if self.top_k:
-            columns.append(self._top(probabilities))
+            columns.append(top_labels(self.model.classes_, probabilities, self.top_k))
         if self.explain:
             columns.append(list(map(self._explanation, texts, labels)))
         return dict(zip(self.fields, columns, strict=True))
-
-    def _top(self, probabilities: np.ndarray) -> list[Objects]:
-        best = np.argsort(-probabilities, kind="stable")[:, : self.top_k]
-        labels, shares = self.model.classes_[best], np.take_along_axis(probabilities, best, 1).round(6)
-        return [
-            [{"label": label, "probability": share} for label, share in zip(*row, strict=True)]
-            for row in zip(labels.tolist(), shares.tolist(), strict=True)
-        ]
 
     def _explanation(self, text: str, answer: Any) -> Objects:
         labels = answer if isinstance(answer, list) else [answer]
@@ -75,11 +66,11 @@ class OtherColumns:
 
     def __init__(self, columns: list[str], texts: list[int], fields: list[str]) -> None:
         self.numbers = [n for n in range(len(columns)) if [n] != texts]
-        self.names = _unique([columns[n] for n in self.numbers], fields)
+        self.names = unique_names([columns[n] for n in self.numbers], fields)
         self._text = columns[texts[0]] if len(texts) == 1 else None
         # A JSON object goes back whole, not under dotted names.
-        keys = list(dict.fromkeys(columns[n].partition(".")[0] for n in self.numbers))
-        self._keys = dict(zip(keys, _unique(keys, fields), strict=True))
+        keys = list(dict.fromkeys(name.partition(".")[0] for name in columns))
+        self._keys = dict(zip(keys, unique_names(keys, fields), strict=True))
 
     def columns(self, records: Sequence[Record]) -> Columns:
         cells = ([record.cells[n] for record in records] for n in self.numbers)
@@ -90,15 +81,15 @@ class OtherColumns:
         """Rows that were JSON objects keep their own keys."""
         if not self.numbers or all(record.source is None for record in records):
             return self.columns(records)
-        return list(map(self._object, records))
+        return list(map(self.of_object, records))
 
-    def _object(self, record: Record) -> dict[str, Any]:
+    def of_object(self, record: Record) -> dict[str, Any]:
         if record.source is None:
             return {name: value for name, [value] in self.columns([record]).items()}
         return {self._keys.get(key, key): value for key, value in record.source.items() if key != self._text}
 
 
-def _unique(names: list[str], fields: list[str]) -> list[str]:
+def unique_names(names: list[str], fields: list[str]) -> list[str]:
     """A name that is taken gets the prefix `input_`."""
     taken, unique = {*fields, *names}, []
     for name in names:

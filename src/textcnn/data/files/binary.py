@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from typing import IO, Any
 
 from textcnn.data.files.columns import TEXT_NAMES
@@ -10,6 +12,9 @@ from textcnn.data.files.table import ReadOptions, Table, to_records
 from textcnn.runtime.errors import UserError, listing, require
 from textcnn.runtime.inputs import normalise
 from textcnn.runtime.limits import check_unpacked
+
+PARQUET_BATCH_ROWS = 1024
+PARQUET_BATCH_BYTES = 2**20
 
 
 def excel_table(file: IO[bytes], options: ReadOptions) -> Table:
@@ -43,23 +48,47 @@ def _whole_number(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def parquet_table(file: IO[bytes]) -> Table:
+def parquet_table(file: IO[bytes], options: ReadOptions) -> Table:
+    def rows() -> Iterator[Any]:
+        """The header, and then each row."""
+        batches = _parquet_batches(file, options.streamed)
+        first = next(batches)
+        yield first.schema.names
+        for batch in chain([first], batches):
+            yield from zip(*map(python_values, batch.columns), strict=True)
+
+    stream = rows()
+    table = Table(next(stream), to_records(stream), "Parquet", unit="row")
+    return replace(table, arrow_batches=partial(_parquet_batches, file, options.streamed))
+
+
+def _parquet_batches(file: IO[bytes], streamed: bool) -> Iterator[Any]:
+    """At least one, which may be empty. The limit on size is on a batch if they are `streamed`, or else on all."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    def rows() -> Iterator[Any]:
-        """The header, and then each row."""
-        try:
-            parquet, size = pq.ParquetFile(file), 0
-            groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-            check_unpacked(sum(group.total_byte_size for group in groups), "It")
-            yield parquet.schema_arrow.names
-            for batch in parquet.iter_batches(256):
-                size += batch.nbytes  # A value that repeats is stored once, so the metadata may say too little.
-                check_unpacked(size, "It")
-                yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
-        except pa.ArrowException as error:
-            raise UserError(f"It cannot be read as Parquet ({error}).") from error
+    try:
+        # By default it reads a whole row group at once, and keeps it. Spark's old timestamps overflow nanoseconds.
+        parquet = pq.ParquetFile(file, pre_buffer=False, buffer_size=2**16, coerce_int96_timestamp_unit="us")
+        stated = sum(parquet.metadata.row_group(n).total_byte_size for n in range(parquet.num_row_groups))
+        check_unpacked(0 if streamed else stated, "It")
+        if not parquet.metadata.num_rows:
+            yield pa.RecordBatch.from_pylist([], parquet.schema_arrow)
+            return
+        rows = PARQUET_BATCH_BYTES * parquet.metadata.num_rows // max(stated, 1)
+        size = 0
+        for batch in parquet.iter_batches(min(max(rows, 1), PARQUET_BATCH_ROWS), use_threads=False):
+            # A value that repeats is stored once, so the metadata may say too little.
+            size = batch.nbytes if streamed else size + batch.nbytes
+            check_unpacked(size, "It")
+            yield batch
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(f"It cannot be read as Parquet ({error}).") from error
 
-    stream = rows()
-    return Table(next(stream), to_records(stream), "Parquet", unit="row")
+
+def python_values(column: Any) -> list[Any]:
+    """Of an Arrow array."""
+    try:
+        return column.to_pylist()
+    except (ValueError, OverflowError):  # Python's times have no nanoseconds, and no years past 9999.
+        return column.cast("string").to_pylist()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import filterfalse
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 import chardet
 
@@ -23,6 +24,12 @@ Files = Mapping[PurePosixPath, Callable[[], bytes]]  # each with a function that
 def folder_files(folder: Path) -> Files:
     paths = {PurePosixPath(path.relative_to(folder).as_posix()): path for path in folder.rglob("*") if path.is_file()}
     return {name: path.read_bytes for name, path in paths.items() if _is_data(name)}
+
+
+def partition_values(name: Path) -> dict[str, str | None]:
+    """From a path such as `year=2024/part-0.parquet`."""
+    pairs = (map(unquote, folder.split("=", 1)) for folder in name.parent.parts if "=" in folder)
+    return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
 
 
 def zip_files(archive: zipfile.ZipFile, encoding: str | None) -> Files:

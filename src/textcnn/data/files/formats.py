@@ -31,6 +31,8 @@ _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b
 _UNPACKING_ERRORS = (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError, NotImplementedError)
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _TABLE_SUFFIXES = (*_JSON_SUFFIXES, ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
+_COMPRESSED_SUFFIX = re.compile(r"\.(gz|bz2|xz|zip)$")
+_BOOKKEEPING = re.compile(r"_(SUCCESS|temporary|started_|committed_|(common_|spark_)?metadata)")  # as Spark leaves
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)(?:\s+,(?!\S))?")
 
 
@@ -43,6 +45,17 @@ def open_table(path: Path, options: ReadOptions) -> Iterator[Table]:
             yield _open(path, options, stack, may_unpack=True)
         except _UNPACKING_ERRORS as error:
             raise UserError(f"It cannot be unpacked ({error}). Copy or pack it again.") from error
+
+
+def folder_tables(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The files to read as tables, by name, and those left out. A folder with a text a file has no tables."""
+    require(not (folder / "_delta_log").exists(), f"{folder} is a Delta table, which keeps its deleted rows in files.")
+    names = [name for name in sorted(folder_files(folder)) if not any(map(_BOOKKEEPING.match, name.parts))]
+    suffixes = {folder / name: Path(_COMPRESSED_SUFFIX.sub("", name.name.lower())).suffix for name in names}
+    if set(suffixes.values()).isdisjoint(_TABLE_SUFFIXES):
+        return [], []
+    tables = [path for path, suffix in suffixes.items() if suffix in (*_TABLE_SUFFIXES, ".txt")]
+    return tables, sorted(suffixes.keys() - tables)
 
 
 def _open(path: Path, options: ReadOptions, stack: ExitStack, may_unpack: bool = False) -> Table:
@@ -58,7 +71,7 @@ def _open(path: Path, options: ReadOptions, stack: ExitStack, may_unpack: bool =
     file.seek(0)
     require(start[257:] != b"ustar", "It is a tar archive. Unpack it, and give the file or folder that it holds.")
     if start.startswith(b"PAR1"):
-        return parquet_table(file)
+        return parquet_table(file, options)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         return excel_table(file, options)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):

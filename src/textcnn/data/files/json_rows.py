@@ -67,17 +67,17 @@ def _tables(document: Any, options: ReadOptions) -> list[tuple[str | None, list[
 
 
 def _table(rows: Rows, format: str, unit: str) -> Table:
-    columns = list(dict.fromkeys(key for _, row, _ in rows() for key in _flatten(row))) or ["text"]
+    columns = list(dict.fromkeys(key for _, row, _ in rows() for key in flatten(row))) or ["text"]
 
     def records() -> Iterator[Record]:
         for number, row, split in rows():
-            cells = list(map(to_cell, map(_flatten(row).get, columns)))
+            cells = list(map(to_cell, map(flatten(row).get, columns)))
             yield Record(number, cells, source=row if isinstance(row, dict) else None, split=split)
 
     return Table(columns, records(), format, unit=unit)
 
 
-def _flatten(row: Any) -> dict[str, Any]:
+def flatten(row: Any) -> dict[str, Any]:
     """Nested objects get dotted names."""
     if isinstance(row, list):
         return {str(n): value for n, value in enumerate(row, 1)}
@@ -86,7 +86,7 @@ def _flatten(row: Any) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key, value in row.items():
         if value and isinstance(value, dict):
-            fields |= {f"{key}.{inner}": leaf for inner, leaf in _flatten(value).items()}
+            fields |= {f"{key}.{inner}": leaf for inner, leaf in flatten(value).items()}
         else:
             fields[key] = value
     return fields

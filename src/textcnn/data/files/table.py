@@ -48,6 +48,7 @@ class ReadOptions:
     label: Sequence[str] = ()
     expected: Sequence[str] = ()  # other names that the header may have
     plain_lines: bool = False  # whether the file may be one text a line
+    streamed: bool = False  # whether the caller keeps only a few rows at a time
     override: Override = config_override  # how a message spells these options
 
     def __post_init__(self) -> None:
@@ -79,6 +80,7 @@ class Table:
     lines: Iterator[str] | None = (
         None  # of a file with a text a line. Read either these, which is faster, or `records`.
     )
+    arrow_batches: Callable[[], Iterator[Any]] | None = None  # of Parquet: all the rows again, in their own types
 
     @classmethod
     def of_lines(cls, lines: Iterator[str], format: str) -> Self:

@@ -17,6 +17,7 @@ from textcnn.export.mlflow_model import save_pyfunc
 from helpers import ROOT, free_port, is_listening, shell, start, wait_for
 
 CLEAN = {"PYTHONPATH": ""}
+NO_PROXY = urllib.request.ProxyHandler({})
 
 
 def install(folder, *requirements):
@@ -34,7 +35,7 @@ def test_the_runtime_has_the_version_and_a_subset_of_the_dependencies():
         for name in ("", "packaging/runtime")
     )
     assert light["version"] == full["version"]
-    assert {*light["dependencies"], *light["optional-dependencies"]["fast"]} < set(full["dependencies"])
+    assert set(light["dependencies"]).union(*light["optional-dependencies"].values()) < set(full["dependencies"])
 
 
 def test_the_runtime_is_small_and_predicts_and_explains(sample_run, tmp_path):
@@ -57,6 +58,20 @@ def test_the_runtime_is_small_and_predicts_and_explains(sample_run, tmp_path):
     assert "pip install pyarrow" in run("predict", sample_run, "rows.parquet", ok=False).err
     assert "pip install torch" in run("predict", stored / "v1-char-cnn", "--text=x", ok=False).err
     assert "pip install ." in run("train", "rows.csv", ok=False).err
+    assert "runtime[serve]" in run("serve", sample_run, ok=False).err
+
+
+@pytest.mark.slow
+def test_the_runtime_serves_with_its_extra(tmp_path):
+    programs = install(tmp_path / "env", "--no-compile", f"{ROOT / 'packaging/runtime'}[serve]")
+    model = ROOT / "tests/inference/stored/v4-compressed"
+    with start("serve", model, "--port=0", "--workers=2", program=[programs / "textcnn"], env=CLEAN) as server:
+        try:
+            address, opener = server.stdout.readline().strip(), urllib.request.build_opener(NO_PROXY)
+            assert b"<textarea" in opener.open(address).read()
+            assert b'"label": "account"' in opener.open(f"{address}/predict", b'{"texts": ["my password"]}').read()
+        finally:
+            server.terminate()
 
 
 @pytest.mark.skipif(os.name != "posix", reason="stops a group of processes")
@@ -74,7 +89,7 @@ def test_the_mlflow_model_is_served_with_only_its_requirements(sample_run, tmp_p
         wait_for(lambda: is_listening(port), server)
         body = "".join(f"{line}\n" for line in ["text", *texts]).encode()
         request = urllib.request.Request(f"http://127.0.0.1:{port}/invocations", body, {"Content-Type": "text/csv"})
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
+        with urllib.request.build_opener(NO_PROXY).open(request) as response:
             answers = json.load(response)["predictions"]
     finally:
         os.killpg(server.pid, signal.SIGTERM)

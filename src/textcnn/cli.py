@@ -33,7 +33,7 @@ def main() -> None:
         parser.parse_args([name])  # Prints the help or the error, and exits.
     arguments = commands.choices[name].parse_intermixed_args(rest)  # An option may stand between overrides.
     module = "help" if getattr(arguments, "help", False) else name
-    if name == "predict":  # It runs a process on each core. NumPy reads this on import.
+    if name in ("predict", "serve"):  # They run a process on each core. NumPy reads this on import.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with console.command(), naming_the_install():
         import_module(f"textcnn.commands.{module}").run(arguments)
@@ -59,9 +59,9 @@ def _train(parser: argparse.ArgumentParser) -> None:
 
 def _predict(parser: argparse.ArgumentParser) -> None:
     _model(parser)
-    parser.add_argument("file", nargs="?", metavar="FILE", help="a table, a text a line, or - for standard input")
+    parser.add_argument("file", nargs="?", metavar="FILE", help="a table, a text a line, a folder, or - for stdin")
     parser.add_argument("--text", action="append", metavar="T", help="a text; may be repeated")
-    parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="write a .jsonl or .csv file")
+    parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="write a .jsonl, .csv or .parquet file")
     parser.add_argument("--explain", action="store_true", help="show the phrases that drove each prediction")
     parser.add_argument("--top-k", type=int, metavar="K", help="also list the K likeliest labels")
     parser.add_argument("--jobs", type=int, metavar="N", help="processes for a large input; by default, one a core")
@@ -165,6 +165,17 @@ def _export(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mlflow", action="store_true", help="write an MLflow model instead; OUT is then a new folder")
 
 
+def _serve(parser: argparse.ArgumentParser) -> None:
+    _model(parser)
+    parser.add_argument("--host", default="127.0.0.1", help="by default, only this machine can connect")
+    parser.add_argument("--port", type=int, default=8000, help="by default 8000; 0 takes any free one")
+    parser.add_argument("--workers", type=int, default=1, metavar="N", help="processes, each with the whole model")
+    parser.add_argument(
+        "--allow-host", action="append", default=[], metavar="NAME", help="a DNS name that clients use; may be repeated"
+    )
+    parser.add_argument("--max-body-mb", type=float, default=4, metavar="MB", help="a request's limit; by default 4")
+
+
 def _ui(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=5000, help="if it is taken, a free one is used")
 
@@ -210,5 +221,6 @@ _COMMANDS = {
     "init": ("set up a DVC pipeline and its config in your own repository", _init),
     "report": ("compare the settings of an experiment", _report),
     "export": ("write a model for onnxruntime or MLflow", _export),
+    "serve": ("answer requests over HTTP, with a page to try the model on", _serve),
     "ui": ("browse and compare runs", _ui),
 }

@@ -42,6 +42,7 @@ def test_code_is_imported_only_when_trusted(cli, monkeypatch, change):
         ["predict", "forged", "--text=x"],
         ["evaluate", "forged", "rows.csv"],
         ["export", "forged", "a.onnx"],
+        ["serve", "forged"],
     ):
         assert "--trust-code" in cli(*arguments, ok=False).err
     assert not Path("sprung").exists()

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 # The optional imports of prediction, with the package that provides each.
 _OPTIONAL_PACKAGES = {"torch": "torch", "pyarrow": "pyarrow", "python_calamine": "python-calamine"}
+_SERVER_PACKAGES = ("fastapi", "fastapi_offline", "uvicorn")
 
 
 class UserError(ValueError):
@@ -38,6 +39,8 @@ def naming_the_install() -> Iterator[None]:
     except ModuleNotFoundError as error:
         module = str(error.name).partition(".")[0]
         install = "the full textcnn package: `pip install .` in a clone of its repository"
-        if module in _OPTIONAL_PACKAGES:
+        if module in _SERVER_PACKAGES:
+            install = f'the server with `pip install "./packaging/runtime[serve]"`, or {install}'
+        elif module in _OPTIONAL_PACKAGES:
             install = f"it with `pip install {_OPTIONAL_PACKAGES[module]}`, or {install}"
         raise UserError(f"This needs {module}, which textcnn-runtime leaves out. Install {install}.") from error

@@ -7,8 +7,8 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-BENCHMARKS = ("prediction", "interfaces", "training", "kim_epoch", "char_cnn", "scale", "recipe")
-WITH_MODELS = ("prediction", "interfaces")
+BENCHMARKS = ("prediction", "interfaces", "serving", "training", "kim_epoch", "char_cnn", "scale", "recipe")
+WITH_MODELS = ("prediction", "interfaces", "serving")
 
 
 def main() -> None:

@@ -6,6 +6,6 @@ defaults:
 max_epochs: null
 patience: null
 word_dropout: 0.1
-filler: 0.2
+filler: auto # 0.2, or 0 for dataset.phrases.
 adversarial: 0.06
 refit: true

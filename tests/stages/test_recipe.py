@@ -90,6 +90,11 @@ def test_the_recipe_is_the_default_for_a_file(arguments, is_recommended):
     assert (settings.trainer.refit, settings.vectors is not None) == (is_recommended, is_recommended)
 
 
+@pytest.mark.parametrize(("dataset", "share"), [("sst2", 0), ("mr", 0.2)])
+def test_phrases_of_a_treebank_get_no_filler(dataset, share):
+    assert compose_settings(["experiment=recommended", f"dataset={dataset}"]).trainer.filler == share
+
+
 @pytest.mark.parametrize("override", ["vectors.path=own.vec", "vectors=glove"])
 def test_a_users_vectors_replace_the_recipes(override):
     vectors = compose_settings(["experiment=recommended", override]).vectors

@@ -1,6 +1,6 @@
 # How far the recipe is from a fine-tuned transformer, with all labels, on one holdout split of each set.
 vars:
-  - sets: [mr, trec, cr]
+  - sets: [cr, mpqa, trec]
 
 stages:
   recommended:

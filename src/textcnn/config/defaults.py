@@ -26,6 +26,8 @@ def choose_defaults(config: dict[str, Any]) -> None:
     _choose_subwords(config["tokenizer"], config["vectors"])
     _choose_teacher(config)
     _choose_schedule(config["optimizer"], config["scheduler"], config["trainer"], family)
+    if config["trainer"].get("filler") == "auto":  # A treebank shows that the words around a phrase change its label.
+        config["trainer"]["filler"] = 0.0 if config["dataset"].get("phrases") else 0.2
     precision = config["trainer"].get("precision", "auto")
     config["trainer"]["precision"] = _PRECISIONS.get(str(precision), precision)
 

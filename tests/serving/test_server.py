@@ -50,9 +50,12 @@ def test_a_request_is_finished_on_sigterm_and_no_text_is_logged(stored_model, wo
         assert ask(port, "POST", "/predict", iter([BODY] * 10_000))[0] == 413
 
         head = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n"
-        with socket.create_connection(("127.0.0.1", port)) as quitter:
+        with socket.create_connection(("127.0.0.1", port), 60) as endless:
+            endless.sendall(b"GET / HTTP/1.1\r\nCookie: ".ljust(2**16 + 1, b"x"))
+            assert b"headers are past the limit" in endless.makefile("rb").read()
+        with socket.create_connection(("127.0.0.1", port), 60) as quitter:
             quitter.sendall(head % 99 + BODY)
-        with socket.create_connection(("127.0.0.1", port)) as client:
+        with socket.create_connection(("127.0.0.1", port), 60) as client:
             client.sendall(head % len(BODY))
             assert b"100 Continue" in client.recv(100)
             server.send_signal(signal.SIGTERM)

@@ -20,12 +20,14 @@ from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.predictor import Predictor
 from textcnn.serving.app import create_app
+from textcnn.serving.protocol import Protocol
 
 log = logging.getLogger(__name__)
 
 _SERVER_OPTIONS: dict[str, Any] = {
-    "http": "h11",  # httptools sets no limit on headers, and loses the body of a request that offers HTTP/2.
+    "http": Protocol,
     "ws": "none",
+    "proxy_headers": False,
     "log_level": "error",  # Its warnings are of clients' mistakes, one for each request.
     "access_log": False,  # An address may hold a text.
     "timeout_keep_alive": 75,  # A load balancer, which usually waits 60 s, must be the one to close a connection.
@@ -62,7 +64,7 @@ def _listen(host: str, port: int) -> socket.socket:
         if error.errno == errno.EADDRINUSE:
             raise UserError(f"Port {port} is taken. Choose another with --port; 0 takes any free one.") from error
         raise UserError(f"Cannot listen on --host {host}, --port {port}: {error.strerror}.") from error
-    # asyncio sets this only on sockets of its own making. Without it, each answer waits 40 ms.
+    # Where there is no uvloop, asyncio would leave this off, and each answer would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 # The optional imports of prediction, with the package that provides each.
 _OPTIONAL_PACKAGES = {"torch": "torch", "pyarrow": "pyarrow", "python_calamine": "python-calamine"}
-_SERVER_PACKAGES = ("fastapi", "fastapi_offline", "uvicorn")
+_SERVER_PACKAGES = ("fastapi", "fastapi_offline", "httptools", "uvicorn")
 
 
 class UserError(ValueError):

@@ -54,7 +54,8 @@ class Service:
             parts = [_objects(answerer, batch) for batch in _batches(answerer, query.texts)]
         else:
             parts = []
-            for batch in await self._in_turn(list, _batches(answerer, query.texts)):
+            batches: list[Batch] = await self._in_turn(list, _batches(answerer, query.texts))  # Checks every text.
+            for batch in batches:
                 if await is_abandoned():
                     break
                 parts.append(await self._in_turn(_objects, answerer, batch))

@@ -13,7 +13,7 @@ from onnx import TensorProto, helper, numpy_helper
 from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.predictor import prior_logits
-from textcnn.runtime.scope import LOWEST_SCORE, MIN_NORM, Gaussians, stride
+from textcnn.runtime.scope import LOWEST_SCORE, MIN_DISTANCE, MIN_NORM, Gaussians, Prototypes, stride
 from textcnn.runtime.settings import CharCNNSettings, TextCNNSettings
 from textcnn.runtime.text.vocabulary import Vocabulary
 from textcnn.runtime.weights import LAST_KEY, PAIR_SHIFT, NGramWeights, WordTable
@@ -114,17 +114,28 @@ def _in_scope(op: _Graph, ids: str, features: str, logits: str, known: str | Non
     log_ratios = op("Where", _is_before(op, rows, 1, "lengths"), op("Gather", op.widened(scope.log_ratios), rows), 0.0)
     lengths = op("Cast", op("Unsqueeze", op("Max", "lengths", 1), [1]), to=TensorProto.FLOAT)
     terms = (
-        _gaussians(op, features, model.output.weight.shape[1], scope.features),
-        _gaussians(op, vectors, model.table.vectors.shape[1], scope.words),
+        _prototypes(op, _directions(op, features, model.output.weight.shape[1]), scope.features),
+        _gaussians(op, _directions(op, vectors, model.table.vectors.shape[1]), scope.words),
         op("Div", op("ReduceSum", log_ratios, [1]), lengths),
     )
     return op("Where", known, op("Max", op("Sum", score, *terms), LOWEST_SCORE), LOWEST_SCORE)
 
 
-def _gaussians(op: _Graph, vectors: str, dim: int, gaussians: Gaussians) -> str:
-    """[batch, 1], as `Gaussians.score`."""
+def _directions(op: _Graph, vectors: str, dim: int) -> str:
     thinned = op("Slice", vectors, [0], [dim], [1], [stride(dim)])
-    x = op("Sub", op("Div", thinned, op("Max", op("ReduceL2", thinned, axes=[1]), MIN_NORM)), gaussians.mean)
+    return op("Div", thinned, op("Max", op("ReduceL2", thinned, axes=[1]), MIN_NORM))
+
+
+def _prototypes(op: _Graph, directions: str, prototypes: Prototypes) -> str:
+    """[batch, 1], as `Prototypes.score`."""
+    products = op("Mul", op("MatMul", directions, op.widened(prototypes.centres.T)), 2 * float(prototypes.scale))
+    distances = op("ReduceMin", op("Sub", 1 + prototypes.squares, products), axes=[1])
+    return op("Mul", op("Log", op("Max", distances, MIN_DISTANCE)), -float(prototypes.weight))
+
+
+def _gaussians(op: _Graph, directions: str, gaussians: Gaussians) -> str:
+    """[batch, 1], as `Gaussians.score`."""
+    x = op("Sub", directions, gaussians.mean)
     by_class = op("Add", op("Mul", op("MatMul", x, op.widened(gaussians.linear.T)), gaussians.scale), gaussians.bias)
     products = op("Mul", op("MatMul", x, op.widened(gaussians.quadratic.astype(np.float16))), x)
     return op("Sub", op("ReduceMax", by_class, axes=[1]), op("ReduceSum", products, [1]))

@@ -1,10 +1,10 @@
 """How much a text is like the training texts: what `in_scope` adds to the highest logit.
 
-Two terms are relative Mahalanobis distances (Ren et al., 2021), of the pooled features and of the mean word vector.
-The third is how much commoner the text's words are in the training texts than in the language.
+One term is the distance of the pooled features from the nearest prototype. One is the relative Mahalanobis distance of
+the mean word vector. One is how much commoner the text's words are in the training texts than in the language.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
@@ -17,6 +17,29 @@ from .weights import Tensors, WordTable
 LOWEST_SCORE = -1000.0  # of a text with no known token
 MAX_DIMENSIONS = 384  # What is stored grows with their square. Wider vectors are thinned.
 MIN_NORM = 1e-12
+MIN_DISTANCE = 0.01  # squared
+
+
+@dataclass(frozen=True)
+class Prototypes:
+    """The centres of clusters of training texts, several to a class."""
+
+    centres: np.ndarray  # int8 [prototypes, dim]
+    scale: np.ndarray  # what 1 stands for there
+    weight: np.ndarray  # of the term
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        """[dim, prototypes]"""
+        return self.centres.T * self.scale.astype(np.float64)
+
+    @cached_property
+    def squares(self) -> np.ndarray:
+        return (self.columns**2).sum(0)
+
+    def score(self, vectors: np.ndarray) -> np.ndarray:
+        distances = 1 + (self.squares - 2 * directions(vectors) @ self.columns).min(1)  # squared
+        return -self.weight * np.log(np.maximum(distances, MIN_DISTANCE))
 
 
 @dataclass(frozen=True)
@@ -47,19 +70,12 @@ class Gaussians:
         x = directions(vectors) - self.mean
         return (x @ self.weight + self.bias).max(1) - (x @ self.quadratic * x).sum(1)
 
-    def to_tensors(self, prefix: str) -> Tensors:
-        return {f"{prefix}.{field.name}": getattr(self, field.name) for field in fields(self)}
-
-    @classmethod
-    def pop_from(cls, tensors: Tensors, prefix: str) -> Self:
-        return cls(*(tensors.pop(f"{prefix}.{field.name}") for field in fields(cls)))
-
 
 @dataclass(frozen=True)
 class Scope:
     """Each term has its weight folded in. The last entry of `idf` and of `log_ratios` stands for every later id."""
 
-    features: Gaussians
+    features: Prototypes
     words: Gaussians
     idf: np.ndarray  # float16: each id's weight in the mean word vector
     log_ratios: np.ndarray  # float16
@@ -71,15 +87,17 @@ class Scope:
         return by_vectors + log_ratios / np.maximum(texts.lengths, 1)
 
     def to_tensors(self) -> Tensors:
-        by_word = {"scope.idf": self.idf, "scope.log_ratios": self.log_ratios}
-        return self.features.to_tensors("scope.features") | self.words.to_tensors("scope.words") | by_word
+        features = {f"scope.features.{name}": tensor for name, tensor in asdict(self.features).items()}
+        words = {f"scope.words.{name}": tensor for name, tensor in asdict(self.words).items()}
+        return features | words | {"scope.idf": self.idf, "scope.log_ratios": self.log_ratios}
 
     @classmethod
     def pop_from(cls, tensors: Tensors) -> Self | None:
         if "scope.idf" not in tensors:
             return None
-        gaussians = Gaussians.pop_from(tensors, "scope.features"), Gaussians.pop_from(tensors, "scope.words")
-        return cls(*gaussians, tensors.pop("scope.idf"), tensors.pop("scope.log_ratios"))
+        features = Prototypes(*(tensors.pop(f"scope.features.{field.name}") for field in fields(Prototypes)))
+        words = Gaussians(*(tensors.pop(f"scope.words.{field.name}") for field in fields(Gaussians)))
+        return cls(features, words, tensors.pop("scope.idf"), tensors.pop("scope.log_ratios"))
 
 
 def stride(dimensions: int) -> int:

@@ -1,20 +1,24 @@
 """Fitting the scope score to a model's training rows. It needs no off-topic examples."""
 
+import warnings
 from itertools import count, islice
 
 import numpy as np
+from scipy.cluster.vq import kmeans2
 
 from textcnn.data.corpus import Examples
 from textcnn.data.targets import Task
 from textcnn.runtime.model import SavedModel
-from textcnn.runtime.scope import Gaussians, Scope, directions, summed_vectors, word_counts
+from textcnn.runtime.scope import Gaussians, Prototypes, Scope, directions, summed_vectors, word_counts
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.weights import byte_scales, to_bytes
 from textcnn.vectors.common_words import words_by_frequency
 
 # Beside the highest logit. Chosen on other draws of Banking77's intents than the published ones, TREC and MR.
-DISTANCE_WEIGHT, WORD_WEIGHT = 0.05, 2.0
-SHRINKAGE = 0.1  # of a covariance, towards its mean variance
+PROTOTYPE_WEIGHT, DISTANCE_WEIGHT, WORD_WEIGHT = 6.0, 0.07, 1.0
+MAX_PROTOTYPES, ROWS_A_PROTOTYPE = 400, 8
+MIN_CLUSTER_ROWS = 4  # A smaller cluster's centre would stand for a single text.
+SHRINKAGE = 0.1  # of a covariance, towards its mean variance. Few rows get more.
 MIN_VARIANCE = 1e-5  # keeps the inverses within float16
 LANGUAGE_SHARE = 0.1  # of the training texts' word frequencies, so that an unseen word is not impossible
 RANKED_WORDS = 50_000
@@ -36,7 +40,7 @@ def fit_scope(model: SavedModel, train: Examples) -> Scope | None:
     holders = np.bincount(word_counts(sample)[0].ids, minlength=len(counts))[: len(counts)] * (counts > 0)
     idf = (np.log((1 + len(sample)) / (1 + holders)) + 0.1).astype(np.float16)
     return Scope(
-        features=fit_gaussians(scorer(model).features(sample), classes[rows]),
+        features=_fit_prototypes(scorer(model).features(sample), classes[rows]),
         words=fit_gaussians(summed_vectors(sample, model.table, idf), classes[rows]),
         idf=idf,
         log_ratios=(WORD_WEIGHT * _log_ratios(model, counts, train.texts)).astype(np.float16),
@@ -53,6 +57,22 @@ def _balanced_sample(classes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return rows[: max(affordable + 1, SAMPLE_ROWS // 5, ROWS_A_CLASS * (classes.max() + 1))]
 
 
+def _fit_prototypes(features: np.ndarray, classes: np.ndarray) -> Prototypes:
+    x, sizes = directions(features).astype(np.float32), np.bincount(classes)
+    most = MAX_PROTOTYPES // max(len(sizes), 2)
+    by_class = []
+    for label, size in enumerate(sizes):
+        points = x[classes == label]
+        count = max(min(size // ROWS_A_PROTOTYPE, most), 1)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # An empty cluster is dropped below.
+            centres, nearest = kmeans2(points, points[:count], iter=4, minit="matrix")
+        members = np.bincount(nearest, minlength=count)
+        by_class.append(centres[members >= min(MIN_CLUSTER_ROWS, members.max())])
+    centres = np.concatenate(by_class)
+    scale = np.array(byte_scales(centres))
+    return Prototypes(to_bytes(centres / scale), scale, np.array(PROTOTYPE_WEIGHT, np.float32))
+
+
 def fit_gaussians(vectors: np.ndarray, classes: np.ndarray) -> Gaussians:
     """One for each class, with a shared covariance, and one for all the rows."""
     x = directions(vectors)
@@ -64,8 +84,9 @@ def fit_gaussians(vectors: np.ndarray, classes: np.ndarray) -> Gaussians:
     within = total - (centres.T * sizes) @ centres / len(x)
     # With a row or two a class, the rows say too little of how far a class spreads.
     within_variance = max(within.diagonal().mean(), total.diagonal().mean() / 4)
-    precision = DISTANCE_WEIGHT * _shrunk_inverse(within, within_variance)
-    quadratic = precision - DISTANCE_WEIGHT * _shrunk_inverse(total, total.diagonal().mean())
+    shrinkage = max(SHRINKAGE, len(mean) / (2 * len(x)))
+    precision = DISTANCE_WEIGHT * _shrunk_inverse(within, shrinkage * within_variance)
+    quadratic = precision - DISTANCE_WEIGHT * _shrunk_inverse(total, shrinkage * total.diagonal().mean())
     linear = 2 * centres @ precision
     scale = byte_scales(linear, axis=1)
     return Gaussians(
@@ -78,7 +99,7 @@ def fit_gaussians(vectors: np.ndarray, classes: np.ndarray) -> Gaussians:
 
 
 def _shrunk_inverse(covariance: np.ndarray, variance: float) -> np.ndarray:
-    return np.linalg.inv(covariance + max(SHRINKAGE * variance, MIN_VARIANCE) * np.eye(len(covariance)))
+    return np.linalg.inv(covariance + max(variance, MIN_VARIANCE) * np.eye(len(covariance)))
 
 
 def _log_ratios(model: SavedModel, counts: np.ndarray, texts: Packed) -> np.ndarray:

@@ -32,9 +32,11 @@ def detect_language(texts: Sequence[str]) -> str:
     kana, latin = count(r"\p{Hiragana}\p{Katakana}"), count(r"\p{Latin}")
     is_japanese = kana > JAPANESE_FROM * (kana + count(r"\p{Han}"))
     is_turkish = count("ıİğĞ") > TURKISH_FROM * latin
-    if is_turkish and not (is_japanese and kana > TURKISH_FROM * latin):
+    # The words outvote a stray letter, such as the kana of an emoticon.
+    by_words = _english_or_chinese(joined)
+    if is_turkish and by_words != "zh" and not (is_japanese and kana > TURKISH_FROM * latin):
         return "tr"
-    return "ja" if is_japanese else _english_or_chinese(joined)
+    return "ja" if is_japanese and by_words != "en" else by_words
 
 
 def _english_or_chinese(text: str) -> str:

@@ -143,6 +143,13 @@ def test_a_pool_is_read_as_predict_reads_it_and_sampled_whatever_its_order(tmp_p
     assert len(set(first) & {f"re {body}" for body in bodies}) == 20
 
 
+def test_half_an_emoji_in_a_labelled_text_is_replaced_as_in_a_file(teacher, tmp_path):
+    cut, labels = zip(*((f"{text} \ud83d", label) for text, label in rows(LABELLED, 16, 0)), strict=True)
+    model = textcnn.TextClassifier(overrides=[teacher, *SMALL, "trainer.kernels=false"])
+    model.fit(cut, labels, unlabelled=["spare", "other"]).save(tmp_path / "model")
+    assert "\ufffd" in read_model(tmp_path / "model").words
+
+
 def test_encoding_goes_on_where_it_stopped_and_a_cache_outlasts_the_run(cli, teacher, monkeypatch):
     encoded, encode = [], SentenceEncoder.encode
 

@@ -20,6 +20,7 @@ from textcnn.config.overrides import to_overrides, with_recipe
 from textcnn.config.schema import Settings
 from textcnn.config.unused import unused_keys
 from textcnn.data.files.table import errors_in
+from textcnn.data.files.textfile import without_surrogates
 from textcnn.data.pool import Pool
 from textcnn.data.prepare import LabelledTexts, prepare
 from textcnn.data.targets import Task
@@ -108,7 +109,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         with _fit_lock, _logs(self.verbose):
             settings = self._settings(has_pool=unlabelled is not None)
             columns = settings.dataset.text_columns or _only_column(X)
-            texts = _texts(X, columns)
+            texts = list(map(without_surrogates, _texts(X, columns)))
             task, targets = self._learn_classes(y)
             require(len(texts) == len(targets), f"There are {len(texts)} texts but {len(targets)} labels.")
             pool = Pool() if unlabelled is None else _pool(unlabelled, columns, settings.dataset.max_unlabelled)

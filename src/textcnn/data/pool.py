@@ -13,7 +13,7 @@ from textcnn.config.schema import DatasetSettings
 from textcnn.data.files.columns import Columns
 from textcnn.data.files.formats import open_table
 from textcnn.data.files.table import ReadOptions, Table
-from textcnn.data.files.textfile import SURROGATE
+from textcnn.data.files.textfile import without_surrogates
 from textcnn.data.splits import Split
 from textcnn.runtime.errors import UserError, listing, require
 from textcnn.runtime.limits import MAX_TEXT_CHARACTERS, check_length
@@ -39,7 +39,7 @@ class Pool:
         groups: dict[str, str] = {}
         is_cut = False
         for raw, group in entries:
-            text = raw.strip() if raw.isascii() else SURROGATE.sub("\ufffd", raw.strip())
+            text = without_surrogates(raw.strip())
             if not text or text in groups:
                 continue
             groups[text] = group

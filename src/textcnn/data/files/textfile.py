@@ -68,3 +68,8 @@ def read_lines(file: IO[bytes], encoding: str, options: ReadOptions) -> Iterator
         raise UserError(f"It cannot be read as {encoding} ({error}). Name the encoding, as in {override}") from error
     if damaged:
         log.warning("Replaced bytes that are not %s: lines %s.", encoding, listing(damaged, 20))
+
+
+def without_surrogates(text: str) -> str:
+    """Half of an emoji, as a text that was cut in JavaScript may end in, cannot be encoded as UTF-8."""
+    return text if text.isascii() else SURROGATE.sub("\ufffd", text)

@@ -49,6 +49,10 @@ def test_ddp_keeps_a_recipes_schedule(recipe):
     assert (shared, alone.patience) == (replace(alone, devices=2), None)
 
 
+def test_an_argument_of_a_users_code_keeps_its_type():
+    assert to_overrides(["model.cache=false"], multirun=False) == ["model.cache=false"]
+
+
 def test_a_later_choice_beats_the_recipe():
     settings = compose_settings(["experiment=kim2014", "optimizer=adam", "trainer.max_epochs=2"])
     assert (settings.optimizer.lr, settings.trainer.max_epochs) == (0.001, 2)

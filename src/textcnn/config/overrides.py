@@ -15,7 +15,8 @@ RECIPE = "experiment=recommended"
 QUOTES = "'\""
 # The values of these keys are taken as typed, whatever they mean to Hydra.
 _FREE_TEXT = re.compile(
-    r"output|tracking\.experiment|(?!hydra\.)[\w.]+\.(\w*path|unlabelled|cache|prefix|text|label|\w*separator|group|time|sheet)"
+    r"output|tracking\.experiment|dataset\.unlabelled|teacher\.(cache|prefix)"
+    r"|(?!hydra\.)[\w.]+\.(\w*path|text|label|\w*separator|group|time|sheet)"
 )
 _DELETION = re.compile(r"~\w[\w.@/]*")
 _DATA_KEYS = ("dataset", "dataset.name", "dataset.path")

@@ -24,7 +24,7 @@ def test_audit_ranks_planted_labels_first_and_keeps_every_cell(cli):
     rows += [["copy", f"keyb rare words of a template{'!' * n}", "c"] for n in range(9)]
     rows += [["unlabelled", "keya w1", ""]]
     write_table("rows.csv", rows, ("line", "message", "queue"))
-    cli("audit", "rows.csv", *AUDIT)
+    assert "Fold 3 of 3" in cli("audit", "rows.csv", *AUDIT).err
     found = read_table("suspects.csv")
     assert list(found[0]) == ["line", "message", "queue", "likelier_label", "suspicion", "audit_line"]
     suspects = {int(row["audit_line"]) - 2: row["likelier_label"] for row in found[:11]}
@@ -91,6 +91,12 @@ def test_a_partly_filled_suggestion_trains_with_the_old_rows(cli, sample_run):
     write_table("next.csv", [row.values() for row in rows], list(rows[0]), "utf-8-sig")
     cli("train", "next.csv", "output=out", *QUICK)
     assert sum(metrics("out")["rows"].values()) == 112
+
+    again = "suggest", sample_run, "pool.csv", "--labelled=old.csv", "-o"
+    assert "labels of 12 texts" in cli(*again, "next.csv", ok=False).err
+    assert read_table("next.csv") == rows
+    for _ in range(2):  # A file that nobody has filled in is replaced.
+        cli(*again, "other.csv")
 
 
 @pytest.mark.parametrize("block_rows", [2000, 70])

@@ -23,7 +23,13 @@ from textcnn.runtime.errors import listing, require
 
 log = logging.getLogger(__name__)
 
-PROTOCOL = ("protocol=cv", "protocol.folds=5", "protocol.validation=0", "protocol.final_fit=false")
+PROTOCOL = (
+    "protocol=cv",
+    "protocol.folds=5",
+    "protocol.repeats=1",
+    "protocol.validation=0",
+    "protocol.final_fit=false",
+)
 _UNUSED = (
     *("dataset.validation_path", "dataset.test_path", "dataset.time", "dataset.unlabelled", "teacher"),
     *("protocol.test", "protocol.validation", "protocol.repeats", "protocol.final_fit", "trainer.refit"),
@@ -33,7 +39,7 @@ _UNUSED = (
 def run(arguments: Namespace) -> None:
     check_sheet(arguments.output, [Path(arguments.file).expanduser()])
     settings = _settings(arguments)
-    [reading] = read_tables(settings.dataset, keep_records=True)
+    reading, *_ = read_tables(settings.dataset, keep_records=True)
     reading.log()
     rows = [row._replace(part="train") for row in name_classes([reading], settings.dataset)]
     with errors_in(reading.name):

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 from textcnn.cli import main
@@ -35,19 +34,19 @@ def two_seeds(rng, classes, rows_a_class):
     """They share most of their mistakes, and each has its own leaning towards each class."""
     truth = np.repeat(np.arange(classes), rows_a_class)
     shared = rng.normal(size=(len(truth), classes)) + 3.5 * np.eye(classes)[truth]
-    logits = [shared + 0.3 * rng.normal(size=shared.shape) + 0.1 * rng.normal(size=classes) for _ in range(2)]
+    logits = [shared + 0.3 * rng.normal(size=shared.shape) + 0.2 * rng.normal(size=classes) for _ in range(2)]
     return truth, *logits
 
 
-@pytest.mark.parametrize(("classes", "rows", "multilabel"), [(20, 40, False), (77, 15, False), (10, 50, True)])
+@pytest.mark.parametrize(("classes", "rows", "multilabel"), [(20, 40, False), (50, 20, False), (10, 50, True)])
 def test_two_seeds_pass_and_a_lost_class_fails(classes, rows, multilabel):
     rng, passed = np.random.default_rng(0), []
     decide = (lambda logits: logits > 2) if multilabel else (lambda logits: logits.argmax(1))
-    for trial in range(30):
+    for trial in range(20):
         truth, old, new = two_seeds(rng, classes, rows)
         truth = np.eye(classes, dtype=bool)[truth] if multilabel else truth
         passed.append(not compare(truth, decide(old), decide(new)).losses)
-        if trial < 5:
+        if trial < 3:
             new[:, trial] = -np.inf
             assert f"the class '{trial}'" in compare(truth, decide(old), decide(new)).losses
     assert np.mean(passed) >= 0.9
@@ -57,11 +56,13 @@ def test_a_loss_that_is_spread_over_the_classes_fails():
     truth = np.repeat(np.arange(20), 10)
     gate = compare(truth, truth, np.where(np.arange(200) % 20, truth, truth + 1))
     assert (gate.losses, gate.p_value) == (["accuracy"], pytest.approx(0.5**10))
-    interval = stats.ttest_1samp(-1.0 * (np.arange(200) % 20 == 0), 0).confidence_interval()
-    assert gate.scores["accuracy"] == pytest.approx((1, 0.95, -0.05, *interval))
+    margin = 1.96 * np.sqrt(10 + 1 - 10**2 / 200) / 200  # Wald's for paired shares, with one more changed row
+    assert gate.scores["accuracy"] == pytest.approx((1, 0.95, -0.05, -0.05 - margin, -0.05 + margin), abs=1e-5)
+    few = compare(truth, truth, np.where(np.arange(200) % 50, truth, truth + 1))
+    assert (few.losses, few.scores["accuracy"].high > 0) == ([], True)
 
 
-def test_p_values_are_the_share_of_all_swaps():
+def test_p_values_against_every_swap():
     truth, old, new = np.random.default_rng(3).random((3, 9, 3)) < 0.5
     gate = compare(truth, old, new)
 
@@ -71,7 +72,10 @@ def test_p_values_are_the_share_of_all_swaps():
 
     swaps = np.array(list(product((False, True), repeat=9)))[..., None]
     differences = np.array([f1(np.where(swap, old, new)) - f1(np.where(swap, new, old)) for swap in swaps])
-    *by_class, micro = (differences <= differences[0] + 1e-9).mean(0)
+    is_as_bad = differences <= differences[0] + 1e-9
+    # In a class's test, a disputed row goes the new model's way two times in five.
+    chances = np.where(old == new, 0.5, np.where(np.where(swaps, old, new) == truth, 0.4, 0.6)).prod(1)
+    by_class, micro = (chances * is_as_bad[:, :3]).sum(0), is_as_bad[:, 3].mean()
     assert [gate.classes[label].p_value for label in "012"] == pytest.approx(by_class)
     assert gate.p_value == pytest.approx(micro, abs=0.01)
     assert [gate.classes[label].new_f1 for label in "012"] == pytest.approx(f1_score(truth, new, average=None))

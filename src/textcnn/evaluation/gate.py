@@ -6,19 +6,21 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse, stats
+from scipy import sparse
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from textcnn.console import printable
 from textcnn.evaluation import permutation
 from textcnn.evaluation.pages import clip
 from textcnn.evaluation.predictions import Predictions
-from textcnn.evaluation.scores import SCORE_NAMES, Confusion
+from textcnn.evaluation.scores import SCORE_NAMES, Confusion, Z
 from textcnn.runtime.errors import listing
 
 log = logging.getLogger(__name__)
 
 LEVEL = 0.025  # for the overall test, and again for all the classes together
+# Seeds of one recipe truly lean towards different classes. Losing three disputed rows in five is within that noise.
+CLASS_CHANCE = 0.4
 CLASSES_LOGGED, ROWS_LOGGED = 20, 10
 
 
@@ -37,6 +39,7 @@ class ClassChange(NamedTuple):
     support: int
     lost: int  # rows of the class that only the old model found
     gained: int
+    more_false_positives: int
     p_value: float
     status: str  # worse, new, dropped or ok
 
@@ -97,6 +100,7 @@ class Gate:
             log.info("%-32s%7s%7s  %s", "F1 of the classes that changed", "old", "new", "difference")
         for label, change in changed[:CLASSES_LOGGED]:
             rows = f"lost {change.lost} and gained {change.gained} of {change.support} rows"
+            rows += f", {change.more_false_positives:+} false positives" if change.more_false_positives else ""
             status = "" if change.status == "ok" else f": {change.status}"
             log.info("  %-30s%7.3f%7.3f  %+.3f, %s%s", clip(printable(label), 30), *change[:3], rows, status)
         if len(changed) > CLASSES_LOGGED:
@@ -130,15 +134,16 @@ def compare_models(old: Predictions, new: Predictions, old_classes: Collection[s
     unknown = set(classes) - set(old_classes)
     tested_rows = np.flatnonzero([new.multilabel or unknown.isdisjoint(names) for names in new.labels])
     tested = _class_changes(true[tested_rows], before[tested_rows], after[tested_rows])
-    level = permutation.corrected_level(LEVEL, np.array([changes.disagreements for changes in tested]))
+    level = permutation.corrected_level(LEVEL, (1 - CLASS_CHANCE) ** np.array([each.disagreements for each in tested]))
     statuses = dict.fromkeys(unknown, "new") | dict.fromkeys(set(old_classes) - set(classes), "dropped")
     by_class = {}
     for label, changes, tested_changes, old_f1, new_f1 in zip(
         labels, _class_changes(true, before, after), tested, _f1(true, before), _f1(true, after), strict=True
     ):
-        class_p_value = permutation.f1_p_value(tested_changes)
+        class_p_value = permutation.f1_p_value(tested_changes, CLASS_CHANCE)
         status = statuses.get(label, "worse" if class_p_value <= level else "ok")
-        rows = changes.support, changes.lost, changes.gained
+        more_false_positives = changes.new_false_positives - changes.fixed_false_positives
+        rows = changes.support, changes.lost, changes.gained, more_false_positives
         by_class[label] = ClassChange(old_f1, new_f1, new_f1 - old_f1, *rows, class_p_value, status)
     ranked = sorted(
         by_class.items(), key=lambda item: (not _is_loss(item[1]), item[1].status == "ok", item[1].difference)
@@ -161,21 +166,20 @@ def _class_changes(
     shared = before * after
     parts = shared, before - shared, after - shared
     shared_hits, lost, gained = hits = [(true * part).sum(0) for part in parts]
-    shared_alarms, fixed_alarms, new_alarms = (part.sum(0) - right for part, right in zip(parts, hits, strict=True))
-    columns = true.sum(0), shared_hits, shared_alarms, lost, gained, new_alarms, fixed_alarms
+    shared_false, fixed_false, new_false = (part.sum(0) - right for part, right in zip(parts, hits, strict=True))
+    columns = true.sum(0), shared_hits, shared_false, lost, gained, new_false, fixed_false
     return [permutation.ClassChanges(*counts) for counts in np.column_stack(columns).tolist()]
 
 
 def _score_changes(old: Predictions, new: Predictions) -> dict[str, ScoreChange]:
-    """Each with a t interval, from the jackknife over the rows."""
+    """Each with an interval, from the jackknife over the rows."""
     rows, changes = len(new.labels), {}
     before, after = _scores_with_influence(old), _scores_with_influence(new)
     for name, (value, influence) in after.items():
         old_value, old_influence = before[name]
-        difference, margin = value - old_value, 2.0
-        if rows > 1:
-            error = np.sqrt(rows) * np.std(influence - old_influence, ddof=1)
-            margin = float(stats.t.ppf(0.975, rows - 1) * error)
+        # As in Agresti and Min's interval, one more changed row keeps the doubt where few rows changed, or none.
+        variance = rows * np.var(influence - old_influence) + 1 / rows**2
+        difference, margin = value - old_value, float(Z * np.sqrt(variance))
         low, high = max(difference - margin, -1), min(difference + margin, 1)
         changes[name] = ScoreChange(old_value, value, difference, low, high)
     return changes

@@ -1,7 +1,7 @@
 """One-sided permutation tests of two models' answers on the same rows.
 
-If the models are equally good, a row's two answers might as well be swapped. A p-value is the share of those swaps
-that leave the new model at least as far behind as it is.
+If the models are equally good, a row's two answers might as well be swapped. A p-value is the chance that such
+swaps leave the new model at least as far behind as it is.
 """
 
 from typing import NamedTuple
@@ -18,15 +18,15 @@ class ClassChanges(NamedTuple):
 
     support: int
     shared_hits: int
-    shared_false_alarms: int
+    shared_false_positives: int
     lost: int  # of the class, and only the old model said so
     gained: int
-    new_false_alarms: int
-    fixed_false_alarms: int
+    new_false_positives: int
+    fixed_false_positives: int
 
     @property
     def disagreements(self) -> int:
-        return self.lost + self.gained + self.new_false_alarms + self.fixed_false_alarms
+        return self.lost + self.gained + self.new_false_positives + self.fixed_false_positives
 
 
 def accuracy_p_value(lost: int, gained: int) -> float:
@@ -34,22 +34,26 @@ def accuracy_p_value(lost: int, gained: int) -> float:
     return float(stats.binom.cdf(gained, lost + gained, 0.5))
 
 
-def f1_p_value(changes: ClassChanges) -> float:
-    """Exact. A swap only decides how many of the disputed hits and false alarms go to each model."""
-    hits, false_alarms = changes.lost + changes.gained, changes.new_false_alarms + changes.fixed_false_alarms
+def f1_p_value(changes: ClassChanges, chance: float) -> float:
+    """Exact. A swap only decides how many of the disputed hits and false positives go to each model.
 
-    def f1(own_hits: np.ndarray, own_false_alarms: np.ndarray) -> np.ndarray:
+    `chance` is that of a disputed row going the new model's way. Below a half, it allows for some loss.
+    """
+    hits, false_positives = changes.lost + changes.gained, changes.new_false_positives + changes.fixed_false_positives
+
+    def f1(own_hits: np.ndarray, own_false_positives: np.ndarray) -> np.ndarray:
         all_hits = changes.shared_hits + own_hits
-        predicted = all_hits + changes.shared_false_alarms + own_false_alarms
+        predicted = all_hits + changes.shared_false_positives + own_false_positives
         return 2 * all_hits / np.maximum(changes.support + predicted, 1)
 
-    def difference(new_hits: np.ndarray, new_false_alarms: np.ndarray) -> np.ndarray:
-        return f1(new_hits, new_false_alarms) - f1(hits - new_hits, false_alarms - new_false_alarms)
+    def difference(new_hits: np.ndarray, new_false_positives: np.ndarray) -> np.ndarray:
+        return f1(new_hits, new_false_positives) - f1(hits - new_hits, false_positives - new_false_positives)
 
-    observed = difference(np.array(changes.gained), np.array(changes.new_false_alarms))
-    (new_hits, hit_chances), (new_false_alarms, alarm_chances) = _coin_tosses(hits), _coin_tosses(false_alarms)
-    is_as_bad = difference(new_hits[:, None], new_false_alarms) <= observed + TIE
-    return min(float(hit_chances @ is_as_bad @ alarm_chances), 1.0)
+    observed = difference(np.array(changes.gained), np.array(changes.new_false_positives))
+    new_hits, hit_chances = _coin_tosses(hits, chance)
+    new_false_positives, false_chances = _coin_tosses(false_positives, 1 - chance)
+    is_as_bad = difference(new_hits[:, None], new_false_positives) <= observed + TIE
+    return min(float(hit_chances @ is_as_bad @ false_chances), 1.0)
 
 
 def micro_f1_p_value(old: np.ndarray, new: np.ndarray, support: int) -> float:
@@ -65,17 +69,16 @@ def micro_f1_p_value(old: np.ndarray, new: np.ndarray, support: int) -> float:
     return float(np.mean(differences <= differences[0] + TIE))
 
 
-def corrected_level(level: float, disagreements: np.ndarray) -> float:
+def corrected_level(level: float, lowest_p_values: np.ndarray) -> float:
     """Bonferroni's level for each of many tests, not counting those with too few rows to reach it (Tarone, 1990)."""
-    lowest_p_values = 0.5**disagreements
     tests = 1
     while np.count_nonzero(lowest_p_values <= level / tests) > tests:
         tests += 1
     return level / tests
 
 
-def _coin_tosses(tosses: int) -> tuple[np.ndarray, np.ndarray]:
+def _coin_tosses(tosses: int, chance: float) -> tuple[np.ndarray, np.ndarray]:
     """The numbers of heads, and their chances. Those that cannot matter are left out, which bounds the memory."""
     heads = np.arange(tosses + 1)
-    chances = stats.binom.pmf(heads, tosses, 0.5)
+    chances = stats.binom.pmf(heads, tosses, chance)
     return heads[chances > 1e-18], chances[chances > 1e-18]

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from textcnn.data.files.table import Table
 from textcnn.runtime import limits
 from textcnn.runtime.policy import Policy
 
@@ -217,3 +218,9 @@ def test_the_spark_recipe_gives_the_commands_answers(cli, stored_model):
         assert result[name] == expected[name]
     assert result["probability"].to_pylist() == pytest.approx(expected["probability"].to_pylist(), abs=2e-6)
     assert len(cli("predict", "out/model", "labelled").records) == len(texts)  # The command reads what Spark writes.
+
+
+def test_the_columns_are_inferred_from_few_rows_if_those_are_large(monkeypatch):
+    monkeypatch.setattr("textcnn.data.files.table.SAMPLE_CHARACTERS", 25)
+    table = Table.of_lines(iter(["ten letters"] * 100), "lines")
+    assert (len(table.sample()), len(list(table.lines))) == (3, 100)

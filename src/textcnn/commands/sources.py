@@ -129,7 +129,7 @@ def _list_tables(folder: Path, output: Path | None) -> list[Path]:
     if tables:
         written = (output or Path("/dev/stdout")).resolve()  # The second finds the file after a shell's >.
         require(not written.is_relative_to(folder.resolve()), f"Write outside {folder}, all of which is the input.")
-        log.info("%s: %d files.", folder, len(tables))
+        log.info("Files to read in %s: %d.", folder, len(tables))
         if others:
             log.warning("Skipped files that are neither tables nor .txt: %s", listing(others))
     return tables

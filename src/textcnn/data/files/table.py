@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 from textcnn.runtime.errors import UserError, require
 
 SAMPLE_ROWS = 2000
+SAMPLE_CHARACTERS = 2**25  # A row of Parquet may hold an image.
 SPLITS = {"train": "train", "test": "test"} | dict.fromkeys(("validation", "valid", "val", "dev"), "validation")
 
 Override = Callable[[str, str | bool | list[str]], str]
@@ -88,7 +89,12 @@ class Table:
 
     def sample(self) -> list[list[str]]:
         """The first complete rows, to infer the columns from. They stay in `records`."""
-        head = list(islice(self.records, SAMPLE_ROWS))
+        head, characters = [], 0
+        for record in islice(self.records, SAMPLE_ROWS):
+            head.append(record)
+            characters += sum(map(len, record.cells))
+            if characters > SAMPLE_CHARACTERS:
+                break
         self.records = chain(head, self.records)
         self.lines = self.lines and chain([record.cells[0] for record in head], self.lines)
         rows = [record.cells for record in head if not record.is_blank]

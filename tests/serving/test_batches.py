@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import sys
+import tracemalloc
 from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -31,6 +32,7 @@ def model(stored_model):
 
 @pytest.fixture
 def small_batches(monkeypatch):
+    monkeypatch.setattr("textcnn.commands.predict.LARGE_FROM", 100)  # These inputs need no kernels.
     monkeypatch.setattr("textcnn.commands.sources.BATCH_CHARACTERS", 1)
     monkeypatch.setattr("textcnn.data.files.binary.PARQUET_BATCH_ROWS", 2)
     monkeypatch.setattr("textcnn.data.files.parquet_writer.ROW_GROUP_BYTES", 1)
@@ -182,17 +184,22 @@ def test_parquet_of_any_size_takes_bounded_memory(cli, model, monkeypatch):
     """One row group of 64 MB, which is past the limit on what is held whole."""
     monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 2**24)
     monkeypatch.setattr("textcnn.data.files.parquet_writer.ROW_GROUP_BYTES", 2**21)
-    columns = {"text": ["hi"] * 2**12, "blob": [os.urandom(2**14) for _ in range(2**12)]}
-    write_parquet("in.parquet", columns, write_batch_size=16)
+    monkeypatch.setattr("textcnn.data.files.table.SAMPLE_CHARACTERS", 2**20)
+    columns = {"text": ["hi"] * 2**10, "blob": [os.urandom(2**16) for _ in range(2**10)]}
+    write_parquet("in.parquet", columns, write_batch_size=4)
     held, write, before = [], pq.ParquetWriter.write_table, pa.total_allocated_bytes()
 
     def measured(writer, table):
-        held.append(pa.total_allocated_bytes() - before)
+        held.append(pa.total_allocated_bytes() - before + tracemalloc.get_traced_memory()[0])
         write(writer, table)
 
     monkeypatch.setattr(pq.ParquetWriter, "write_table", measured)
-    cli("predict", model, "in.parquet", "--column=text", "--jobs=1", "-o", "out.parquet")
-    assert max(held) < 2**24
+    tracemalloc.start()  # What Arrow reads from a Python file is Python's memory.
+    try:
+        cli("predict", model, "in.parquet", "--column=text", "--jobs=1", "-o", "out.parquet")
+    finally:
+        tracemalloc.stop()
+    assert max(held) < 2**25
     assert pq.read_table("out.parquet")["blob"].to_pylist() == columns["blob"]
 
 

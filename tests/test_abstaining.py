@@ -101,6 +101,13 @@ def test_an_older_models_scope_is_its_highest_logit(name):
     np.testing.assert_array_equal(model.in_scope(MIXED), model.decision_function(MIXED).max(1))
 
 
+def test_a_stored_policy_gives_the_same_answers():
+    model = textcnn.load(ROOT / "tests/inference/stored/v4-policy")
+    texts = ["keya w1 w2 w3 w4 w5", "w0 w7 w8 w9 w10 w11", "keyb visa for japan and tokyo w3"]
+    np.testing.assert_allclose(model.in_scope(texts), [30.8081, 18.2430, 29.9808], atol=1e-3)
+    assert model.predict(texts).tolist() == ["a", None, None]
+
+
 def simulated(rng, rows, chance_right):
     confidence = rng.random(rows)
     scope, everywhere = confidence + rng.normal(0, 0.2, rows), np.ones(rows, bool)
@@ -161,6 +168,16 @@ def test_calibrate_then_predict_and_evaluate(cli, folder):
     assert "Under its policy" in Path("scored/report.html").read_text("utf-8")
 
 
+def test_a_multi_label_model_is_calibrated_on_whole_answers(cli, folder):
+    labels = map("|".join, with_second_label(HELD_OUT[1]))
+    rows = write_table("rows.csv", zip(HELD_OUT[0], labels, strict=True))
+    others = write_table("others.csv", enumerate(OFF_TOPIC[10:]), header=("id", "text"))
+    cli("calibrate", folder / "multi", rows, "--precision=0.97", "--off-topic", others, "-o", "strict")
+    assert textcnn.load("strict").policy == textcnn.load(folder / "multi-strict").policy
+    records = cli("predict", "strict", "--text", "keya w1 w2 w3 w4 w5", "--text", "w1 w2 w3 w4 w5", "--explain").records
+    assert [record["labels"] for record in records] == [["a", "ab"], None]
+
+
 def test_what_cannot_be_promised_writes_nothing(cli, folder):
     def error(file, precision, output="strict"):
         return cli("calibrate", folder / "single", file, "--precision", precision, "-o", output, ok=False).err
@@ -209,7 +226,7 @@ def test_mlflow_honours_the_policy(cli, folder, monkeypatch):
 
     monkeypatch.setattr(sys, "path", list(sys.path))
     cli("export", folder / "single-strict", "served", "--mlflow")
-    labels = mlflow.pyfunc.load_model("served").predict(MIXED).label.replace({np.nan: None}).tolist()
+    labels = mlflow.pyfunc.load_model("served").predict(MIXED).label.tolist()
     assert labels == textcnn.load(folder / "single-strict").predict(MIXED).tolist()
 
 

@@ -125,7 +125,7 @@ def _cuts(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
 
 def _last_to_pass(answered: np.ndarray, mistakes: np.ndarray, precision: float) -> int | None:
-    """The fallback procedure (Wiens, 2003)."""
+    """Fixed-sequence tests with several starts, also known as the fallback procedure."""
     last, level, waiting = None, 0.0, 0.0
     for step, (count, wrong) in enumerate(zip(answered.tolist(), mistakes.tolist(), strict=True)):
         waiting += RISK * STARTS.get(step + 1, 0)

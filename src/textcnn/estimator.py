@@ -138,7 +138,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             matrix = Task(self._saved.classes, multilabel=True).encode(answers.best.tolist())
             return np.where(answers.answered[:, None], matrix, -1)
         labels = self.classes_[answers.probabilities.argmax(1)]
-        return np.where(answers.answered, labels.astype(object), None) if self._saved.policy else labels
+        if self._saved.policy:
+            labels = labels.astype(object)
+            labels[~answers.answered] = None
+        return labels
 
     def in_scope(self, X: Any) -> np.ndarray:
         """A score for each text: the higher, the more it is like the training texts."""
@@ -185,7 +188,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         if self._saved.multilabel:
             matrix = y.toarray() if hasattr(y, "toarray") else np.asarray(y)
             require(matrix.shape[1:] == (len(saved),), f"The labels must be a matrix of {len(saved)} columns.")
-            return [[self._saved.classes[n] for n in np.flatnonzero(row)] for row in matrix]
+            return [[self._saved.classes[n] for n in np.flatnonzero(row).tolist()] for row in matrix]
         return [[saved.get(label, label)] for label in (np.ravel(y) if getattr(y, "ndim", 1) == 2 else y)]
 
     def _learn_classes(self, y: Any) -> tuple[Task, np.ndarray]:

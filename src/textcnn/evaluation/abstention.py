@@ -53,8 +53,8 @@ class Trials:
             batch = slice(first, first + BATCH_ROWS)
             answers = model.classify(texts[batch])
             given = answers.best if model.multilabel else answers.best[:, None].tolist()
-            is_right = [set(ours) == truth for ours, truth in zip(given, truths[batch], strict=True)]
-            parts.append((answers.confidence, model.in_scope(texts[batch]), answers.known, is_right))
+            matches = [set(ours) == truth for ours, truth in zip(given, truths[batch], strict=True)]
+            parts.append((answers.confidence, model.in_scope(texts[batch]), answers.known, matches))
         confidence, scope, known, is_right = map(np.concatenate, zip(*parts, strict=True))
         # An empty list for an off-topic text is as good as no answer, and must not raise the precision.
         return cls(confidence, scope, known & ~(is_off_topic & is_right), is_right, is_off_topic)

@@ -34,7 +34,7 @@ class TextCNNScorer:
         self._activation = ACTIVATIONS[settings.activation].value
         self._step = model.rounding.step if model.rounding else np.float32(1)
         self._kernels = LazyKernels("scoring" if model.rounding else "pooling")
-        self._head = self._head_for_kernel() if model.rounding else ()
+        self._head: tuple[np.ndarray, ...] = self._head_for_kernel() if model.rounding else ()
 
     @staticmethod
     def supports(settings: NetworkSettings) -> bool:

@@ -124,8 +124,8 @@ def compare_models(old: Predictions, new: Predictions, old_classes: Collection[s
         sparse.csr_array(binarizer.fit_transform(column)) for column in (new.labels, old.predicted, new.predicted)
     )
     if new.multilabel:
-        counts = (np.column_stack(((true * given).sum(1), given.sum(1))) for given in (before, after))
-        p_value = permutation.micro_f1_p_value(*counts, support=true.sum())
+        old_counts, new_counts = (np.column_stack(((true * given).sum(1), given.sum(1))) for given in (before, after))
+        p_value = permutation.micro_f1_p_value(old_counts, new_counts, true.sum())
     else:
         lost, gained = old.is_right & ~new.is_right, new.is_right & ~old.is_right
         p_value = permutation.accuracy_p_value(lost.sum(), gained.sum())

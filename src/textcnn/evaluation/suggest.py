@@ -120,7 +120,7 @@ def _representatives(block: list[_Candidate], count: int) -> list[_Candidate]:
     words = _word_sets(block)
     idf = 1 + np.log((1 + len(block)) / (1 + words.sum(0)))
     gains = _cosines(words @ sparse.diags_array(idf))  # [picks, texts]: what a pick would add for each text
-    weights = np.float32([candidate.uncertainty for candidate in block])
+    weights = np.array([candidate.uncertainty for candidate in block], np.float32)
     picks: list[int] = []
     for _ in range(min(count, len(block))):
         totals = gains @ weights

@@ -49,6 +49,7 @@ def fit(model, seed=0):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.slow
 def test_a_child_fits_after_its_parent_and_predicts_while_a_thread_of_its_parent_does():
     shell("-c", FORKS, program=[sys.executable], cwd=ROOT / "tests", env={"OMP_NUM_THREADS": "2"})
 

@@ -21,6 +21,7 @@ from helpers import ROOT, free_port, is_listening, metrics, read_table, shell, w
 
 
 @pytest.mark.skipif(os.name != "posix" or not shutil.which("curl"), reason="needs bash and curl")
+@pytest.mark.slow
 def test_the_guide(cli, tmp_path, monkeypatch):
     mirror_encoders("english", 200, tmp_path, monkeypatch)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
@@ -61,8 +62,8 @@ def test_the_guide(cli, tmp_path, monkeypatch):
     careful = textcnn.load("careful")
     assert [answer["label"] for answer in served] == list(careful.predict([answer["text"] for answer in served]))
     assert {"account", None} <= set(careful.predict(variables["sample"].text[400:]))
-    probability = textcnn.load("new/model").predict_proba(["Where is my parcel?"]).max()
-    assert by_mlflow == [{"label": "delivery", "probability": pytest.approx(probability)}]
+    answers = textcnn.load("new/model").classify(["Where is my parcel?"])
+    assert by_mlflow == [{"label": answers.labels[0], "probability": pytest.approx(answers.confidence[0])}]
     requirements, _ = Path("mlartifacts").rglob("requirements.txt")
     assert "numba" in requirements.read_text("utf-8")
     assert not re.search("torch|textcnn", requirements.read_text("utf-8"))

@@ -75,6 +75,7 @@ def test_the_runtime_serves_with_its_extra(tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="stops a group of processes")
+@pytest.mark.slow
 def test_the_mlflow_model_is_served_with_only_its_requirements(sample_run, tmp_path):
     save_pyfunc(sample_run / "model", tmp_path / "model")
     programs = install(tmp_path / "env", "--no-compile", "--requirement", tmp_path / "model/requirements.txt")

@@ -1,9 +1,12 @@
 import sys
 import zipfile
 
+import pytest
+
 from helpers import QUICK, ROOT, shell
 
 
+@pytest.mark.slow
 def test_a_wheel_trains_and_predicts_from_another_folder(tmp_path):
     shell("-m", "build", "--no-isolation", "--outdir", tmp_path, ROOT, program=[sys.executable])
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:

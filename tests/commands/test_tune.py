@@ -42,6 +42,7 @@ def test_test_rows_have_no_say(cli):
     assert losses[:2] == losses[2:]
 
 
+@pytest.mark.slow
 def test_a_stopped_search_goes_on(cli):
     write_table("rows.csv", ROWS)
     process = start(*JOB, "tune.minutes=30")

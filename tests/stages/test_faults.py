@@ -38,7 +38,8 @@ def test_only_what_a_run_wrote_is_replaced(cli, sample_run):
 
 
 @needs_unix
-@pytest.mark.parametrize("number", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_signal_marks_the_run_killed_and_spares_the_earlier_one(cli, sample_run, number):
     shutil.copytree(sample_run, "out")
     before = contents("out")
@@ -112,6 +113,7 @@ def test_a_run_starts_anew_if_anything_that_its_config_names_was_edited(cli, mon
 
 
 @needs_unix
+@pytest.mark.slow
 def test_a_full_disk_spares_the_earlier_run(cli, sample_run):
     shutil.copytree(sample_run, "out")
     before = contents("out")

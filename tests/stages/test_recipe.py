@@ -66,6 +66,7 @@ def test_a_typo_changes_no_answer():
     assert clean.tolist() == typo.tolist()
 
 
+@pytest.mark.slow
 def test_a_failed_download_names_the_override_that_needs_none(tmp_path):
     write_table(tmp_path / "rows.csv", keyword_rows({"a": 20, "b": 20}))
     nowhere = {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "TEXTCNN_MIRROR": "", "no_proxy": "127.0.0.1"}

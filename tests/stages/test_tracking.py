@@ -174,6 +174,7 @@ def test_a_slow_upload_outlasts_the_timeout_of_other_calls(cli, store, monkeypat
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs SIGTERM")
+@pytest.mark.slow
 def test_a_sweep_in_the_report_and_the_ui_and_then_on_a_server(cli, store, monkeypatch):
     write_table(
         "rows.csv", [(f"a private sentence: {text}", label) for text, label in keyword_rows({"a": 60, "b": 60})]

@@ -65,7 +65,8 @@ def test_one_machine_under_the_recipe(cli, tmp_path, monkeypatch, accelerator):
     assert [point.step for point in client.get_metric_history(run.info.run_id, "curves/train_loss")] == [1, 2, 3]
 
 
-@pytest.mark.parametrize("launcher", [pytest.param("torchrun", marks=pytest.mark.slow), "slurm"])
+@pytest.mark.parametrize("launcher", ["torchrun", "slurm"])
+@pytest.mark.slow
 def test_launched_processes_that_share_no_disk(cli, tmp_path, launcher):
     port, nodes = str(free_port()), []
     (spy := tmp_path / "spy.py").write_text(SPY, "utf-8")
@@ -96,6 +97,7 @@ def test_launched_processes_that_share_no_disk(cli, tmp_path, launcher):
     assert_like_one_process(cli, next(tmp_path.glob("0/out/1-*")), PLAIN)
 
 
+@pytest.mark.slow
 def test_a_padded_network_under_cross_validation_in_a_sweep_in_mixed_precision(cli, tmp_path):
     write_data(tmp_path)
     sweep = (

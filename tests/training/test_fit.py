@@ -273,9 +273,10 @@ def test_the_rate_halves_on_schedule():
     assert rates == [2**-n for n in [*range(6, 17), 16] for _ in range(3)]
 
 
+@pytest.mark.slow
 def test_training_needs_none_of_the_pipelines_libraries():
     code = (
-        "import sys, textcnn.training.learn, benchmarks.training, benchmarks.prediction\n"
+        "import sys, textcnn.training.learn, benchmarks.training, benchmarks.kim_epoch\n"
         "print({'hydra', 'mlflow', 'dvc', 'datasets'} & set(sys.modules))"
     )
     assert shell("-c", code, program=[sys.executable], cwd=ROOT).out.strip() == "set()"

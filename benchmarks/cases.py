@@ -1,12 +1,12 @@
 """The default model and fastText's, trained on four fifths of a dataset. The last fifth is what they are timed on."""
 
+import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from random import Random
 
-import fasttext
 import rjieba
 
 import textcnn
@@ -49,7 +49,10 @@ class Case:
         path = self.folder / f"{self.dataset}.bin"
         if not path.exists():
             rows = self.write_for_fasttext(self.training_rows, path.with_suffix(".txt"))
-            fasttext.train_supervised(str(rows), **FASTTEXT).save_model(str(path))
+            # The binding can stop on a NaN when it trains on one thread.
+            options = [word for key, value in FASTTEXT.items() for word in (f"-{key}", str(value))]
+            command = ["fasttext", "supervised", "-input", rows, "-output", path.with_suffix(""), *options]
+            subprocess.run(command, check=True)
         return path
 
     def for_fasttext(self, texts: list[str]) -> list[str]:

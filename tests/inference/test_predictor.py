@@ -30,10 +30,11 @@ TEXTS = ["meh", "好", "", "where is my parcel?", "I was charged twice " * 1250]
     st.lists(st.lists(st.lists(st.integers(0, 29), max_size=12), min_size=1, max_size=4), min_size=1, max_size=4),
     st.booleans(),
     st.booleans(),
+    st.sampled_from(["wide", "valid"]),
 )
-def test_equals_the_torch_network(regions, activation, batches, compiled, table_overflows):
+def test_equals_the_torch_network(regions, activation, batches, compiled, table_overflows, padding):
     torch.manual_seed(0)
-    settings = TextCNNSettings("textcnn", *zip(*regions, strict=True), activation)
+    settings = TextCNNSettings("textcnn", *zip(*regions, strict=True), activation, padding=padding)
     network = TextCNN(
         Embedding(torch.randn(30, 5) * torch.arange(30).sign()[:, None], "multichannel"), 3, settings
     ).eval()
@@ -52,6 +53,8 @@ def test_equals_the_torch_network(regions, activation, batches, compiled, table_
         np.testing.assert_allclose(exact.logits(texts), expected, rtol=1e-4, atol=1e-4)
         np.testing.assert_allclose(rounded.logits(texts), expected, atol=0.05 * (1 + np.abs(expected).max()))
         np.testing.assert_allclose(rounded.logits(texts), TextCNNScorer(compressed).logits(texts), atol=1e-5, rtol=1e-5)
+    _, _, terms = exact.windows(pack(batches[-1][:1]), 0)
+    assert terms.sum() + model.output.bias[0] == pytest.approx(expected[0, 0], rel=1e-4, abs=1e-4)
 
 
 def test_any_text_alone_or_in_a_batch(sample_run):

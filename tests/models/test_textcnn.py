@@ -53,7 +53,26 @@ def test_equals_the_papers_equations_text_by_text(variant):
     np.testing.assert_allclose(logits(network, texts).detach(), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("settings", [{}, {"pooling": "average"}, {"pooling": "k_max"}, {"input_dropout": 0.5}])
+@pytest.mark.parametrize(("pooling", "pool"), [("max", np.max), ("average", np.mean)])
+def test_valid_padding_has_the_windows_within_a_text(pooling, pool):
+    network = random_network(widths=(1, 3, 6), maps=2, activation="tanh", pooling=pooling, padding="valid")
+    table = network.embedding.weight.detach().numpy()
+    texts = [[1, 2], [], [3, 0, 4, 5, 6, 7, 8, 1], [8], [4, 5, 6]]
+    expected = []
+    for text in texts:
+        features = []
+        for h, filters, biases in network.regions():
+            x = table[text + [0] * (h - len(text))]
+            windows = np.stack([x[i : i + h] for i in range(len(x) - h + 1)])
+            sums = np.einsum("nhd,fdh->nf", windows, filters.detach().numpy())
+            features.extend(pool(np.tanh(sums + biases.detach().numpy()), axis=0))
+        expected.append(network.output.weight.detach().numpy() @ features + network.output.bias.detach().numpy())
+    np.testing.assert_allclose(logits(network, texts).detach(), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"pooling": "average"}, {"pooling": "k_max"}, {"input_dropout": 0.5}, {"padding": "valid"}]
+)
 def test_multiplying_each_word_once_gives_the_same_logits_and_gradients(settings):
     network = random_network("multichannel", widths=(1, 3, 6), maps=(2, 3, 1), activation="tanh", **settings)
     texts = [[1, 2, 1], [], [3, 0, 5, 5, 8, 1], [8]]

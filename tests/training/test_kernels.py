@@ -31,7 +31,7 @@ REGIONS = st.lists(st.tuples(st.integers(1, 7), st.sampled_from([1, 5, 16, 17, 6
 TEXTS = st.lists(st.lists(st.integers(0, WORDS - 1), max_size=30), min_size=1, max_size=9)
 
 
-def build(regions, dim, variant="rand", activation="relu", seed=0):
+def build(regions, dim, variant="rand", activation="relu", seed=0, padding="wide"):
     torch.manual_seed(seed)
     table = torch.randn(WORDS, dim) / dim**0.5
     table[0] = 0
@@ -39,7 +39,7 @@ def build(regions, dim, variant="rand", activation="relu", seed=0):
     network = TextCNN(
         Embedding(table, variant),
         CLASSES,
-        TextCNNSettings("textcnn", widths, maps, activation, dropout=0.3, max_norm=0.5),
+        TextCNNSettings("textcnn", widths, maps, activation, dropout=0.3, max_norm=0.5, padding=padding),
     )
     for parameter in (network.filters, network.bias):
         torch.nn.init.normal_(parameter, std=0.2)
@@ -66,9 +66,10 @@ def plain_loss(network, texts, labels, seed, multilabel=False):
     TEXTS,
     st.integers(1, 8),
     st.booleans(),
+    st.sampled_from(["wide", "valid"]),
 )
-def test_outputs_and_gradients(regions, dim, variant, activation, texts, threads, multilabel):
-    network, texts = build(regions, dim, variant, activation), pack(texts)
+def test_outputs_and_gradients(regions, dim, variant, activation, texts, threads, multilabel, padding):
+    network, texts = build(regions, dim, variant, activation, padding=padding), pack(texts)
     labels = np.resize(np.float32([[1, 0, 0], [0.2, 0.5, 0.3], [0, 0, 1]]), (len(texts), CLASSES))  # hard and soft
     compiled, exact = KernelNetwork(network, WEIGHTS, multilabel), copy.deepcopy(network).double().eval()
     compiled.shares = share_filters(regions, threads)

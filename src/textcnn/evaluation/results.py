@@ -78,7 +78,9 @@ def _config_values(config: dict[str, Any]) -> dict[str, str]:
     """As overrides spell them. A key that is newer than the run gets its default."""
     values = flatten(config)
     defaults = flatten(to_dict(Settings()))
-    values |= {key: value for key, value in defaults.items() if key not in values and not key.startswith("model.")}
+    if values.get("model.name") != defaults["model.name"]:
+        defaults = {key: value for key, value in defaults.items() if not key.startswith("model.")}
+    values |= {key: value for key, value in defaults.items() if key not in values}
     return {key: _spell(value) for key, value in values.items()}
 
 

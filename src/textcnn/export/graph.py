@@ -179,7 +179,7 @@ def _convolve_rounded(op: _Graph, x: str, filters: np.ndarray, scales: np.ndarra
 def _textcnn(op: _Graph, ids: str, model: SavedModel) -> str:
     settings, rounding = cast(TextCNNSettings, model.network), model.rounding
     require(settings.pooling == "max", "Only a TextCNN with model.pooling=max can be exported.")
-    x = _embed(op, ids, model, settings.padding, settings.padding)
+    x = _embed(op, ids, model, *settings.zeros)
     maxima, tap = [], 0
     for width, count in settings.regions:
         taps = slice(tap, tap + width * count)
@@ -189,7 +189,8 @@ def _textcnn(op: _Graph, ids: str, model: SavedModel) -> str:
         else:
             maps = _convolve(op, x, filters)
         # A short text must not see the windows that only its batch's longest text gives it.
-        is_own = _is_before(op, maps, 2, op("Add", "lengths", 2 * settings.padding - width + 1))
+        windows = op("Max", op("Add", "lengths", 2 * settings.zeros[0] - width + 1), 1)
+        is_own = _is_before(op, maps, 2, windows)
         own_maps = op("Where", op("Unsqueeze", is_own, [1]), maps, -np.inf)
         maxima.append(op("ReduceMax", own_maps, axes=[2], keepdims=0))
         tap += width * count

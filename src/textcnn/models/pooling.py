@@ -40,7 +40,7 @@ class LocalMax(Pooling):
     def __init__(self, settings: TextCNNSettings) -> None:
         super().__init__()
         self.stretch = settings.pool_size
-        self.size = ceil((settings.pool_length + 2 * settings.padding) / self.stretch)
+        self.size = ceil((settings.pool_length + 2 * settings.zeros[0]) / self.stretch)
 
     def forward(self, maps: Tensor, counts: Tensor) -> Tensor:
         text = _texts(maps, counts)

@@ -45,13 +45,12 @@ class TextCNN(Network):
         self.output = nn.Linear(maps * self.pooling.size, classes)
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
-        lengths = send(lengths, ids.device)
-        padded = _pad(ids, lengths, self.settings.padding)
+        padded = _pad(ids, lengths, *self.settings.zeros)
         x = self.input_dropout(self.embedding(padded))  # [positions, dim], equation 1
         z = []
         for width, w, b in self.regions():
             c = self.activation(convolve(x, w, b))  # [windows, filters], equations 2 and 3
-            starts, counts = self._windows(width, lengths, len(padded))
+            starts, counts = self._windows(width, lengths, ids.device)
             z.append(self.pooling(c.index_select(0, starts), counts))
         return self.output(self.dropout(torch.cat(z, 1)))  # [texts, classes], equation 5
 
@@ -59,13 +58,12 @@ class TextCNN(Network):
         """A convolution is a sum of its window's products with the taps, so each word is multiplied only once."""
         if self.input_dropout.p:
             return self(words[places], lengths)
-        lengths = send(lengths, words.device)
-        padded = _pad(places, lengths, self.settings.padding)
+        padded = _pad(places, lengths, *self.settings.zeros)
         products = functional.linear(self.embedding(words), self.filters).to(self.bias.dtype)  # [words, taps]
         by_offset = iter(products.split([count for width, count in self.settings.regions for _ in range(width)], 1))
         z = []
         for width, _, b in self.regions():
-            starts, counts = self._windows(width, lengths, len(padded))
+            starts, counts = self._windows(width, lengths, words.device)
             first, *others = (functional.embedding(padded[starts + n], next(by_offset), 0) for n in range(width))
             sums = sum(others, first)
             if type(self.pooling) is MaxOverTime:
@@ -74,10 +72,13 @@ class TextCNN(Network):
                 z.append(self.pooling(self.activation(sums + b), counts))
         return self.output(self.dropout(torch.cat(z, 1)))
 
-    def _windows(self, width: int, lengths: Tensor, positions: int) -> tuple[Tensor, Tensor]:
+    def _windows(self, width: int, lengths: Tensor, device: torch.device) -> tuple[Tensor, Tensor]:
         """Where the windows start that lie within one padded text, and how many each text has."""
-        counts = lengths + 2 * self.settings.padding - width + 1
-        return _places(counts, gap=width - 1, total=positions - (width - 1) * len(lengths)), counts
+        windows = [self.settings.windows(length, width) for length in lengths.tolist()]
+        counts = lengths.new_tensor(windows)
+        gaps = lengths + sum(self.settings.zeros) - counts
+        counts = send(counts, device)
+        return _places(counts, send(gaps, device), total=sum(windows)), counts
 
     def regions(self) -> list[tuple[int, Tensor, Tensor]]:
         """Each width with its filters [filters, dim, width] and their biases."""
@@ -96,14 +97,15 @@ class TextCNN(Network):
             self.output.weight.renorm_(2, 0, self.settings.max_norm)
 
 
-def _pad(ids: Tensor, lengths: Tensor, padding: int) -> Tensor:
+def _pad(ids: Tensor, lengths: Tensor, before: int, after: int) -> Tensor:
     """The ids with zeros on both sides of each text."""
-    padded = ids.new_zeros(len(ids) + 2 * padding * len(lengths))
-    padded[padding + _places(lengths, gap=2 * padding, total=len(ids))] = ids
+    lengths = send(lengths, ids.device)
+    padded = ids.new_zeros(len(ids) + (before + after) * len(lengths))
+    padded[before + _places(lengths, torch.full_like(lengths, before + after), total=len(ids))] = ids
     return padded
 
 
-def _places(counts: Tensor, gap: int, total: int) -> Tensor:
+def _places(counts: Tensor, gaps: Tensor, total: int) -> Tensor:
     """The places of runs of these sizes, with a gap after each. `total` is their sum, which the host knows."""
-    run = torch.repeat_interleave(counts, output_size=total)
-    return torch.arange(total, device=counts.device) + gap * run
+    skipped = torch.repeat_interleave(gaps.cumsum(0) - gaps, counts, output_size=total)
+    return torch.arange(total, device=counts.device) + skipped

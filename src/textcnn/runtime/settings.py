@@ -54,6 +54,7 @@ class TextCNNSettings:
     input_dropout: float = 0.0
     max_norm: float | None = 3.0
     ngrams: bool = False
+    padding: Literal["wide", "valid"] = "wide"
 
     def __post_init__(self) -> None:
         require(min(self.widths, default=0) >= 1, "model.widths must list widths of 1 or more, as in [3,4,5]")
@@ -82,9 +83,16 @@ class TextCNNSettings:
         return list(zip(self.widths, counts, strict=True))
 
     @property
-    def padding(self) -> int:
-        """Zero vectors on each side of a text: enough to give the empty text a window of every width."""
-        return max(max(self.widths) - 1, 1)
+    def zeros(self) -> tuple[int, int]:
+        """Zero vectors before and after a text: enough to give the empty text a window of every width."""
+        widest = max(self.widths)
+        wide = max(widest - 1, 1)
+        return (wide, wide) if self.padding == "wide" else (0, widest)
+
+    def windows(self, length: int, width: int) -> int:
+        """Under `valid`, only a text that is shorter than the filter is padded, to one window."""
+        before, _ = self.zeros
+        return max(length + 2 * before - width + 1, 1)
 
 
 @dataclass(frozen=True)

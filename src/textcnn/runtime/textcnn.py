@@ -23,7 +23,8 @@ class TextCNNScorer:
 
     def __init__(self, model: SavedModel) -> None:
         settings = cast(TextCNNSettings, model.network)
-        self._regions, self._padding = np.array(settings.regions, np.int64), settings.padding
+        self._settings = settings
+        self._regions, self._padding = np.array(settings.regions, np.int64), settings.zeros[0]
         self._bias, self._output = model.layers["bias"], model.output
         widths, counts = self._regions.T
         shapes = len(model.layers["filters"]), self._bias.shape, self._output.weight.shape
@@ -91,11 +92,11 @@ class TextCNNScorer:
 
     def _convolve(self, rows: np.ndarray) -> list[np.ndarray]:
         """Of one text: [windows, filters] for each region."""
-        zeros = np.zeros(self._padding, np.int32)
-        products = self._projections.table[np.concatenate((zeros, rows, zeros))]  # [positions, taps]
+        before, after = (np.zeros(count, np.int32) for count in self._settings.zeros)
+        products = self._projections.table[np.concatenate((before, rows, after))]  # [positions, taps]
         maps, tap = [], 0
         for width, count in self._regions.tolist():
-            windows = len(products) - width + 1
+            windows = self._settings.windows(len(rows), width)
             taps = products[:, tap : tap + width * count].reshape(-1, width, count)
             sums = taps[:windows, 0].astype(np.promote_types(taps.dtype, np.int16))
             for offset in range(1, width):

@@ -27,19 +27,20 @@ def score_texts(ids: np.ndarray, offsets: np.ndarray, network: Network, logits: 
     rows, table, regions, padding, bias, activations, output = network
     texts = len(offsets) - 1
     # Where each token's row starts, with padding between the texts.
-    places = np.zeros(len(ids) + padding * (texts + 1) + AHEAD, np.intp)
+    gap = padding if padding else regions[:, 0].max()
+    places = np.zeros(len(ids) + gap * (texts + 1) + AHEAD, np.intp)
     for text in range(texts):
         for token in range(offsets[text], offsets[text + 1]):
             if ids[token] >= len(rows) or rows[ids[token]] < 0:
                 return False
-            places[token + padding * (text + 1)] = rows[ids[token]] * table.shape[1]
+            places[token + gap * (text + 1)] = rows[ids[token]] * table.shape[1]
 
     best = np.empty(len(bias) + SHORTS, np.int16)
     features = np.zeros((min(texts, TILE), output.shape[1]), np.float32)
     for first in range(0, texts, TILE):
         tile = min(TILE, texts - first)
         for n in range(tile):
-            shift = padding * (first + n + 1)
+            shift = gap * (first + n + 1)
             _pool(table, places, offsets[first + n] + shift, offsets[first + n + 1] + shift, regions, padding, best)
             for feature in range(len(bias)):
                 features[n, feature] = activations[np.uint32(best[feature] + bias[feature])]
@@ -56,9 +57,10 @@ def _pool(
     for region in range(len(regions)):
         width, count = regions[region, 0], regions[region, 1]
         first = start - min(width, padding)  # Of the windows that hold only padding, the first is enough.
+        stop = end if padding else max(end - width, start) + 1
         for block in range(0, count, SHORTS):
             highest = splat_short(-(2**15))
-            for window in range(first, end):
+            for window in range(first, stop):
                 total = _load(table, places, window, tap + block)
                 # Written out for the usual widths, where a loop would cost more than its work.
                 if width > 1:

@@ -114,7 +114,7 @@ class KernelNetwork:
         """Each filter's best sum in each text, with the bias, and where its window starts."""
         shares = self.shares
         best, starts = convolution.forward(
-            inputs.x, inputs.panels, inputs.rows, inputs.offsets, self.settings.padding,
+            inputs.x, inputs.panels, inputs.rows, inputs.offsets, self.settings.zeros[0],
             shares.regions, shares.features, shares.panel_bounds,
         )  # fmt: skip
         best += self.weights["bias"]

@@ -62,6 +62,7 @@ def _encode(texts: list[str], teacher: TeacherSettings, device: torch.device, ca
         log.info("The vectors of %s texts are cached.", f"{len(vector_of):,}")
     if missing := [key for key in text_of if key not in vector_of]:
         log.info("Encoding %s texts with %s.", f"{len(missing):,}", teacher.path or teacher.repo)
+        missing.sort(key=lambda key: -len(text_of[key]))  # A shard of like lengths needs little padding.
         avoid_inherited_threads()
         encoder = SentenceEncoder(teacher, device)
         with progress_bar("encoding texts", len(missing), "text") as bar:

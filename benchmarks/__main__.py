@@ -7,7 +7,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-BENCHMARKS = ("prediction", "interfaces", "serving", "training", "kim_epoch", "char_cnn", "scale", "recipe")
+BENCHMARKS = ("prediction", "interfaces", "serving", "training", "kim_epoch", "char_cnn", "scale", "recipe", "pool")
 WITH_MODELS = ("prediction", "interfaces", "serving")
 
 

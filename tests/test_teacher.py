@@ -119,6 +119,26 @@ def test_a_fold_learns_from_no_copy_and_no_group_of_its_held_out_rows(tmp_path, 
         assert {result.pool_texts[row] for row in split.pool} == expected
 
 
+def test_under_a_split_by_time_the_pool_is_from_before_the_test_rows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    header = "text", "label", "day"
+    labelled = [(*row, f"2024-03-{n // 2 + 1:02}") for n, row in enumerate(rows(LABELLED, 40, 0))]
+    days = {"Old!": "2025-01-01", "old": "2023-12-31", "eve": "2024-03-16", "first": "2024-03-17", "undated": ""}
+    unlabelled = [(text, "", day) for text, day in days.items()]
+    write_table("rows.csv", labelled + unlabelled, header)
+    write_table("test.csv", rows(SYNONYMS, 4, 1))
+
+    def used(pool, *overrides):
+        return set(prepared("rows.csv", "dataset.time=day", f"dataset.unlabelled={pool}", *overrides)[1].pool_texts)
+
+    assert used("rows.csv") == used(write_table("pool.csv", unlabelled, header)) == {"old", "eve"}
+    assert used("pool.csv", "dataset.test_path=test.csv") == {"old", "eve", "first"}
+    with pytest.raises(UserError, match="needs the column 'day'"):
+        used("test.csv")
+    with pytest.raises(UserError, match="No unlabelled text has a time before"):
+        used(write_table("late.csv", unlabelled[3:], header))
+
+
 def test_the_training_files_rows_without_a_label_are_offered_and_used(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
     unlabelled = texts(SYNONYMS, 30, 1)
@@ -219,6 +239,7 @@ def test_fine_tuning_trains_the_encoder_too(teacher):
         (["dataset.unlabelled=test.csv"], "Every unlabelled text copies a labelled row"),
         (["dataset.unlabelled=two.json"], "Name the right one 'text'"),
         (["teacher.path=."], "Check teacher.path"),
+        (["teacher.revision=v2"], "teacher.revision needs teacher.repo"),
     ],
 )
 def test_a_faulty_pool_or_teacher_is_named(cli, arguments, message):

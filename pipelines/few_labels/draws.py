@@ -23,6 +23,7 @@ from textcnn.config.convert import to_yaml
 from textcnn.config.schema import Settings, TeacherSettings
 from textcnn.data.pool import Pool
 from textcnn.data.prepare import LabelledTexts, Prepared, prepare, preprocess
+from textcnn.data.rows import UnlabelledRow
 from textcnn.data.sources import read_dataset
 from textcnn.data.splits import Split
 from textcnn.evaluation import baselines
@@ -61,7 +62,7 @@ def fixed_split(data: LabelledTexts, settings: Settings) -> Split:
 def with_few_labels(data: LabelledTexts, split: Split, labelled: np.ndarray, limit: int) -> LabelledTexts:
     rows = np.concatenate((labelled, split.test))
     parts = np.repeat(["train", "test"], [len(labelled), len(split.test)])
-    pool = Pool.sample(((data.texts[row], "") for row in np.setdiff1d(split.train, labelled)), limit)
+    pool = Pool.sample((UnlabelledRow(data.texts[row]) for row in np.setdiff1d(split.train, labelled)), limit)
     return LabelledTexts([data.texts[row] for row in rows], data.task, data.targets[rows], parts, pool=pool)
 
 

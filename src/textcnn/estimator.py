@@ -23,6 +23,7 @@ from textcnn.data.files.table import errors_in
 from textcnn.data.files.textfile import without_surrogates
 from textcnn.data.pool import Pool
 from textcnn.data.prepare import LabelledTexts, prepare
+from textcnn.data.rows import UnlabelledRow
 from textcnn.data.targets import Task
 from textcnn.export.folder import save_model
 from textcnn.runtime.errors import listing, require
@@ -264,7 +265,7 @@ def _texts(X: Any, columns: Sequence[str]) -> list[str]:
 def _pool(unlabelled: Any, columns: Sequence[str], limit: int) -> Pool:
     require(not isinstance(unlabelled, str | os.PathLike), "unlabelled must be a list of texts or a table.")
     with errors_in("unlabelled"):
-        return Pool.sample(((text, "") for text in _texts(unlabelled, columns)), limit)
+        return Pool.sample(map(UnlabelledRow, _texts(unlabelled, columns)), limit)
 
 
 @contextmanager

@@ -143,6 +143,7 @@ class TeacherSettings:
     batch_size: int = 32
 
     def __post_init__(self) -> None:
+        require(self.repo or self.revision == "main", "teacher.revision needs teacher.repo=OWNER/NAME")
         require(self.max_tokens >= 8, "teacher.max_tokens must be at least 8")
         require(self.lr > 0, "teacher.lr must be above 0")
         for key in ("epochs", "batch_size"):

@@ -13,7 +13,7 @@ from textcnn.data.files.columns import FLAGS, Columns
 from textcnn.data.files.spreadsheet import unescape
 from textcnn.data.files.table import ReadOptions, Record, Table, to_cell
 from textcnn.data.files.textfile import SURROGATE
-from textcnn.data.rows import Row
+from textcnn.data.rows import Row, UnlabelledRow
 from textcnn.runtime.errors import UserError, listing, require
 from textcnn.runtime.limits import MAX_TEXT_CHARACTERS, check_length
 
@@ -33,7 +33,7 @@ class Reading:
     lines: list[int] = field(default_factory=list)  # of each row
     skipped: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))  # lines, by reason
     repaired: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
-    unlabelled: list[tuple[str, str]] = field(default_factory=list)  # the text and group of training rows
+    unlabelled: list[UnlabelledRow] = field(default_factory=list)  # among the training rows
     records: dict[int, Record] = field(default_factory=dict)  # by place, skipped ones too, if they were asked for
 
     def where(self, row: int) -> str:
@@ -92,7 +92,7 @@ def read_table(
         if not text or row_labels is None:
             reading.skipped[NO_LABEL if text else "without a text"].append(line)
             if text and (record.split or part) == "train":
-                reading.unlabelled.append((text, others.get("group", "")))
+                reading.unlabelled.append(UnlabelledRow(text, **others))
             continue
         if not text.isascii() and SURROGATE.search(text):
             text = SURROGATE.sub("\ufffd", text)

@@ -127,7 +127,7 @@ def _add_pool(
         return splits, TokenisedPool([], [])
     pool_tokens = list(map(tokenizer, texts))
     text_ids = group_copies([*data.texts, *texts], tokens + pool_tokens, language)
-    splits, used = with_pool_rows(splits, text_ids, data.groups, data.pool)
+    splits, used = with_pool_rows(splits, text_ids, data.groups, data.times, data.pool)
     return splits, TokenisedPool([texts[row] for row in used], [pool_tokens[row] for row in used])
 
 

@@ -1,4 +1,4 @@
-"""Labelled texts."""
+"""Texts, with and without labels."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,6 +11,12 @@ class Row(NamedTuple):
     text: str
     labels: tuple[str, ...]
     part: Part = "train"
+    group: str = ""
+    time: str = ""
+
+
+class UnlabelledRow(NamedTuple):
+    text: str
     group: str = ""
     time: str = ""
 

@@ -37,6 +37,11 @@ def test_audit_ranks_planted_labels_first_and_keeps_every_cell(cli):
     facts = json.loads(cli("inspect", "suspects.csv", "dataset.label=queue", "--json").out)
     assert facts["classes"] == {"-ve": 50, "b": 49, "c": 60}
 
+    corrected = Path("suspects.csv").read_bytes().replace(b",c,", b",b,", 1)
+    Path("suspects.csv").write_bytes(corrected)
+    assert "has been edited" in cli("audit", "rows.csv", *AUDIT, ok=False).err
+    assert Path("suspects.csv").read_bytes() == corrected
+
 
 def test_audit_and_suggest_with_several_labels_a_row(cli):
     single = keyword_rows({"a": 40, "b": 40, "c": 40})
@@ -64,6 +69,7 @@ def test_what_is_refused_leaves_the_input_alone(cli, sample_run):
         (["audit", "rows.csv", "-o", "link.csv"], "overwrite the input"),
         (["audit", "rows.csv", "-o", "out.xlsx"], "name a .csv"),
         (["audit", "rows.csv", "dataset.test_path=rows.csv", "-o", "out.csv"], "can have no effect"),
+        (["audit", SAMPLE, "-o", "rows.csv"], "not written by this command"),
         (["suggest", sample_run, "rows.csv", "-o", "./rows.csv"], "overwrite the input"),
         (["suggest", sample_run, SAMPLE, "--labelled=rows.csv", "-o", "rows.csv"], "overwrite the input"),
         (["suggest", sample_run, "rows.csv", "--exclude=rows.csv", "-o", "out.csv"], "excluded already"),
@@ -93,7 +99,7 @@ def test_a_partly_filled_suggestion_trains_with_the_old_rows(cli, sample_run):
     assert sum(metrics("out")["rows"].values()) == 112
 
     again = "suggest", sample_run, "pool.csv", "--labelled=old.csv", "-o"
-    assert "labels of 12 texts" in cli(*again, "next.csv", ok=False).err
+    assert "has been edited" in cli(*again, "next.csv", ok=False).err
     assert read_table("next.csv") == rows
     for _ in range(2):  # A file that nobody has filled in is replaced.
         cli(*again, "other.csv")

@@ -57,6 +57,14 @@ def test_the_example_needs_only_the_exported_files(cli, sample_run):
     assert is_imported == "False"
 
 
+def test_an_edited_example_outlasts_the_next_export(cli, sample_run):
+    Path("m_example.py").write_text("mine", "utf-8")
+    Path("m_example.1.py").write_text("older", "utf-8")
+    for _ in range(2):
+        cli("export", sample_run, "m.onnx")
+    assert [path.read_text("utf-8") for path in sorted(Path().glob("m_example.*.py"))] == ["older", "mine"]
+
+
 def test_mlflow_models_of_two_versions_load_in_one_process(sample_run, tmp_path, monkeypatch):
     import mlflow.pyfunc
 

@@ -31,8 +31,11 @@ def test_only_what_a_run_wrote_is_replaced(cli, sample_run):
     assert "did not write" in cli("evaluate", "out", write_table("rows.csv", []), "-o", "out", ok=False).err
     Path("out/model/notes.txt").touch()
     assert "notes.txt" in cli("train", "output=out", *QUICK, ok=False).err
+    Path("out/model/notes.txt").unlink()
+    write_table("out/predictions.csv", [("a text", "corrected")])
+    assert "edits to predictions.csv" in cli("train", "output=out", *QUICK, ok=False).err
 
-    for name in ("model/notes.txt", ".textcnn-files.json", "provenance.json"):  # As the first release left it.
+    for name in (".textcnn-files.json", "provenance.json"):  # As the first release left it.
         Path("out", name).unlink()
     cli("train", "output=out", *QUICK)
 

@@ -7,18 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from textcnn.commands.sheets import cell_text, check_sheet, free_name, name_columns
+from textcnn.commands.sheets import cell_text, check_sheet, free_name, name_columns, write_sheet
 from textcnn.config.compose import Loader
 from textcnn.config.overrides import key_of
 from textcnn.config.schema import Settings
 from textcnn.config.unused import unused_keys
-from textcnn.data.files.spreadsheet import write_csv
 from textcnn.data.files.table import errors_in
 from textcnn.data.labelled import Reading
 from textcnn.data.pool import Pool
 from textcnn.data.prepare import LabelledTexts
 from textcnn.data.sources import Dataset, check_classes, name_classes, read_tables
-from textcnn.files import whole_file
 from textcnn.runtime.errors import listing, require
 
 log = logging.getLogger(__name__)
@@ -52,8 +50,7 @@ def run(arguments: Namespace) -> None:
     likelier = data.task.decode(result.likelier)
     suspicion = 1 - np.exp(result.log_probability)
     verdicts = {rows[n].place: (" | ".join(likelier[n]), round(suspicion[n], 6)) for n in result.ranking}
-    with whole_file(arguments.output) as path:
-        write_csv(path, _table(reading, verdicts, data.task.multilabel))
+    write_sheet(arguments.output, _table(reading, verdicts, data.task.multilabel))
     disputed = sum(set(row.labels) != set(labels) for row, labels in zip(rows, likelier, strict=True))
     log.info("Another answer is likelier for %s of the %s rows.", f"{disputed:,}", f"{len(rows):,}")
     log.info("Wrote %s. Read it from the top, and correct the wrong labels.", arguments.output)

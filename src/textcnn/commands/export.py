@@ -1,5 +1,6 @@
 """`textcnn export`: ONNX, with all that it takes to start from raw text, or an MLflow model."""
 
+import logging
 import shutil
 import tempfile
 from argparse import Namespace
@@ -16,6 +17,8 @@ from textcnn.files import whole_file, whole_folder, write_json
 from textcnn.runtime.errors import require
 from textcnn.runtime.folder import read_model, write_model
 from textcnn.runtime.model import SavedModel
+
+log = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> None:
@@ -51,8 +54,20 @@ def _export_onnx(model: SavedModel, output: Path) -> None:
         code = example.substitute(
             package=package.name, stem=repr(stem), model=repr(output.name), requirements=" ".join(requirements(model))
         )
-        (folder / f"{stem}_example.py").write_bytes(code.encode())
+        example_name = f"{stem}_example.py"
+        (folder / example_name).write_bytes(code.encode())
+        _back_up_if_different(output.with_name(example_name), code.encode())
         for file in sorted(filter(Path.is_file, folder.iterdir())):
             with whole_file(output.with_name(file.name)) as partial:
                 shutil.copyfile(file, partial)
             print(output.with_name(file.name))
+
+
+def _back_up_if_different(example: Path, code: bytes) -> None:
+    """The example must match the new files, but the earlier one may have grown into someone's program."""
+    if not example.is_file() or example.read_bytes() == code:
+        return
+    backups = (example.with_suffix(f".{number}.py") for number in count(1))
+    backup = next(path for path in backups if not path.exists())
+    example.rename(backup)
+    log.warning("The earlier %s differs from the new one, and is kept as %s.", example.name, backup)

@@ -4,6 +4,9 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from textcnn.data.download import sha256
+from textcnn.data.files.spreadsheet import write_csv
+from textcnn.files import whole_file
 from textcnn.runtime.errors import require
 from textcnn.runtime.inputs import normalise
 
@@ -15,6 +18,30 @@ def check_sheet(output: Path, inputs: Iterable[Path]) -> None:
         is_input = output.exists() and path.exists() and output.samefile(path)
         require(not is_input, f"-o {output} would overwrite the input.")
         require(not output.resolve().is_relative_to(path.resolve()), f"-o {output} is within the input {path}.")
+    _check_unedited(output)
+
+
+def write_sheet(output: Path, rows: Iterable[Sequence[object]]) -> None:
+    """With its checksum beside it, by which a later run can tell that nobody has worked on it."""
+    _check_unedited(output)  # It may have been saved while the command ran.
+    with whole_file(output) as path:
+        write_csv(path, rows)
+    if output.is_file():  # and not a pipe
+        _checksum_file(output).write_text(sha256(output), "ascii")
+
+
+def _check_unedited(output: Path) -> None:
+    if not output.is_file() or not output.stat().st_size:
+        return
+    record = _checksum_file(output)
+    require(
+        record.exists() and record.read_text("ascii") == sha256(output),
+        f"-o {output} has been edited, or was not written by this command. Name a new file, or delete that one.",
+    )
+
+
+def _checksum_file(output: Path) -> Path:
+    return output.with_name(f".{output.name}.sha256")
 
 
 def name_columns(header: Sequence[str], roles: Mapping[str, Sequence[str]]) -> list[str]:

@@ -5,21 +5,17 @@ import shlex
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 from textcnn.commands.options import command_flag, read_options
-from textcnn.commands.sheets import cell_text, check_sheet, free_name, name_columns
+from textcnn.commands.sheets import cell_text, check_sheet, free_name, name_columns, write_sheet
 from textcnn.commands.texts import read_texts
-from textcnn.data.copies import letters_and_digits
 from textcnn.data.files.columns import Columns
 from textcnn.data.files.formats import open_table
-from textcnn.data.files.spreadsheet import write_csv
 from textcnn.data.files.table import ReadOptions, config_override
 from textcnn.data.labelled import read_table
 from textcnn.data.pool import texts_with_cells
 from textcnn.evaluation.suggest import suggest
-from textcnn.files import whole_file
 from textcnn.runtime.errors import listing, require
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.inputs import normalise
@@ -42,13 +38,10 @@ def run(arguments: Namespace) -> None:
     model = Predictor(read_model(arguments.model, arguments.trust_code))
     excluded = [text for path in arguments.exclude for text in read_texts(path, model.columns)]
     labelled, labelled_texts = _read_labelled(arguments, model) if arguments.labelled else (None, [])
-    if arguments.output.exists():
-        _check_no_labels_are_lost(arguments.output, model, labelled_texts)
     picks = _pick(arguments, model, excluded + labelled_texts)
     rows = picks.rows + (_with_text_columns(labelled, picks.text_columns) if labelled else [])
     header = list(dict.fromkeys(name for row in (rows[0], rows[-1]) for name in row))
-    with whole_file(arguments.output) as path:
-        write_csv(path, [header, *([row.get(name, "") for name in header] for row in rows)])
+    write_sheet(arguments.output, [header, *([row.get(name, "") for name in header] for row in rows)])
 
     if len(picks.rows) < arguments.rows:
         log.warning("The pool has only %d different texts to pick from.", len(picks.rows))
@@ -58,22 +51,6 @@ def run(arguments: Namespace) -> None:
     log.info("Wrote %d rows to label. Fill in the column %r, and then: %s", len(picks.rows), LABEL, command)
     if not labelled:
         log.info("The file has only the new rows. --labelled FILE adds your earlier ones below them.")
-
-
-def _check_no_labels_are_lost(output: Path, model: Predictor, labelled_texts: list[str]) -> None:
-    """The last round's file may have the same name, and hold hours of someone's work."""
-    options = ReadOptions(expected=model.columns, header=True, override=command_flag)
-    with open_table(output, options) as table:
-        columns = Columns(table, options)
-        if not columns.has([LABEL]):
-            return
-        label = columns.find(LABEL, "label")
-        rows = texts_with_cells(table, columns.texts(model.columns, [label]))
-        lost = {letters_and_digits(text) for text, cells in rows if cells[label].strip()}
-        lost -= set(map(letters_and_digits, labelled_texts))
-        require(
-            not lost, f"It holds the labels of {len(lost):,} texts, which would be lost. Name another file with -o."
-        )
 
 
 def _pick(arguments: Namespace, model: Predictor, excluded: list[str]) -> Sheet:

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from textcnn import stopping
 from textcnn.config.overrides import slug
+from textcnn.data.download import sha256
 from textcnn.files import read_json, write_json
 from textcnn.runtime.errors import UserError, listing, require
 from textcnn.runtime.folder import FILES as MODEL_FILES
@@ -23,12 +24,13 @@ EVALUATION_FILES = frozenset({"metrics.json", "predictions.csv", "report.html"})
 RUN_FILES = EVALUATION_FILES | {"curves.csv", "fits.json", "config.yaml"}
 MANIFEST = ".textcnn-files.json"  # Shows whose folder it is, even after DVC has removed some of the files.
 _MODEL = {"model", *(f"model/{name}" for name in MODEL_FILES)}
+_EDITED_BY_HAND = (".csv", ".tex")  # People correct labels in predictions, and restyle tables for a paper.
 _IGNORE_FILE = ".gitignore"
 _WRITTEN_BY_TOOLS = (".DS_Store", "Thumbs.db", _IGNORE_FILE, MANIFEST)
 
 
 def check_output(output: Path, files: frozenset[str] = RUN_FILES) -> None:
-    """A command may replace an empty folder, or one that it wrote earlier, and nothing else.
+    """A command may replace an empty folder, or one that it wrote earlier and nobody has edited.
 
     `files` are those that the command always writes.
     """
@@ -48,6 +50,21 @@ def check_output(output: Path, files: frozenset[str] = RUN_FILES) -> None:
         f"The output {output} holds what this command did not write ({listing(sorted(foreign))}), "
         "so it is left alone. Name a new folder.",
     )
+    edited = _edited(output)
+    require(
+        not edited, f"The output {output} holds edits to {listing(edited)}. Name a new folder, or move those files."
+    )
+
+
+def _edited(output: Path) -> list[str]:
+    checksums = {}
+    with suppress(OSError, ValueError, KeyError):
+        checksums = read_json(output / MANIFEST)["checksums"]
+    return [name for name, now in _checksums(output).items() if checksums.get(name, now) != now]
+
+
+def _checksums(folder: Path) -> dict[str, str]:
+    return {path.name: sha256(path) for path in sorted(folder.iterdir()) if path.suffix in _EDITED_BY_HAND}
 
 
 def _contents(folder: Path) -> Iterator[str]:
@@ -99,7 +116,8 @@ def work_folder(output: str | None, identity: str) -> Iterator[Path]:
 
 def publish(results: Path, output: str | None, name: str = "", files: frozenset[str] = RUN_FILES) -> Path:
     """Move the finished folder into place. An earlier run's is deleted only after that."""
-    write_json(results / MANIFEST, {"always": sorted(files), "written": sorted(_contents(results))})
+    manifest = {"always": sorted(files), "written": sorted(_contents(results)), "checksums": _checksums(results)}
+    write_json(results / MANIFEST, manifest)
     if not output:
         stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{slug(name)}"
         candidates = (OUTPUTS / (f"{stem}-{n}" if n > 1 else stem) for n in count(1))

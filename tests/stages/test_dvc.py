@@ -200,6 +200,27 @@ def test_init_overwrites_nothing(cli, repository):
     assert git("status", "--porcelain") == ""
 
 
+def test_init_takes_a_new_versions_defaults_where_the_user_has_edited_nothing(cli, repository, tmp_path, monkeypatch):
+    cli("init")
+    edit("conf/optimizer/adam.yaml", "name: adam", "name: adam # mine")
+    assert "another version" not in cli("train", "--config").err
+    upgraded = tmp_path / "upgraded"
+    shutil.copytree(ROOT / "conf", upgraded / "conf")
+    shutil.copy(ROOT / "dvc.yaml", upgraded)
+    edit(upgraded / "conf/config.yaml", "seed: 0", "seed: 7")
+    edit(upgraded / "conf/optimizer/adam.yaml", "name: adam", "name: adam # theirs")
+    monkeypatch.setattr("textcnn.config.folders.PACKAGE", upgraded)
+    before = cli("train", "--config")
+    assert "another version" in before.err
+    assert "seed: 7" not in before.out
+
+    assert "Kept your conf/optimizer/adam.yaml" in cli("init").err
+    assert "# mine" in Path("conf/optimizer/adam.yaml").read_text("utf-8")
+    after = cli("train", "--config")
+    assert "another version" not in after.err
+    assert "seed: 7" in after.out
+
+
 ADAM, SGD = {"name": "adam", "lr": 1, "eps": 1}, {"name": "sgd", "lr": 2, "momentum": 1}
 
 

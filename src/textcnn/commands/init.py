@@ -12,7 +12,7 @@ from dvc.config import Config
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
 
-from textcnn.config.folders import PROJECT_MARKER, conf_folder, shipped
+from textcnn.config.folders import PROJECT_MARKER, checksum, conf_folder, copied_checksums, shipped, shipped_checksums
 from textcnn.runs import params
 from textcnn.runtime.errors import UserError, listing, require
 
@@ -81,9 +81,21 @@ def _configure_dvc(config: Config, is_new: bool) -> None:
 
 
 def _copy_conf() -> None:
-    source = conf_folder()
-    for file in (source / PROJECT_MARKER.name, *source.rglob("*.yaml")):
-        _write_if_missing("conf" / file.relative_to(source), file.read_bytes())
+    """A file that an earlier version copied is updated, unless the user has edited it."""
+    source, earlier, latest = conf_folder(), copied_checksums(), shipped_checksums()
+    for name in latest:
+        copy = Path("conf", name)
+        _write_if_missing(copy, (source / name).read_bytes())
+        if latest[name] in (checksum(copy), earlier.get(name)):
+            continue
+        if checksum(copy) == earlier.get(name):
+            shutil.copyfile(source / name, copy)
+            log.info("Updated %s.", copy)
+        else:
+            log.warning("Kept your %s. textcnn's own has changed: compare it with %s.", copy, source / name)
+    comment = (source / PROJECT_MARKER.name).read_text("utf-8").splitlines()[0]
+    lines = [comment, *(f"{digest}  {name}" for name, digest in latest.items())]
+    PROJECT_MARKER.write_bytes("".join(f"{line}\n" for line in lines).encode())
 
 
 def _write_pipeline() -> None:

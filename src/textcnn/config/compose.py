@@ -21,7 +21,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 
 from textcnn.config.convert import to_settings
-from textcnn.config.folders import Folder, search_folders
+from textcnn.config.folders import Folder, search_folders, warn_if_copy_is_outdated
 from textcnn.config.overrides import RECIPE, key_of, to_overrides
 from textcnn.config.schema import Settings
 from textcnn.models.registry import takes_recipe
@@ -63,6 +63,7 @@ class Loader(ConfigLoaderImpl):
 
     def parse(self, arguments: Sequence[str], multirun: bool = False) -> list[str]:
         """The overrides that a command line stands for."""
+        warn_if_copy_is_outdated()
         overrides = to_overrides(arguments, multirun)
         if RECIPE not in overrides or RECIPE in arguments:
             return overrides

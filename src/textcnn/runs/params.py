@@ -13,6 +13,7 @@ from omegaconf import OmegaConf, open_dict
 
 from textcnn.config.compose import OUR_KEYS, Loader, plain_values, unresolved
 from textcnn.config.convert import flatten, to_settings
+from textcnn.config.folders import warn_if_copy_is_outdated
 from textcnn.config.schema import Settings
 from textcnn.runtime.errors import listing, require
 
@@ -30,6 +31,7 @@ def read_settings() -> Settings:
 
 def update(in_experiment: bool = False) -> None:
     """Bring both files up to date with `conf/`."""
+    warn_if_copy_is_outdated()
     conf = _compose()
     if in_experiment:  # DVC has composed params.yaml itself, with the overrides of -S.
         _warn_of_committed_values(_read(PARAMS))

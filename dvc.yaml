@@ -83,7 +83,7 @@ stages:
 
   train:
     cmd: python -m textcnn.stages train
-    params: [dataset, tokenizer, embedding, vectors, teacher, model, optimizer, scheduler, trainer, callbacks, logger, tracking.name, seed]
+    params: [dataset, tokenizer, augment, embedding, vectors, teacher, model, optimizer, scheduler, trainer, callbacks, logger, tracking.name, seed]
     deps:
       - outputs/dvc/fingerprint/train.json
       - outputs/dvc/download/vectors.json

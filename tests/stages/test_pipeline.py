@@ -1,12 +1,15 @@
 import hashlib
 import re
+from collections import Counter
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 import yaml
 from sklearn.metrics import accuracy_score, f1_score
 
 import textcnn
+from textcnn.training.batches import TrainingBatches
 
 from helpers import QUICK, keyword_rows, metrics, read_table, shell, weights, write_table
 
@@ -109,6 +112,38 @@ def test_neither_copies_nor_augmented_rows_leak(cli, thesaurus, monkeypatch, pro
     tested = [row["text"].split()[1] for row in read_table("out/predictions.csv")]
     # Each test row was unknown to one fit at least: the one that it tested.
     assert all(any(marker not in markers for markers, *_ in fits[:3]) for marker in tested)
+
+
+def test_new_synonyms_in_every_epoch(cli, thesaurus, monkeypatch):
+    from textcnn.training import learn
+
+    def spy(module, train, *rest, fit=learn.fit):
+        words = ["", *module.spec.words]
+        for epoch in (0, 1, 1):
+            batches = TrainingBatches(train, module.spec.task, module.spec.settings, epoch=epoch)
+            batches.augmenter = module.spec.augmenter()
+            pairs = [pair for [batch] in batches for pair in batch.ids.reshape(-1, 2)]
+            drawn.append({words[marker]: words[word] for word, marker in pairs})
+        return fit(module, train, *rest)
+
+    drawn = []
+    firsts = ["great"] * 570 + ["fine", "grand", "swell"] * 10
+    write_table("rows.csv", [(f"{word} marker{n}", "ab"[n % 2]) for n, word in enumerate(firsts)])
+    cli("train", "rows.csv", "output=plain", *QUICK)
+    monkeypatch.setattr(learn, "fit", spy)
+    cli("train", "rows.csv", *thesaurus, "augment.every_epoch=true", "output=out", *QUICK)
+    assert weights("out") != weights("plain")
+
+    first, second, again = drawn
+    assert len(first) == metrics("out")["rows"]["train"]
+    assert second == again
+    # Half stay, and the rest go 4 to 2 to 1. Two epochs then agree on a row with the sum of the squared shares.
+    shares = {"great": 7 / 14, "fine": 4 / 14, "grand": 2 / 14, "swell": 1 / 14}
+    markers = [marker for marker in first if int(marker.removeprefix("marker")) < 570]
+    counts = Counter(epoch[marker] for epoch in (first, second) for marker in markers)
+    assert {word: count / counts.total() for word, count in counts.items()} == pytest.approx(shares, abs=0.05)
+    agreement = fmean(first[marker] == second[marker] for marker in markers)
+    assert agreement == pytest.approx(sum(share**2 for share in shares.values()), abs=0.07)
 
 
 @pytest.mark.slow

@@ -124,6 +124,19 @@ def test_test_rows_have_no_effect(settings, trainer):
     assert same_weights(altered, fit(settings, **trainer)[0])
 
 
+def test_a_vocabulary_of_all_rows_takes_their_words_and_none_of_their_labels():
+    settings = replace(BASE, embedding=replace(BASE.embedding, vocabulary="all"))
+    texts, labels = TEXTS.copy(), LABELS.copy()
+    texts[SPLIT.test] += " unseen"
+    labels[SPLIT.test] = 0
+    once, twice = (fit(settings, texts, max_epochs=epochs, batch_size=30)[0] for epochs in (1, 2))
+    assert same_weights(once, fit(settings, texts, labels, max_epochs=1, batch_size=30)[0])
+    is_moved = (once.table.vectors != twice.table.vectors).any(1)[1:]
+    assert is_moved[once.words.index("keya")]
+    assert not is_moved[unseen := once.words.index("unseen")]
+    assert 0 < np.abs(once.table.vectors[1 + unseen]).max() <= 0.25
+
+
 def test_the_recipe_takes_the_same_steps_on_both_paths():
     compiled, plain = (fit(RECIPE, kernels=kernels, max_epochs=1, **RECIPE_TRAINER)[0] for kernels in (True, False))
     for name in ("embedding", "filters"):

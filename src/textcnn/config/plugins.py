@@ -17,7 +17,7 @@ Group = dict[str, Any]
 OUR_KEYS = {
     "model": ("length",),
     "tokenizer": ("length", "reverse", "max_characters", "language"),
-    "augment": ("copies",),
+    "augment": ("copies", "every_epoch"),
     "optimizer": ("halve_every", "decay"),
     "scheduler": ("interval",),
 }

@@ -82,6 +82,7 @@ class EmbeddingSettings:
     min_count: int = 1
     min_texts: int = 1
     max_words: int = 100_000
+    vocabulary: Literal["train", "all"] = "train"
     lr_scale: float = 1.0
     quantised: bool = False
 
@@ -164,6 +165,7 @@ class TeacherSettings:
 class AugmentSettings:
     name: str = "none"
     copies: int = 1
+    every_epoch: bool = False
     p: float = 0.5
     q: float = 0.5
     thesauri: tuple[PinnedFile, ...] = ()

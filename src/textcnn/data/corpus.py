@@ -18,12 +18,14 @@ if TYPE_CHECKING:
 class Examples:
     texts: Packed
     targets: np.ndarray
+    raw_texts: np.ndarray | None = None  # only under augment.every_epoch. A row of the pool has None.
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, rows: np.ndarray) -> "Examples":
-        return Examples(self.texts.take(rows), self.targets[rows])
+        raw_texts = None if self.raw_texts is None else self.raw_texts[rows]
+        return Examples(self.texts.take(rows), self.targets[rows], raw_texts)
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ class Corpus:
         added = np.flatnonzero(is_augmented & np.isin(self.origins, split.train))
         return replace(split, train=np.concatenate((split.train, added)))
 
+    def with_held_out_rows(self, rows: np.ndarray) -> np.ndarray:
+        """These rows, and all others but the augmented ones."""
+        return np.union1d(rows, self.originals(np.arange(len(self.origins))))
+
     def with_pool_rows(self, rows: np.ndarray, probabilities: np.ndarray) -> "Corpus":
         """With these rows of the pool after the examples, under soft targets."""
         texts, added = self.examples.texts, self.pool.take(rows)
@@ -50,7 +56,10 @@ class Corpus:
         targets = np.concatenate((self.task.as_matrix(self.examples.targets), probabilities), dtype=np.float32)
         origins = np.append(self.origins, len(texts) + np.arange(len(rows)))
         text_ids = np.append(self.text_ids, self.text_ids.max() + 1 + np.arange(len(rows)))
-        return replace(self, examples=Examples(joined, targets), origins=origins, text_ids=text_ids)
+        raw_texts = self.examples.raw_texts
+        if raw_texts is not None:
+            raw_texts = np.append(raw_texts, np.full(len(rows), None))
+        return replace(self, examples=Examples(joined, targets, raw_texts), origins=origins, text_ids=text_ids)
 
     def originals(self, rows: np.ndarray) -> np.ndarray:
         return rows[self.origins[rows] == rows]

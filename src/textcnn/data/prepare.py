@@ -82,7 +82,8 @@ def prepare(data: LabelledTexts, settings: Settings, with_test_rows: bool = True
     settings = resolve(settings, profile)
     augmented = augment(data.texts, splits, settings)
     all_tokens = chain(tokens, augmented.tokens, pool.tokens)
-    corpus = build_corpus(settings, profile, data.task, data.targets, all_tokens, text_ids, augmented.origins)
+    origins = augmented.origins
+    corpus = build_corpus(settings, profile, data.task, data.targets, all_tokens, text_ids, origins, data.texts)
     return Prepared(settings, corpus, splits, pool.texts)
 
 
@@ -109,12 +110,14 @@ def build_corpus(
     tokens: Iterable[Sequence[str]],
     text_ids: np.ndarray,
     augmented_origins: np.ndarray,
+    raw_texts: Iterable[str],
 ) -> Corpus:
     """`tokens` are those of the rows, then of the augmented rows, and then of the pool."""
     words, texts = number_tokens(tokens)
     origins = np.concatenate((np.arange(len(targets)), augmented_origins))
     pool = texts.take(np.arange(len(origins), len(texts)))
-    examples = Examples(texts.take(np.arange(len(origins))) if len(pool) else texts, targets[origins])
+    kept_texts = np.fromiter(raw_texts, object) if settings.augment.every_epoch else None
+    examples = Examples(texts.take(np.arange(len(origins))) if len(pool) else texts, targets[origins], kept_texts)
     tables = load_tables(settings, words)
     return Corpus(task, words, examples, origins, text_ids[origins], tables, profile.columns, pool)
 

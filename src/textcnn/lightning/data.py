@@ -84,8 +84,8 @@ class TextDataModule(pl.LightningDataModule):
     def train_dataloader(self) -> TrainingBatches:
         module, rank, world_size = self._attached()
         [examples] = module.spec.encode(self.prepared.corpus, self.split.train)
-        filler = module.spec.filler(examples)
-        return TrainingBatches(examples, module.spec.task, self.prepared.settings, rank, world_size, filler)
+        filler, augmenter = module.spec.filler(examples), module.spec.augmenter()
+        return TrainingBatches(examples, module.spec.task, self.prepared.settings, rank, world_size, filler, augmenter)
 
     def val_dataloader(self) -> ValidationBatches:
         module, rank, world_size = self._attached()

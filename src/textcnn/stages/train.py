@@ -126,7 +126,8 @@ def read_corpus(settings: Settings, work: Path) -> Corpus:
     if settings.teacher:
         tokens = chain(tokens, stream(read_columns(work / "preprocess/pool")["tokens"]))
     text_ids, origins = rows["text_id"].to_numpy(), augmented["origin"].to_numpy()
-    return build_corpus(settings, read_profile(work), task, task.encode(labels), tokens, text_ids, origins)
+    targets, raw_texts = task.encode(labels), stream(rows["text"])
+    return build_corpus(settings, read_profile(work), task, targets, tokens, text_ids, origins, raw_texts)
 
 
 def _log_sizes(split: Split, copies: int) -> None:

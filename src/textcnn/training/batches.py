@@ -12,6 +12,7 @@ from textcnn.data.corpus import Examples
 from textcnn.data.targets import Task
 from textcnn.models.registry import family_of
 from textcnn.runtime.text.packed import Packed
+from textcnn.training.augmenter import Augmenter
 from textcnn.training.filler import Filler
 
 VALIDATION_BATCH_TOKENS = 16_384
@@ -43,6 +44,7 @@ class TrainingBatches:
     rank: int = 0
     world_size: int = 1
     filler: Filler | None = None
+    augmenter: Augmenter | None = None
     steps_per_call: int = 1
     epoch: int = 0
     step: int = 0  # within the epoch
@@ -99,6 +101,8 @@ class TrainingBatches:
         start = step * trainer.batch_size
         examples = self.examples.take(order[start : start + trainer.batch_size])
         rng = np.random.default_rng([seed, self.epoch, start, 1])
+        if self.augmenter:
+            examples = self.augmenter.alter(examples, rng)
         if self.filler:
             examples = Examples(self.filler.add(examples.texts, trainer.filler, rng), examples.targets)
         if trainer.word_dropout:  # A dropped word is the zero vector, as an unknown one is.

@@ -49,7 +49,8 @@ def fit(
     """Train the module in place, and leave it with the weights of its best epoch."""
     settings, task = module.spec.settings, module.spec.task
     rank, world_size = distributed.rank(), distributed.world_size()
-    train_batches = TrainingBatches(train, task, settings, rank, world_size, module.spec.filler(train))
+    filler, augmenter = module.spec.filler(train), module.spec.augmenter()
+    train_batches = TrainingBatches(train, task, settings, rank, world_size, filler, augmenter)
     validation_batches = ValidationBatches(validation, task, module.network.min_tokens, rank, world_size)
     epochs = settings.trainer.epochs(train_batches.steps_per_epoch * settings.trainer.batch_size, len(task.classes))
 

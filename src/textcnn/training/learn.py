@@ -40,7 +40,7 @@ def learn(
     on_epoch: Callable[[Epoch], None] | None = None,
     checkpoint: Path | None = None,
 ) -> tuple[SavedModel, FitSummary]:
-    """Fit on the split's training rows. Nothing here reads its test rows.
+    """Fit on the split's training rows. Nothing here reads a test row's label.
 
     A fit resumes from the file at `checkpoint`. The caller sees to it that a file there is of this same fit.
     """

@@ -18,6 +18,7 @@ from textcnn.models.threads import avoid_inherited_threads
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.vocabulary import Vocabulary
+from textcnn.training.augmenter import Augmenter
 from textcnn.training.compression import compress, room_for_ngrams
 from textcnn.training.filler import Filler
 from textcnn.training.ngrams import LinearPath, fit_linear_path
@@ -40,11 +41,14 @@ class ModelSpec:
         vocabulary = Vocabulary(self.words, self.settings.tokenizer)
         new_ids = Packed.join([vocabulary.ids([word]) for word in corpus.words])
         chosen = map(corpus.examples.take, row_sets)
-        return [Examples(examples.texts.expand(new_ids), examples.targets) for examples in chosen]
+        return [replace(examples, texts=examples.texts.expand(new_ids)) for examples in chosen]
 
     def filler(self, train: Examples) -> Filler | None:
         settings = self.settings
         return Filler(train.texts, self.words, settings.tokenizer, settings.seed) if settings.trainer.filler else None
+
+    def augmenter(self) -> Augmenter | None:
+        return Augmenter(self.words, self.settings) if self.settings.augment.every_epoch else None
 
     def with_linear_path(self, corpus: Corpus, rows: np.ndarray) -> Self:
         """Fitted on these training rows, if the settings ask for one."""
@@ -86,7 +90,9 @@ def initialise(corpus: Corpus, rows: np.ndarray, settings: Settings) -> tuple[Mo
     """An untrained model for these training rows."""
     avoid_inherited_threads()
     task, train = corpus.task, corpus.examples.take(rows)
-    words = choose_words(corpus.words, train.texts, corpus.text_ids[rows], settings, corpus.vectors)
+    counted = corpus.with_held_out_rows(rows) if settings.embedding.vocabulary == "all" else rows
+    texts = train.texts if counted is rows else corpus.examples.texts.take(counted)
+    words = choose_words(corpus.words, texts, corpus.text_ids[counted], settings, corpus.vectors)
     with seeded(settings.seed):
         words, table = initial_table(words, corpus.vectors, settings)
         network = build_network(table, task, settings)

@@ -11,7 +11,6 @@ from typing import Any
 from textcnn.commands import answers
 from textcnn.commands.answers import Answerer
 from textcnn.commands.sources import BATCH_CHARACTERS, ROW_CHARACTERS, Batch, Input, Source
-from textcnn.commands.warming import load_kernels
 from textcnn.commands.workers import default_jobs, map_batches
 from textcnn.files import whole_file
 from textcnn.runtime.errors import require
@@ -58,7 +57,7 @@ def _warm_up_if_large(model: Predictor, batches: Iterator[Batch]) -> Iterator[Ba
     first = list(islice(batches, LARGE_FROM))
     characters = sum(len(text) + ROW_CHARACTERS for texts, _ in first for text in texts)
     if len(first) == LARGE_FROM and characters > BATCH_CHARACTERS:  # A folder's files may be tiny.
-        load_kernels(model)
+        model.warm_up(words=0)
     return chain(first, batches)
 
 

@@ -70,7 +70,7 @@ class Predictor:
         """Each text's label, or the list of its labels. None where the model's policy abstains."""
         if self.multilabel or self.policy:
             return self.classify(texts).labels
-        return self.classes_[self.decision_function(texts).argmax(1)]
+        return self.classes_.take(self._score(texts)[0].argmax(1))
 
     def predict_proba(self, texts: Any) -> np.ndarray:
         """[texts, classes], in the order of `classes_`."""
@@ -139,8 +139,8 @@ class Predictor:
 
     def _score(self, texts: Any, count: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """The logits, and which texts have a known token."""
-        if self._shortcut and (cached := self._score_cached(texts)) is not None:
-            return cached, _ALL_KNOWN[: len(cached)].copy()
+        if (logits := self._score_few(texts)) is not None:
+            return logits, _ALL_KNOWN[: len(logits)].copy()
         batches = [self._score_batch(batch, count) for batch in in_batches(as_texts(texts, self.columns), BATCH_TEXTS)]
         if len(batches) == 1:
             return batches[0]
@@ -148,9 +148,9 @@ class Predictor:
         logits, known = zip(nothing, *batches, strict=True)
         return np.concatenate(logits), np.concatenate(known)
 
-    def _score_cached(self, texts: Any) -> np.ndarray | None:
-        """The logits of a few ordinary texts whose every chunk was met before, or else None."""
-        if type(texts) is not list or len(texts) > SHORTCUT_TEXTS:
+    def _score_few(self, texts: Any) -> np.ndarray | None:
+        """The logits of a few ordinary texts, or else None."""
+        if not self._shortcut or type(texts) is not list or len(texts) > SHORTCUT_TEXTS:
             return None
         try:
             data = self._shortcut.to_lines(texts)
@@ -160,9 +160,12 @@ class Predictor:
             return None
         logits = np.empty((len(texts), len(self.classes_)))
         with self._lock:
-            network = self._scorer.arrays  # type: ignore[union-attr]
-            tables = self._encode.table.arrays, network, self._ngrams and self._ngrams.arrays
-            return logits if self._shortcut.score_lines(data, *tables, logits) else None
+            table, network = self._encode.table, self._scorer.arrays  # type: ignore[union-attr]
+            path, score = self._ngrams and self._ngrams.arrays, self._shortcut.score_lines
+            while (missing := score(data, table.arrays, network, path, logits)) is not None:
+                if not len(missing) or not table.add(missing):
+                    return None
+        return logits
 
     def _score_batch(self, texts: list[str], count: bool) -> tuple[np.ndarray, np.ndarray]:
         with self._lock:

@@ -48,6 +48,14 @@ class Projections:
 
     def _reset(self, capacity: int) -> None:
         spare = 1 + 64 // len(self._filters)  # The kernels read a little past their last row.
-        self.table = np.zeros((capacity + spare, len(self._filters)), self._dtype)
+        self.table = _aligned_zeros(capacity + spare, len(self._filters), self._dtype)
         self.capacity, self._used = capacity, 1
         self.rows[1:] = -1
+
+
+def _aligned_zeros(rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
+    """Starting on a cache line, so that the kernels' loads need not span two."""
+    size = rows * columns * dtype.itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(rows, columns)

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 from textcnn.commands.answers import Answerer, Objects, OtherColumns, json_lines
-from textcnn.commands.warming import load_kernels
 from textcnn.data.files.json_rows import flatten
 from textcnn.data.files.table import Record
 from textcnn.runtime.errors import UserError, listing, require
@@ -42,7 +41,7 @@ class Service:
 
     def warm_up(self) -> None:
         """It may have to compile the kernels. It does so under neither predictor's lock, so NumPy answers meanwhile."""
-        load_kernels(Predictor(self._model))
+        Predictor(self._model).warm_up(0)
         self._on_loop.warm_up(0)
 
     async def answer(self, body: bytes, is_abandoned: Callable[[], Awaitable[bool]]) -> bytes:

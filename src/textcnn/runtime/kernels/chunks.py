@@ -7,12 +7,15 @@ stretch's number of bytes, its number of ids, its bytes in words of 8, and its i
 """
 
 import os
-from collections.abc import Callable, Sequence
+import string
+from array import array
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from ..text.packed import Packed
 from ..text.tokenizers import MIN_MASKED_DIGITS
+from ..text.vocabulary import END
 from .jit import kernel
 from .simd import load_word, prefetch
 
@@ -21,7 +24,9 @@ SPACE, NEWLINE = b" \n"
 _SPARE = "\0" * 16  # so that the last stretch can be read in whole words too
 # The bytes that begin a digit, in any script. Most of those past ASCII begin many other characters too.
 BEGINS_DIGIT = np.isin(np.arange(256), list(b"0123456789\xd9\xdb\xdf\xe0\xe1\xea\xef\xf0")).astype(np.uint8)
-_ZERO_AT_LETTERS = np.array([0 if bytes([byte]).isalpha() else -1 for byte in range(256)])
+# The bytes that begin an ASCII letter, most letters from À to Arabic, and Chinese. None begins a digit or a space.
+_BEGINS_LETTER = [*string.ascii_letters.encode(), *range(0xC3, 0xD9), *range(0xE4, 0xEA)]
+_ZERO_AT_LETTERS = np.where(np.isin(np.arange(256), _BEGINS_LETTER), 0, -1)
 
 Table = tuple[np.ndarray, np.ndarray, int]  # the slots, the store, and the hash's multiplier
 
@@ -34,8 +39,8 @@ def to_lines(texts: Sequence[str]) -> bytes:
 
 
 class ChunkTable:
-    def __init__(self, mask: Callable[[str], str], encode: Callable[[list[str]], Packed]) -> None:
-        """`encode` gives the ids of the stretches that are met for the first time."""
+    def __init__(self, mask: Callable[[str], str], encode: Callable[[Iterable[str]], "array[int]"]) -> None:
+        """`encode` gives the ids of the stretches that are met for the first time, with END after each one's."""
         self._mask, self._encode = mask, encode
         self._reset(SLOTS)
 
@@ -52,13 +57,14 @@ class ChunkTable:
             ids, offsets, missing = look_up(data, cuts, lines, self.arrays)
             if not len(missing):
                 return Packed(ids, offsets)
-            spans = zip(cuts[missing].tolist(), cuts[missing + 1].tolist(), strict=True)
-            keys = dict.fromkeys([data[before + 1 : end] for before, end in spans])
-            stretches = b" ".join(keys).decode("utf-8", "surrogatepass")
-            values = self._encode(stretches.split(" "))
-            if not _insert(to_lines([stretches]), values.ids, values.offsets, self.arrays):
+            if not self.add(missing):
                 self._reset(slots)  # A full table starts anew, and grows only if this one batch needs it to.
                 slots *= 2
+
+    def add(self, missing: np.ndarray) -> bool:
+        """Cache the stretches that `look_up` lacked. Gives whether there was room."""
+        stretches = dict.fromkeys(str(missing.data, "utf-8", "surrogatepass")[:-1].split(" "))
+        return _insert(to_lines([" ".join(stretches)]), self._encode(stretches), self.arrays)
 
     def _reset(self, slots: int) -> None:
         # A record has at least 4 words, so the store fills while most slots are empty.
@@ -94,7 +100,7 @@ def scan(data: bytes, texts: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def look_up(
     data: bytes, cuts: np.ndarray, lines: np.ndarray, table: Table
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The texts' ids and offsets, and the numbers of the stretches that the table lacks."""
+    """The texts' ids and offsets, or else the bytes of the stretches that the table lacks, each with a space."""
     slots, store, multiplier = table
     records = np.empty(len(cuts) - 1, np.int32)
     # In three passes, so that no pass waits for memory.
@@ -111,7 +117,7 @@ def look_up(
         lacking += record == 0
     offsets = np.zeros(len(lines), np.int64)
     if lacking:
-        return records, offsets, np.flatnonzero(records == 0)
+        return records, offsets, _lacking(data, cuts, records)
 
     ids, done = np.empty(total, np.int32), 0
     for text in range(len(lines) - 1):
@@ -122,16 +128,31 @@ def look_up(
                 ids[np.uintp(done)] = store[np.uintp(place)]
                 done += 1
         offsets[text + 1] = done
-    return ids, offsets, offsets[:0]
+    return ids, offsets, np.empty(0, np.uint8)
 
 
 @kernel()
-def _insert(data: bytes, ids: np.ndarray, offsets: np.ndarray, table: Table) -> bool:
+def _lacking(data: bytes, cuts: np.ndarray, records: np.ndarray) -> np.ndarray:
+    stretches, done = np.empty(len(data), np.uint8), 0
+    for n in range(len(records)):
+        if not records[n]:
+            for place in range(cuts[n] + 1, cuts[n + 1] + 1):
+                stretches[done] = data[place]
+                done += 1
+            stretches[done - 1] = SPACE
+    return stretches[:done]
+
+
+@kernel()
+def _insert(data: bytes, ids: "array[int]", table: Table) -> bool:
     """One line of new stretches, with their ids. Gives whether there was room."""
     slots, store, multiplier = table
     cuts, _, _ = scan(data, np.int64(1))
+    first = 0
     for n in range(len(cuts) - 1):
-        start, end, count = cuts[n] + 1, cuts[n + 1], offsets[n + 1] - offsets[n]
+        start, end, count = cuts[n] + 1, cuts[n + 1], 0
+        while ids[first + count] != END:
+            count += 1
         record, words = store[0], _words(end - start)
         if record + 2 + words + count > len(store):
             return False
@@ -141,7 +162,8 @@ def _insert(data: bytes, ids: np.ndarray, offsets: np.ndarray, table: Table) -> 
         for word in range(words):
             store[record + 2 + word] = _word(data, start + 8 * word, end)
         for token in range(count):
-            store[record + 2 + words + token] = ids[offsets[n] + token]
+            store[record + 2 + words + token] = ids[first + token]
+        first += count + 1
         store[0] = record + 2 + words + count
     return True
 

@@ -2,14 +2,26 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from ..forks import must_run_serially
+
+
+class _QuickCache(FunctionCache):
+    """Numba's own first imports all of its compiler, and SciPy: half a second that cached code does not need."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 @cache
@@ -46,7 +58,7 @@ def _compile_lazily(function: Callable[..., Any], parallel: bool, reorder: bool,
     checksum = _checksum(Path(function.__code__.co_filename).parent)
     renamed = FunctionType(function.__code__, function.__globals__)
     renamed.__qualname__ = f"{function.__qualname__}_{'parallel' if parallel else 'serial'}_{checksum:08x}"
-    try:
-        return numba.njit(cache=True, **options)(renamed)
-    except RuntimeError:  # No folder can be written, so each process compiles for itself.
-        return numba.njit(**options)(renamed)
+    compiled: Any = numba.njit(**options)(renamed)
+    with suppress(RuntimeError):  # No folder can be written, so each process compiles for itself.
+        compiled._cache = _QuickCache(renamed)
+    return compiled

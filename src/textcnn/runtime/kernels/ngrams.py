@@ -6,6 +6,7 @@ from ..weights import PAIR_SHIFT
 from .jit import kernel
 from .simd import prefetch
 
+AHEAD = 32  # keys
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
 # The slots, the keys, their idfs, the weights as [keys, classes], and the weights' scale.
@@ -28,19 +29,27 @@ def index_keys(keys: np.ndarray) -> np.ndarray:
 def add_logits(ids: np.ndarray, offsets: np.ndarray, path: Path, logits: np.ndarray) -> None:
     slots, keys, idf, weight, scale = path
     texts = len(offsets) - 1
-    # First the rows of all the n-grams, so that their weights are fetched together.
-    rows, found = np.empty(2 * (len(ids) + texts) + texts, np.int32), 0
+    wanted, count = np.zeros(2 * (len(ids) + texts) + AHEAD, np.int64), 0
     for text in range(texts):
         before, end = 0, offsets[text + 1]
         for place in range(offsets[text], end + 1):
             word = ids[np.uintp(place)] if place < end else 0
-            for key in (word, ((before + 1) << PAIR_SHIFT) + word):
-                row = slots[_find(slots, keys, key)]
-                prefetch(weight, row * weight.shape[1])
-                prefetch(idf, row)
-                rows[np.uintp(found)] = row
-                found += row != len(keys) - 1
-            before = word
+            wanted[np.uintp(count)] = word
+            wanted[np.uintp(count + 1)] = ((before + 1) << PAIR_SHIFT) + word
+            before, count = word, count + 2
+
+    # The rows of all the n-grams come first, so that their weights are fetched together.
+    rows, found = np.empty(count + texts, np.int32), 0
+    for n in range(AHEAD):
+        prefetch(slots, _first_slot(slots, wanted[n]))
+    for text in range(texts):
+        for n in range(2 * (offsets[text] + text), 2 * (offsets[text + 1] + text + 1)):
+            prefetch(slots, _first_slot(slots, wanted[np.uintp(n + AHEAD)]))
+            row = slots[_find(slots, keys, wanted[np.uintp(n)])]
+            prefetch(weight, row * weight.shape[1])
+            prefetch(idf, row)
+            rows[np.uintp(found)] = row
+            found += row != len(keys) - 1
         rows[found] = -1  # ends a text
         found += 1
 
@@ -59,10 +68,15 @@ def add_logits(ids: np.ndarray, offsets: np.ndarray, path: Path, logits: np.ndar
 
 
 @kernel(inline=True)
+def _first_slot(slots: np.ndarray, key: int) -> np.uint64:
+    return np.uint64(key) * _MULTIPLIER >> np.uint64(36) & np.uint64(len(slots) - 1)
+
+
+@kernel(inline=True)
 def _find(slots: np.ndarray, keys: np.ndarray, key: int) -> np.uint64:
     """The key's slot, or the empty one where it belongs."""
     last = np.uint64(len(slots) - 1)
-    slot = np.uint64(key) * _MULTIPLIER >> np.uint64(36) & last
+    slot = _first_slot(slots, key)
     # One branch, and not two: whether a pair is known is unpredictable.
     while min(np.uint64(slots[slot] ^ (len(keys) - 1)), np.uint64(keys[np.uintp(slots[slot])] ^ key)):
         slot = (slot + np.uint64(1)) & last

@@ -35,6 +35,10 @@ def score_texts(ids: np.ndarray, offsets: np.ndarray, network: Network, logits: 
                 return False
             places[token + gap * (text + 1)] = rows[ids[token]] * table.shape[1]
 
+    for place in places[:AHEAD]:
+        for column in range(0, table.shape[1], SHORTS):
+            prefetch(table, place + column)
+
     best = np.empty(len(bias) + SHORTS, np.int16)
     features = np.zeros((min(texts, TILE), output.shape[1]), np.float32)
     for first in range(0, texts, TILE):

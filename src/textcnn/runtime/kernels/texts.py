@@ -11,20 +11,27 @@ __all__ = ["score_lines", "to_lines"]
 
 
 @kernel()
-def score_lines(data: bytes, table: Table, network: Network, path: Path | None, logits: np.ndarray) -> bool:
-    """Fills `logits`, unless a text needs masking, has something that is not cached, or has no known token."""
+def score_lines(
+    data: bytes, table: Table, network: Network, path: Path | None, logits: np.ndarray
+) -> np.ndarray | None:
+    """Fills `logits` and gives None, or else gives the stretches that the table lacks.
+
+    There are none of those if a text needs masking, has a word without a row, or has no known token.
+    """
     cuts, lines, numeric = scan(data, len(logits))
     ids, offsets, missing = look_up(data, cuts, lines, table)
-    if len(numeric) or len(missing):
-        return False
+    if len(numeric):
+        return missing[:0]
+    if len(missing):
+        return missing
     for text in range(len(logits)):
         known = 0
         for token in range(offsets[text], offsets[text + 1]):
             known |= ids[token]
         if not known:
-            return False
+            return missing
     if not score_texts(ids, offsets, network, logits):
-        return False
+        return missing
     if path is not None:
         add_logits(ids, offsets, path, logits)
-    return True
+    return None

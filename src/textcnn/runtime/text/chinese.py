@@ -6,15 +6,16 @@ from typing import Any
 
 import regex
 
-HAN = regex.compile(r"\p{Han}+")
+HAN = regex.compile(r"(\p{Han}+)")
+FIRST_HAN = "\u2e80"
 
 
 def simplify(text: str) -> str:
     """Traditional characters as simplified ones, which the segmenter's and pinyin's dictionaries hold."""
-    runs = "\n".join(HAN.findall(text))
-    if not runs or _converter().convert(runs) == runs:  # One call for a simplified text, and not one a run.
-        return text
-    return HAN.sub(lambda run: _converter().convert(run[0]), text)
+    parts = HAN.split(text)
+    if runs := parts[1::2]:
+        parts[1::2] = _converter().convert("\n".join(runs)).split("\n")
+    return "".join(parts)
 
 
 def is_spellable(token: str) -> bool:
@@ -23,6 +24,7 @@ def is_spellable(token: str) -> bool:
 
 
 def segment(chinese: str) -> list[str]:
+    """A line end is a word of its own, and no line affects another."""
     return _segmenter()(chinese)
 
 

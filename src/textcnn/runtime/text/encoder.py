@@ -31,24 +31,25 @@ class Encoder:
             return _pack([self.tokenizer.within_limits(text, self._ids).tobytes() for text in texts])
         if self._cuts_at_whitespace and not self.table:
             kernels = self._kernels.after(sum(map(len, texts)) // CHARACTERS_PER_TOKEN)
-            self.table = kernels and kernels.ChunkTable(self.tokenizer.mask, self._encode_masked)
-        return self.table(texts) if self.table else self._encode(map(self.tokenizer.chunks, texts))
+            self.table = kernels and kernels.ChunkTable(self.tokenizer.mask, self._encode_stretches)
+        return self.table(texts) if self.table else _pack(list(map(self._as_bytes, texts)))
 
     def warm_up(self, words: int = 0) -> None:
         """Load the kernels, and cache the commonest words."""
         if self._cuts_at_whitespace:
             self._kernels.load()
             self([" ".join(self.vocabulary.words[:words])])
+        if words:
+            self.vocabulary.warm_up()
 
-    def _encode_masked(self, texts: list[str]) -> Packed:
-        return self._encode(map(str.split, texts))
+    def _encode_stretches(self, stretches: Iterable[str]) -> "array[int]":
+        return self.vocabulary.ids(self.tokenizer.split_all(stretches))
 
-    def _encode(self, chunked_texts: Iterable[Iterable[str]]) -> Packed:
-        join, cached = b"".join, self._cache.__getitem__
-        return _pack([join(map(cached, chunks)) for chunks in chunked_texts])
+    def _as_bytes(self, text: str) -> bytes:
+        return b"".join(map(self._cache.__getitem__, self.tokenizer.chunks(text)))
 
     def _ids(self, text: str) -> "array[int]":
-        return array("i", b"".join(map(self._cache.__getitem__, self.tokenizer.chunks(text))))
+        return array("i", self._as_bytes(text))
 
 
 def _pack(encoded: list[bytes]) -> Packed:

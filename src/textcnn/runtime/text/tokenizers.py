@@ -5,8 +5,9 @@ import string
 import unicodedata
 from array import array
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import chain
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import regex
 
@@ -18,12 +19,15 @@ from . import chinese
 Value = TypeVar("Value")
 Tokens = TypeVar("Tokens", list[str], list[tuple[int, int]], "array[int]")
 
-# Prediction asks for a text to be masked only if it has this many digits with no ASCII letter between them.
+# Prediction asks for a text to be masked only if it has this many digits with no letter between them.
 MIN_MASKED_DIGITS = 6
 
-_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
-_RESPELLING = _INVISIBLE | str.maketrans("‘’“”", "''\"\"")
-_RESPELLED = re.compile(f"[{''.join(map(chr, _RESPELLING))}]")  # A search is faster than `translate`.
+_INVISIBLE = dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060\ufeff", "")
+# NFKC would narrow the full-width marks too, but it is six times faster on a line that it need not change.
+_RESPELLING = _INVISIBLE | dict(zip("‘’“”，！？；：（）～", "''\"\",!?;:()~", strict=True))
+_RESPELLED = re.compile(f"[{''.join(_RESPELLING)}]")  # Substituting is faster than `translate`.
+_OTHER_WHITESPACE = re.compile(r"[^\S\n]")
+_nfkc = partial(unicodedata.normalize, "NFKC")
 
 
 class ChunkCache(dict[str, Value]):
@@ -64,6 +68,10 @@ class Tokenizer:
         """The tokens of a chunk."""
         raise NotImplementedError
 
+    def split_all(self, stretches: Iterable[str]) -> list[str | None]:
+        """The tokens of many masked stretches of a line, with None after each stretch."""
+        return [token for stretch in stretches for token in (*chain(*map(self.split, stretch.split())), None)]
+
     def within_limits(self, text: str, tokenise: Callable[[str], Tokens]) -> Tokens:
         """The tokens, or their ids, that a network gets: the first ones, or the last ones backwards."""
         settings = self.settings
@@ -85,7 +93,8 @@ class Tokenizer:
     def normalise(self, text: str) -> str:
         """One spelling for full-width and traditional forms, curly quotes and letter case."""
         if not text.isascii():
-            text = unicodedata.normalize("NFKC", text.translate(_RESPELLING) if _RESPELLED.search(text) else text)
+            text = _RESPELLED.sub(lambda match: _RESPELLING[match[0]], text)
+            text = "\n".join(map(_nfkc, text.split("\n")))
             if self.settings.language != "ja":  # In Japanese, 機 and 机 are different words.
                 text = chinese.simplify(text)
         return self.fold(text)
@@ -112,29 +121,35 @@ def sample_letters(texts: Sequence[str]) -> str:
     return regex.sub(r"\P{L}+", "", sample)
 
 
+# These are pasted in, since calling them as groups would make the pattern three times slower.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Line_Break=Complex_Context}"
+_LETTER = rf"[\w--[{_UNSPACED}]]"
+_NUMBER = r"\d (?:[\-./,_]?\d){5,}"
+_EMAIL = r"LETTER [LETTER.%+'\-]{0,63}+ @ [LETTER\-]{1,63}+ (?:\.[LETTER\-]{1,63}+)+".replace("LETTER", _LETTER)
+_FLAGS = regex.VERBOSE | regex.VERSION1  # Ignoring case throughout would be slow too.
+
+
+def _word_pattern(run: str) -> regex.Pattern[str]:
+    return regex.compile(
+        rf"""
+          \n | [a-zß-öø-ÿ]++ (?=[a-z.\-]{{0,30}}+ [\n!?,:)])  # Only for speed: the rules below match the same.
+        | {run} | {_EMAIL} | {_NUMBER}
+        | \d{{1,5}} (?:[.,:]\d{{1,3}})+ (?!\d)
+        | (?i: n't\b | '(?:s|m|d|re|ve|ll)\b )
+        | (?: (?!(?i:n't)\b|{_NUMBER}) {_LETTER} )+
+        | \X  # Punctuation, emoji, and scripts that put no spaces between words.
+        """,
+        _FLAGS,
+    )
+
+
 class WordTokenizer(Tokenizer):
     """Words, punctuation and emoji of any script. Chinese is segmented."""
 
-    # These two are pasted in, since calling them as groups would make the pattern three times slower.
-    _LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Line_Break=Complex_Context}]]"
-    _NUMBER = r"\d (?:[\-./,_]?\d){5,}"
-    _TOKEN = regex.compile(
-        r"""
-          (?P<email> LETTER [LETTER.%+'\-]{0,63}+ @ [LETTER\-]{1,63}+ (?:\.[LETTER\-]{1,63}+)+ )
-        | (?P<number> NUMBER )
-        | (?P<chinese> \p{Han}+ )
-        | \d{1,5} (?:[.,:]\d{1,3})+ (?!\d)
-        | (?i: n't\b | '(?:s|m|d|re|ve|ll)\b )
-        | (?: (?!(?i:n't)\b|NUMBER) LETTER )+
-        | \X  # Punctuation, emoji, and scripts that put no spaces between words.
-        """.replace("LETTER", _LETTER).replace("NUMBER", _NUMBER),
-        regex.VERBOSE | regex.VERSION1,  # Ignoring case throughout would be slow too.
-    )
-
+    _TOKEN = _word_pattern(r"\p{Han}+")
     # Under `subwords`, the vocabulary cuts what is written without spaces, and not jieba or the grapheme rule.
-    _TOKEN_OR_RUN = regex.compile(
-        r"[\p{Han}\p{Hiragana}\p{Line_Break=Complex_Context}]+ |" + _TOKEN.pattern, _TOKEN.flags
-    )
+    _TOKEN_OR_RUN = _word_pattern(f"[{_UNSPACED}]+")
+    _PRIVATE = regex.compile(f"(?P<email>{_EMAIL})|(?P<number>{_NUMBER})", _FLAGS)
 
     # Six digits or more, in groups: 4111 1111 1111 1111, (020) 7946 - 0958. `re` scans faster than `regex`.
     _GROUPED_NUMBER = re.compile(r"\d(?:(?:[-./,_]|\)?[ \xa0\u2009\u202f\u3000]{1,2}(?:[-–(] ?)?)?\d){5,}")
@@ -148,16 +163,34 @@ class WordTokenizer(Tokenizer):
     def split(self, chunk: str) -> list[str]:
         if chunk.isascii() and chunk.isalpha():
             return [self.fold(chunk)]
-        tokens: list[str] = []
-        pattern = self._TOKEN_OR_RUN if self.settings.subwords else self._TOKEN
-        for match in pattern.finditer(self.normalise(chunk)):
-            if match.lastgroup == "chinese":
-                tokens += self.segment(match[0])
-            elif match.lastgroup:
-                tokens.append(self.placeholder(match))
-            elif not match[0].isspace():
-                tokens.append(match[0])
+        return cast(list[str], self._split_lines(chunk))
+
+    def split_all(self, stretches: Iterable[str]) -> list[str | None]:
+        # Some spaces join the mark that follows them, and a tab never does.
+        return self._split_lines(_OTHER_WHITESPACE.sub("\t", "\n".join([*stretches, ""])))
+
+    def _split_lines(self, lines: str) -> list[str | None]:
+        """With None for a line end. Each library is called once, since a call costs more than its work on a word."""
+        subwords = self.settings.subwords
+        matches = (self._TOKEN_OR_RUN if subwords else self._TOKEN).findall(self.normalise(lines))
+        segmented = {} if subwords or lines.isascii() else self._segment_all(matches)
+        tokens: list[str | None] = []
+        for match in matches:
+            if match == "\n":
+                tokens.append(None)
+            elif match in segmented:
+                tokens += segmented[match]
+            elif len(match) > 4 and not match.isalpha() and (private := self._PRIVATE.fullmatch(match)):
+                tokens.append(self.placeholder(private))
+            elif not match.isspace():
+                tokens.append(match)
         return tokens
+
+    def _segment_all(self, matches: list[str]) -> dict[str, list[str]]:
+        """The words of each match that is Chinese."""
+        runs = [match for match in matches if match >= chinese.FIRST_HAN and chinese.HAN.match(match)]
+        words = iter(self.segment("\n".join([*runs, ""])) if runs else ())
+        return {run: list(iter(words.__next__, "\n")) for run in runs}
 
     def placeholder(self, match: regex.Match[str]) -> str:
         """A shipped vocabulary must hold no e-mail address, nor a phone, card or order number."""

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 MIN_TYPO_LETTERS = 3
 MAX_TYPO_LETTERS = 30
+_PREFIX = 4  # characters, by which the Splitter knows how long a subword can be
 
 
 class Speller:
@@ -23,17 +24,17 @@ class Speller:
         return MIN_TYPO_LETTERS <= len(token) <= MAX_TYPO_LETTERS and _is_spelled(token)
 
     def correct(self, token: str) -> str:
-        ranks = [self._ranks[variant] for variant in _variants(token) if variant in self._ranks]
-        return self._words[min(ranks)] if ranks else token
+        shared = self._ranks.keys() & _variants(token)
+        return self._words[min(map(self._ranks.__getitem__, shared))] if shared else token
 
 
 def _is_spelled(token: str) -> bool:
     """In letters of an alphabet. From U+2E80 on, a character is a syllable or a word, and one more is no slip."""
-    return token.isalpha() and max(token) < "\u2e80"
+    return token.isalpha() and (token.isascii() or max(token) < "\u2e80")
 
 
 def _variants(word: str) -> list[str]:
-    return [word, *(word[:place] + word[place + 1 :] for place in range(len(word)))]
+    return [word[:place] + word[place + 1 :] for place in range(len(word) + 1)]  # The last is the whole word.
 
 
 class Splitter:
@@ -41,15 +42,16 @@ class Splitter:
 
     def __init__(self, subwords: Collection[str]) -> None:
         self._subwords = subwords
-        self._longest = {subword[:2]: len(subword) for subword in sorted(subwords, key=len)}
+        self._longest = {subword[:_PREFIX]: len(subword) for subword in sorted(subwords, key=len)}
 
     def split(self, token: str) -> list[str]:
         if token.startswith("<"):  # a placeholder
             return [token]
-        pieces, start = [], 0
-        while start < len(token):
-            piece = token[start : start + self._longest.get(token[start : start + 2], 1)]
-            while len(piece) > 1 and piece not in self._subwords:
+        pieces, subwords, longest = [], self._subwords, self._longest.get
+        start = 0
+        while prefix := token[start : start + _PREFIX]:
+            piece = token[start : start + longest(prefix, _PREFIX - 1)]
+            while piece not in subwords and len(piece) > 1:
                 piece = piece[:-1]
             pieces.append(piece)
             start += len(piece)

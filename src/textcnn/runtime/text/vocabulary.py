@@ -13,6 +13,7 @@ from .chinese import is_spellable
 from .packed import Packed
 from .unknown import Speller, Splitter
 
+END = -1
 SPELLER_WORDS = 10_000  # the commonest. Rarer ones are seldom mistyped, and take time to index.
 
 
@@ -33,13 +34,25 @@ class Vocabulary:
         self._ids = dict(zip(words, count(1)))
         self.blanks = [self._ids[blank] for blank in " \n" if blank in self._ids]  # of a character tokenizer
 
-    def ids(self, tokens: Iterable[str]) -> "array[int]":
-        return array("i", [self._ids.get(piece, 0) for token in tokens for piece in self.pieces(token)])
+    def ids(self, tokens: Iterable[str | None]) -> "array[int]":
+        """None, which ends a stretch, is END."""
+        ids, find = [], self._ids.get
+        for token in tokens:
+            if token is None:
+                ids.append(END)
+            elif known := find(token):
+                ids.append(known)
+            else:
+                for piece in self.pieces(token):
+                    ids.append(find(piece, 0))
+        return array("i", ids)
 
     def knows(self, texts: Packed) -> np.ndarray:
         """Which texts have a token of the vocabulary. Whitespace does not count."""
-        ids = texts.ids * ~np.isin(texts.ids, self.blanks) if self.blanks else texts.ids
-        known_before = ids.nonzero()[0].searchsorted(texts.offsets)
+        is_known = texts.ids != 0
+        for blank in self.blanks:
+            is_known &= texts.ids != blank
+        known_before = is_known.nonzero()[0].searchsorted(texts.offsets)
         return known_before[1:] > known_before[:-1]
 
     def pieces(self, token: str) -> Sequence[str]:
@@ -54,6 +67,13 @@ class Vocabulary:
         if settings.correct_typos and Speller.may_be_typo(token):
             return (self._speller.correct(token),)
         return (token,)
+
+    def warm_up(self) -> None:
+        """Build the index for unknown words, as the first of them would."""
+        if self._settings.subwords:
+            _ = self._splitter
+        elif self._settings.correct_typos:
+            _ = self._speller
 
     @cached_property
     def _splitter(self) -> Splitter:

@@ -122,7 +122,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
                 self._saved, summary, *_ = learn_from_teacher(corpus, read, split, settings)
             else:
                 self._saved, summary = learn(corpus, split, settings)
-        self.predictor_, self.history_ = Predictor(self._saved), summary.history
+        self.predictor_, self.history_ = Predictor(self._saved).warm_up(0), summary.history
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -157,7 +157,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         texts, labels = _texts(X, self.predictor_.columns), self._label_lists(y)
         require(len(texts) == len(labels), f"There are {len(texts)} texts but {len(labels)} labels.")
         self._saved, _ = calibrate(self._saved, texts, labels, precision, _texts(off_topic, self.predictor_.columns))
-        self.predictor_ = Predictor(self._saved)
+        self.predictor_ = Predictor(self._saved).warm_up(0)
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

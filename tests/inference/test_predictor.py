@@ -3,6 +3,7 @@ import pickle
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ import textcnn
 from textcnn.models.embedding import Embedding
 from textcnn.models.textcnn import ACTIVATIONS, TextCNN
 from textcnn.runtime import projections
+from textcnn.runtime.folder import read_model
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.settings import TextCNNSettings, TokenizerSettings
 from textcnn.runtime.textcnn import TextCNNScorer
@@ -61,9 +63,19 @@ def test_any_text_alone_or_in_a_batch(sample_run):
     model = textcnn.load(sample_run / "model")
     alone = np.concatenate([model.predict_proba([text]) for text in TEXTS])
     np.testing.assert_allclose(alone.sum(1), 1)
-    np.testing.assert_allclose(model.predict_proba(TEXTS * 300), np.tile(alone, (300, 1)), atol=1e-5)
+    np.testing.assert_allclose(model.predict_proba(TEXTS * 410), np.tile(alone, (410, 1)), atol=1e-5)
     assert model.predict(iter(TEXTS[3:])).tolist() == ["delivery", "billing"]
     assert model.predict_proba([]).shape == (0, 5)
+
+
+def test_new_texts_one_at_a_time_get_what_numpy_gives(sample_run):
+    saved = read_model(sample_run)
+    # NFKC spells ¨ with a space, which is no reason to answer.
+    saved = replace(saved, words=[*saved.words[:-1], " "], tokenizer=replace(saved.tokenizer, subwords=True))
+    texts = ["¨", "Parcel, PARCEL parcel!", "card 4111 1111 1111 1111 charged", "12 34\n56 late", "a@b.co\tlate  很好"]
+    model = textcnn.Predictor(saved).warm_up()
+    alone = np.concatenate([model.decision_function([text]) for text in texts])
+    np.testing.assert_allclose(alone, textcnn.Predictor(saved).decision_function(texts), atol=1e-5)
 
 
 def test_threads_and_pickling(sample_run, monkeypatch):

@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 from json.encoder import encode_basestring
 from typing import Any
 
@@ -107,12 +108,12 @@ _LINE_BREAKS = "\x85\u2028\u2029"  # valid within JSON strings, but many readers
 
 def json_lines(answers: Columns, others: Columns | Objects) -> str:
     columns = answers if isinstance(others, list) else answers | others
-    template = ", ".join(encode_basestring(name).replace("%", "%%") + ": %s" for name in columns)
-    values = list(map(_json_values, columns.values()))
+    parts: list[Iterable[str]] = []
+    for name, column in columns.items():
+        parts += repeat(f"{', ' if parts else '{'}{encode_basestring(name)}: "), _json_values(column)
     if isinstance(others, list):
-        template += "%s"
-        values.append(f", {_to_json(row)[1:-1]}" if row else "" for row in others)
-    lines = "".join(map(f"{{{template}}}\n".__mod__, zip(*values, strict=True)))
+        parts.append(f", {_to_json(row)[1:-1]}" if row else "" for row in others)
+    lines = "".join(chain.from_iterable(zip(*parts, repeat("}\n"))))
     for character in _LINE_BREAKS:
         lines = lines.replace(character, f"\\u{ord(character):04x}")
     return lines

@@ -56,12 +56,13 @@ def from_windows(
 ) -> list[Phrase]:
     """Each filter's term goes to the text under its winning window, which starts at a token or in the padding."""
     # Many filters choose the same window, so their terms are added up first.
-    by_window: defaultdict[tuple[int, int], float] = defaultdict(float)
-    for window, term in zip(zip(starts.tolist(), widths.tolist(), strict=True), terms.tolist(), strict=True):
-        by_window[window] += term
+    first, stride = int(starts.min()), int(widths.max()) + 1
+    by_window = np.bincount((starts - first) * stride + widths, terms)
+    chosen = by_window.nonzero()[0]
     weights: defaultdict[Span, float] = defaultdict(float)
-    for (start, width), term in by_window.items():
-        if term and (covered := spans[max(start, 0) : max(start + width, 0)]):
+    for window, term in zip(chosen.tolist(), by_window[chosen].tolist(), strict=True):
+        start, width = first + window // stride, window % stride
+        if covered := spans[max(start, 0) : max(start + width, 0)]:
             weights[min(covered)[0], max(covered)[1]] += term
     return _ranked(text, weights)
 

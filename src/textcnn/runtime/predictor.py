@@ -15,7 +15,6 @@ from .forks import fork_safe_lock
 from .inputs import as_texts, in_batches
 from .kernels.activations import sigmoid
 from .kernels.loading import LazyKernels
-from .limits import MAX_TEXT_CHARACTERS
 from .model import Label, SavedModel
 from .ngrams import NGramScorer
 from .scope import LOWEST_SCORE
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
     from ..models.scorer import TorchScorer
 
 BATCH_TEXTS = 512
+SCORED_TEXTS = 2048  # Each step of scoring has its own tables, which stay in the cache for a batch.
 WARM_WORDS = 8192  # A whole vocabulary would take as long again as the rest of loading.
 SHORTCUT_TEXTS = 16
 _ALL_KNOWN = np.ones(SHORTCUT_TEXTS, bool)
@@ -59,6 +59,7 @@ class Predictor:
         self.texts_unknown = 0  # so far, of those with no known token
         self._tokenizer = build_tokenizer(model.tokenizer)
         self._vocabulary = Vocabulary(model.words, model.tokenizer)
+        self._space = self._vocabulary.find(" ")  # Subwords may hold one, as NFKC spells ¨ with it.
         self._encode = Encoder(self._tokenizer, self._vocabulary)
         self._scorer = build_scorer(model)
         self._ngrams = NGramScorer(model.ngrams, len(model.classes)) if model.ngrams else None
@@ -70,7 +71,7 @@ class Predictor:
         """Each text's label, or the list of its labels. None where the model's policy abstains."""
         if self.multilabel or self.policy:
             return self.classify(texts).labels
-        return self.classes_.take(self._score(texts)[0].argmax(1))
+        return self.classes_.take(self.decision_function(texts).argmax(1))
 
     def predict_proba(self, texts: Any) -> np.ndarray:
         """[texts, classes], in the order of `classes_`."""
@@ -78,7 +79,8 @@ class Predictor:
 
     def decision_function(self, texts: Any) -> np.ndarray:
         """The logits: [texts, classes]."""
-        return self._score(texts)[0]
+        logits = self._score_few(texts)
+        return self._score_many(texts)[0] if logits is None else logits
 
     def in_scope(self, texts: Any) -> np.ndarray:
         """A score for each text: the higher, the more it is like the training texts."""
@@ -141,7 +143,11 @@ class Predictor:
         """The logits, and which texts have a known token."""
         if (logits := self._score_few(texts)) is not None:
             return logits, _ALL_KNOWN[: len(logits)].copy()
-        batches = [self._score_batch(batch, count) for batch in in_batches(as_texts(texts, self.columns), BATCH_TEXTS)]
+        return self._score_many(texts, count)
+
+    def _score_many(self, texts: Any, count: bool = True) -> tuple[np.ndarray, np.ndarray]:
+        texts = as_texts(texts, self.columns)
+        batches = [self._score_batch(batch, count) for batch in in_batches(texts, SCORED_TEXTS)]
         if len(batches) == 1:
             return batches[0]
         nothing = np.empty((0, len(self.classes_))), np.empty(0, bool)
@@ -152,20 +158,12 @@ class Predictor:
         """The logits of a few ordinary texts, or else None."""
         if not self._shortcut or type(texts) is not list or len(texts) > SHORTCUT_TEXTS:
             return None
-        try:
-            data = self._shortcut.to_lines(texts)
-        except TypeError:
-            return None
-        if len(data) > MAX_TEXT_CHARACTERS:
-            return None
         logits = np.empty((len(texts), len(self.classes_)))
         with self._lock:
-            table, network = self._encode.table, self._scorer.arrays  # type: ignore[union-attr]
-            path, score = self._ngrams and self._ngrams.arrays, self._shortcut.score_lines
-            while (missing := score(data, table.arrays, network, path, logits)) is not None:
-                if not len(missing) or not table.add(missing):
-                    return None
-        return logits
+            network = self._scorer.arrays  # type: ignore[union-attr]
+            path = self._ngrams and self._ngrams.arrays
+            is_done = self._shortcut.score_few(texts, self._encode.table, self._space, network, path, logits)
+        return logits if is_done else None
 
     def _score_batch(self, texts: list[str], count: bool) -> tuple[np.ndarray, np.ndarray]:
         with self._lock:

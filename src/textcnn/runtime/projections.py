@@ -19,6 +19,7 @@ class Projections:
         self._filters = model.layers["filters"].astype(np.float32, copy=False)
         if model.table.scales is not None:  # Scaling the filters lets the vectors stay in 8 bits.
             self._filters = self._filters * model.table.scales
+        self._filters = np.asfortranarray(self._filters)  # The product is faster so.
         self._dtype = np.dtype(np.int8 if model.rounding else np.float32)
         words = model.table.size or self._filters.shape[1] + 1
         self.rows = np.zeros(words, np.int32)  # each id's place in `table`, or -1

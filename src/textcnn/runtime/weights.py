@@ -44,7 +44,8 @@ class WordTable:
         if self.codes is not None and self.codebooks is not None:
             is_coded = ids >= len(self.vectors)
             codes = self.codes[ids[is_coded] - len(self.vectors)]
-            parts = self.codebooks[np.arange(len(self.codebooks)), codes]
+            groups, centres, width = self.codebooks.shape
+            parts = self.codebooks.reshape(-1, width).take(codes + centres * np.arange(groups), axis=0)
             vectors[is_coded] = parts.reshape(-1, vectors.shape[1])
         return vectors
 

@@ -41,13 +41,13 @@ def to_lines(texts: Sequence[str]) -> bytes:
 class ChunkTable:
     def __init__(self, mask: Callable[[str], str], encode: Callable[[Iterable[str]], "array[int]"]) -> None:
         """`encode` gives the ids of the stretches that are met for the first time, with END after each one's."""
-        self._mask, self._encode = mask, encode
+        self.mask, self._encode = mask, encode
         self._reset(SLOTS)
 
     def __call__(self, texts: Sequence[str]) -> Packed:
         data = to_lines(texts)
         cuts, lines, numeric = scan(data, len(texts))
-        masked = {n: self._mask(texts[n]) for n in numeric.tolist()}
+        masked = {n: self.mask(texts[n]) for n in numeric.tolist()}
         if any(text != texts[n] for n, text in masked.items()):
             data = to_lines([masked.get(n, text) for n, text in enumerate(texts)])
             cuts, lines, _ = scan(data, len(texts))

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 # Loading Numba takes as long as NumPy needs for about this many tokens. Most of that is its import.
-COMPILE_AFTER_TOKENS = 200_000
+COMPILE_AFTER_TOKENS = 120_000
 
 
 class LazyKernels:

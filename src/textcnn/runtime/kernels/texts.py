@@ -2,33 +2,49 @@
 
 import numpy as np
 
-from .chunks import Table, look_up, scan, to_lines
+from ..limits import MAX_TEXT_CHARACTERS
+from .chunks import ChunkTable, Table, look_up, scan, to_lines
 from .jit import kernel
 from .ngrams import Path, add_logits
 from .scoring import Network, score_texts
 
-__all__ = ["score_lines", "to_lines"]
+
+def score_few(
+    texts: list[str], table: ChunkTable, blank: int, network: Network, path: Path | None, logits: np.ndarray
+) -> bool:
+    """Fills `logits`, unless a text is faulty, has no known token but `blank`, or has a word without a row."""
+    try:
+        data = to_lines(texts)
+    except TypeError:
+        return False
+    if len(data) > MAX_TEXT_CHARACTERS:
+        return False
+    is_masked = False
+    while (missing := _score_lines(data, is_masked, table.arrays, blank, network, path, logits)) is not None:
+        if len(missing) and table.add(missing):
+            continue
+        if is_masked:
+            return False
+        data, is_masked = to_lines(list(map(table.mask, texts))), True
+    return True
 
 
 @kernel()
-def score_lines(
-    data: bytes, table: Table, network: Network, path: Path | None, logits: np.ndarray
+def _score_lines(
+    data: bytes, is_masked: bool, table: Table, blank: int, network: Network, path: Path | None, logits: np.ndarray
 ) -> np.ndarray | None:
-    """Fills `logits` and gives None, or else gives the stretches that the table lacks.
-
-    There are none of those if a text needs masking, has a word without a row, or has no known token.
-    """
+    """None once `logits` is filled. Otherwise the stretches that the table lacks, if those are the cause."""
     cuts, lines, numeric = scan(data, len(logits))
+    if len(numeric) and not is_masked:
+        return np.empty(0, np.uint8)
     ids, offsets, missing = look_up(data, cuts, lines, table)
-    if len(numeric):
-        return missing[:0]
     if len(missing):
         return missing
     for text in range(len(logits)):
-        known = 0
+        is_known = False
         for token in range(offsets[text], offsets[text + 1]):
-            known |= ids[token]
-        if not known:
+            is_known |= (ids[token] != 0) & (ids[token] != blank)
+        if not is_known:
             return missing
     if not score_texts(ids, offsets, network, logits):
         return missing

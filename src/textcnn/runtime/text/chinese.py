@@ -7,7 +7,7 @@ from typing import Any
 import regex
 
 HAN = regex.compile(r"(\p{Han}+)")
-FIRST_HAN = "\u2e80"
+_FIRST_HAN = "\u2e80"
 
 
 def simplify(text: str) -> str:
@@ -16,6 +16,11 @@ def simplify(text: str) -> str:
     if runs := parts[1::2]:
         parts[1::2] = _converter().convert("\n".join(runs)).split("\n")
     return "".join(parts)
+
+
+def runs_among(texts: list[str]) -> list[str]:
+    """Those that are Chinese and nothing else."""
+    return [text for text in texts if text >= _FIRST_HAN and HAN.fullmatch(text)]
 
 
 def is_spellable(token: str) -> bool:

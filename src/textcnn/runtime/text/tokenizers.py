@@ -173,24 +173,22 @@ class WordTokenizer(Tokenizer):
         """With None for a line end. Each library is called once, since a call costs more than its work on a word."""
         subwords = self.settings.subwords
         matches = (self._TOKEN_OR_RUN if subwords else self._TOKEN).findall(self.normalise(lines))
-        segmented = {} if subwords or lines.isascii() else self._segment_all(matches)
+        runs = [] if subwords or lines.isascii() else chinese.runs_among(matches)
+        words = self.segment("\n".join([*runs, ""])) if runs else []
+        distinct_runs, start = set(runs), 0
         tokens: list[str | None] = []
         for match in matches:
             if match == "\n":
                 tokens.append(None)
-            elif match in segmented:
-                tokens += segmented[match]
+            elif match in distinct_runs:
+                end = words.index("\n", start)
+                tokens += words[start:end]
+                start = end + 1
             elif len(match) > 4 and not match.isalpha() and (private := self._PRIVATE.fullmatch(match)):
                 tokens.append(self.placeholder(private))
             elif not match.isspace():
                 tokens.append(match)
         return tokens
-
-    def _segment_all(self, matches: list[str]) -> dict[str, list[str]]:
-        """The words of each match that is Chinese."""
-        runs = [match for match in matches if match >= chinese.FIRST_HAN and chinese.HAN.match(match)]
-        words = iter(self.segment("\n".join([*runs, ""])) if runs else ())
-        return {run: list(iter(words.__next__, "\n")) for run in runs}
 
     def placeholder(self, match: regex.Match[str]) -> str:
         """A shipped vocabulary must hold no e-mail address, nor a phone, card or order number."""

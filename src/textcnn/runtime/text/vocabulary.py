@@ -34,17 +34,20 @@ class Vocabulary:
         self._ids = dict(zip(words, count(1)))
         self.blanks = [self._ids[blank] for blank in " \n" if blank in self._ids]  # of a character tokenizer
 
+    def find(self, word: str) -> int:
+        return self._ids.get(word, 0)
+
     def ids(self, tokens: Iterable[str | None]) -> "array[int]":
         """None, which ends a stretch, is END."""
-        ids, find = [], self._ids.get
+        ids, get = [], self._ids.get
         for token in tokens:
             if token is None:
                 ids.append(END)
-            elif known := find(token):
+            elif known := get(token):
                 ids.append(known)
             else:
                 for piece in self.pieces(token):
-                    ids.append(find(piece, 0))
+                    ids.append(get(piece, 0))
         return array("i", ids)
 
     def knows(self, texts: Packed) -> np.ndarray:

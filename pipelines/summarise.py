@@ -1,13 +1,15 @@
 """`python pipelines/summarise.py STUDY [VARIANT...]`: a study's runs as `results.csv` and a plot.
 
-A run's folder is `outputs/STUDY/DATASET/VARIANT`. A study within another's folder goes by its last name
-there. Of the variants given, the first is the baseline. With none given, runs are named after how they differ
-from the baseline, as in `textcnn report`.
+A run's folder is `outputs/STUDY/DATASET/VARIANT`. A study within another's folder goes by its last name there.
+Of the variants given, the first is the baseline, and a `/` starts a group with a baseline of its own. With none
+given, runs are named after how they differ from the baseline, as in `textcnn report`.
 """
 
+import argparse
 import re
 import subprocess
-import sys
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import yaml
@@ -40,14 +42,22 @@ def tfidf_record(run: Result) -> dict[str, object]:
     return {"dataset": run.dataset, "variant": "tfidf", "fits": 1, "splits": run.splits[:8], **scores}
 
 
-def main(study: str, *variants: str) -> None:
-    found = [file.parent for file in Path("outputs", Path(study).name).rglob("fits.json")]
+def read_groups(folders: list[Path], variants: Sequence[str]) -> list[list[Result]]:
+    """The runs that are compared with each other."""
+    if not variants:
+        return [[read_run(folder, None) for folder in folders]]
+    folders = sorted(folders, key=lambda folder: (folder.parent, variants.index(folder.name)))
+    groups = [group.split() for group in " ".join(variants).split("/")]
+    return [[read_run(folder, folder.name) for folder in folders if folder.name in group] for group in groups]
+
+
+def main(study: str, *variants: str, runs_folder: Path | None = None, metric: str = "accuracy") -> None:
+    runs_folder = runs_folder or Path("outputs", Path(study).name)
+    found = [file.parent for file in runs_folder.rglob("fits.json")]
     finished = [folder for folder in found if not any(part.startswith(".") for part in folder.parts)]
-    folders = sorted(finished, key=natural_order)
-    if variants:
-        folders.sort(key=lambda folder: (folder.parent, variants.index(folder.name)))
-    runs = [read_run(folder, folder.name if variants else None) for folder in folders]
-    tables = compare(runs, Metric("accuracy"))
+    groups = read_groups(sorted(finished, key=natural_order), variants)
+    tables = [table for group in groups if group for table in compare(group, Metric(metric))]
+    runs = chain.from_iterable(groups)
     rows = records(tables) + [tfidf_record(run) for run in runs if run.has("baselines.tfidf.accuracy")]
 
     commit = git("rev-parse", "--short", "HEAD") + ("-edited" if git("status", "--porcelain", "conf", "src") else "")
@@ -57,4 +67,10 @@ def main(study: str, *variants: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser()
+    parser.add_argument("study")
+    parser.add_argument("variants", nargs="*")
+    parser.add_argument("--runs", type=Path, help="in place of outputs/STUDY")
+    parser.add_argument("--metric", default="accuracy")
+    arguments = parser.parse_args()
+    main(arguments.study, *arguments.variants, runs_folder=arguments.runs, metric=arguments.metric)

@@ -48,3 +48,10 @@ stages:
     outs:
       - results.csv: {cache: false}
       - accuracy.svg: {cache: false}
+
+  claims:
+    cmd: python claims.py .
+    deps: [claims.py, results.csv]
+    outs:
+      - claims.csv: {cache: false}
+      - factors.svg: {cache: false}

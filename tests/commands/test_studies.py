@@ -127,7 +127,12 @@ def test_a_study_with_its_peers(cli, tmp_path, monkeypatch):
     for peer in ("tfidf", "fasttext"):
         runpy.run_path(ROOT / "pipelines/baselines/peers.py")["main"](peer, *data, f"output=outputs/study/rows/{peer}")
     cli("train", *data, *QUICK, "tfidf_baseline=false", "output=outputs/study/rows/ours")
-    runpy.run_path(ROOT / "pipelines/summarise.py")["main"]("study", "tfidf", "fasttext", "ours")
+    summarise = runpy.run_path(ROOT / "pipelines/summarise.py")["main"]
+    summarise("study", "tfidf", "/", "ours", "fasttext")
+    _, second_baseline, compared = read_table("pipelines/study/results.csv")
+    assert second_baseline["difference"] == ""
+    assert float(compared["difference"]) == pytest.approx(1 - float(second_baseline["mean"]), abs=1e-5)
+    summarise("study", "tfidf", "fasttext", "ours")
 
     rows = read_table("pipelines/study/results.csv")
     assert list(rows[0]) == list(read_table(ROOT / "pipelines/baselines/results.csv")[0])

@@ -42,7 +42,7 @@ def learning_curves(histories: Sequence[Sequence[Epoch]], best_epochs: Sequence[
     for axes in (loss, accuracy):
         axes.set_xlabel("epoch")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    return _svg(figure)
+    return to_svg(figure)
 
 
 def confidence(probabilities: np.ndarray, is_right: np.ndarray) -> str:
@@ -64,7 +64,7 @@ def confidence(probabilities: np.ndarray, is_right: np.ndarray) -> str:
         axes.set_xlim(0, 1)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return _svg(figure)
+    return to_svg(figure)
 
 
 def comparison(tables: Sequence[Table]) -> str:
@@ -74,7 +74,7 @@ def comparison(tables: Sequence[Table]) -> str:
     grid = figure.subplots(len(tables), 2, squeeze=False, sharey="row", height_ratios=heights)
     for table, (scores, differences) in zip(tables, grid, strict=True):
         _plot_table(table, scores, differences)
-    return _svg(figure)
+    return to_svg(figure)
 
 
 def _plot_table(table: Table, scores: Axes, differences: Axes) -> None:
@@ -99,7 +99,7 @@ def _plot_table(table: Table, scores: Axes, differences: Axes) -> None:
     differences.set_title("Difference, 95% interval (grey: noise)")
 
 
-def _svg(figure: Figure) -> str:
+def to_svg(figure: Figure) -> str:
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
         axes.title.set_fontsize(11)

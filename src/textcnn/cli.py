@@ -131,6 +131,7 @@ def _suggest(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--label", action="append", metavar="NAME", help="that file's label column; repeat for columns of 0 and 1"
     )
+    parser.add_argument("--label-separator", metavar="S", help="the separator between that file's labels")
     parser.add_argument(
         "--exclude", action="append", type=Path, default=[], metavar="FILE", help="texts not to pick, such as test rows"
     )

@@ -1,6 +1,7 @@
 """audit and suggest."""
 
 import json
+import shlex
 import tracemalloc
 from pathlib import Path
 from random import Random
@@ -24,7 +25,8 @@ def test_audit_ranks_planted_labels_first_and_keeps_every_cell(cli):
     rows += [["copy", f"keyb rare words of a template{'!' * n}", "c"] for n in range(9)]
     rows += [["unlabelled", "keya w1", ""]]
     write_table("rows.csv", rows, ("line", "message", "queue"))
-    assert "Fold 3 of 3" in cli("audit", "rows.csv", *AUDIT).err
+    log = cli("audit", "rows.csv", *AUDIT).err
+    assert "Fold 3 of 3" in log
     found = read_table("suspects.csv")
     assert list(found[0]) == ["line", "message", "queue", "likelier_label", "suspicion", "audit_line"]
     suspects = {int(row["audit_line"]) - 2: row["likelier_label"] for row in found[:11]}
@@ -34,7 +36,8 @@ def test_audit_ranks_planted_labels_first_and_keeps_every_cell(cli):
     found.sort(key=lambda row: int(row["audit_line"]))
     assert [[row[key].lstrip("'") for key in ("line", "message", "queue")] for row in found] == rows
     assert found[0]["line"] == "'=0+1"
-    facts = json.loads(cli("inspect", "suspects.csv", "dataset.label=queue", "--json").out)
+    advised = shlex.split(log.partition("textcnn train")[2])
+    facts = json.loads(cli("inspect", *advised, "--json").out)
     assert facts["classes"] == {"-ve": 50, "b": 49, "c": 60}
 
     corrected = Path("suspects.csv").read_bytes().replace(b",c,", b",b,", 1)
@@ -60,6 +63,10 @@ def test_audit_and_suggest_with_several_labels_a_row(cli):
     before, after = (json.loads(cli("inspect", name, "--json").out) for name in ("rows.jsonl", "next.csv"))
     assert (after["rows"], after["classes"]) == (before["rows"], before["classes"])
     assert after["skipped"] == {"without a label": [2, 3, 4, 5, 6]}
+
+    write_table("commas.csv", [("w1", "a"), ("w2", "b,c"), ("w3", "[]")])
+    cli("suggest", "out", "pool.txt", "-n", 1, "--labelled=commas.csv", "-o", "next.csv")
+    assert [row["label"] for row in read_table("next.csv")] == ["", "a", "b|c", "[]"], "new ones are joined by |"
 
 
 def test_what_is_refused_leaves_the_input_alone(cli, sample_run):

@@ -1,6 +1,7 @@
 """`textcnn audit`: a file's rows, with those whose label is likeliest wrong first."""
 
 import logging
+import shlex
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from textcnn.config.compose import Loader
 from textcnn.config.overrides import key_of
 from textcnn.config.schema import Settings
 from textcnn.config.unused import unused_keys
-from textcnn.data.files.table import errors_in
+from textcnn.data.files.table import config_override, errors_in
 from textcnn.data.labelled import Reading
 from textcnn.data.pool import Pool
 from textcnn.data.prepare import LabelledTexts
@@ -53,7 +54,8 @@ def run(arguments: Namespace) -> None:
     write_sheet(arguments.output, _table(reading, verdicts, data.task.multilabel))
     disputed = sum(set(row.labels) != set(labels) for row, labels in zip(rows, likelier, strict=True))
     log.info("Another answer is likelier for %s of the %s rows.", f"{disputed:,}", f"{len(rows):,}")
-    log.info("Wrote %s. Read it from the top, and correct the wrong labels.", arguments.output)
+    command = _train_command(arguments.output, reading)
+    log.info("Wrote %s. Read it from the top, correct the wrong labels, and then: %s", arguments.output, command)
 
 
 def _settings(arguments: Namespace) -> Settings:
@@ -67,14 +69,27 @@ def _settings(arguments: Namespace) -> Settings:
     return settings
 
 
+def _train_command(output: Path, reading: Reading) -> str:
+    """It names the columns, since one that the audit adds could pass for the label."""
+    new_names = dict(zip(reading.header, name_columns(reading.header, reading.columns), strict=True))
+    words = ["textcnn", "train", shlex.quote(str(output))]
+    for role, columns in reading.columns.items():
+        names = [new_names[column] for column in columns]
+        words.append(config_override(role, names if len(names) > 1 else names[0]))
+    return " ".join(words)
+
+
 def _table(reading: Reading, verdicts: dict[int, tuple[str, float]], multilabel: bool) -> Iterator[Sequence[object]]:
     """The rows that were skipped come last, so that the file can take the input's place."""
     header = name_columns(reading.header, reading.columns)
     has_splits = any(record.split for record in reading.records.values())
-    added = ["likelier_label", "suspicion", reading.unit, *["split"] * has_splits]
+    added = ["likelier_label", "suspicion", reading.unit]
+    if has_splits:
+        added.append("split")
     yield [*header, *(free_name(name, header, "audit_") for name in added)]
     label_column = None if multilabel else reading.header.index(reading.columns["label"][0])
     for place in dict.fromkeys([*verdicts, *reading.records]):
         record = reading.records[place]
         cells = [str(cell) if n == label_column else cell_text(cell) for n, cell in enumerate(record.cells)]
-        yield [*cells, *verdicts.get(place, ("", "")), record.line, *[record.split] * has_splits]
+        row = [*cells, *verdicts.get(place, ("", "")), record.line]
+        yield [*row, record.split] if has_splits else row

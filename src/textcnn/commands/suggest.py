@@ -14,6 +14,7 @@ from textcnn.data.files.columns import Columns
 from textcnn.data.files.formats import open_table
 from textcnn.data.files.table import ReadOptions, config_override
 from textcnn.data.labelled import read_table
+from textcnn.data.labels import split_labels
 from textcnn.data.pool import texts_with_cells
 from textcnn.evaluation.suggest import suggest
 from textcnn.runtime.errors import listing, require
@@ -79,10 +80,14 @@ def _read_labelled(arguments: Namespace, model: Predictor) -> tuple[Sheet, list[
         require(reading.rows, "No row has both a text and a label.")
         require({row.part for row in reading.rows} == {"train"}, "It has splits. Give a file of training rows only.")
     reading.log()
+    labelled = reading.rows
+    if model.multilabel or arguments.label_separator:  # A file has one separator, and the new rows' will be |.
+        classes = list(map(str, model.classes_))
+        labelled = split_labels(labelled, arguments.label_separator, reading.where, classes, command_flag)
     texts, labels = ([reading.header.index(name) for name in reading.columns[role]] for role in ("text", "label"))
     kept = [n for n in range(len(reading.header)) if n not in labels]
-    rows = [(reading.records[row.place].cells, "|".join(row.labels) or "[]") for row in reading.rows]
-    return _sheet(name_columns(reading.header, reading.columns), texts, kept, rows), [row.text for row in reading.rows]
+    rows = [(reading.records[row.place].cells, "|".join(row.labels) or "[]") for row in labelled]
+    return _sheet(name_columns(reading.header, reading.columns), texts, kept, rows), [row.text for row in labelled]
 
 
 def _sheet(header: list[str], texts: list[int], kept: list[int], rows: Sequence[tuple[list[str], str]]) -> Sheet:

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 import textcnn
 from textcnn.runtime.settings import TokenizerSettings
-from textcnn.runtime.text.spans import token_spans
+from textcnn.runtime.text.spans import piece_spans, token_spans
 from textcnn.runtime.text.tokenizers import build_tokenizer
 
 PIECES = [
@@ -43,6 +43,11 @@ def test_every_token_has_a_span(settings, text):
     spans = token_spans(tokenizer, text)
     assert len(spans) == len(tokenizer(text))
     assert all(0 <= start < end <= len(text) for start, end in spans)
+
+
+def test_a_subwords_span_keeps_a_letter_with_its_marks():
+    text = "a พัสดุ"
+    assert [text[a:b] for a, b in piece_spans((2, 7), ["พ", "ัส", "ด", "ุ"])] == ["พั", "พัส", "ดุ", "ดุ"]
 
 
 @pytest.mark.parametrize(

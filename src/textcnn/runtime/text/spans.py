@@ -28,7 +28,13 @@ def piece_spans(span: Span, pieces: Sequence[str]) -> list[Span]:
     """A token's span, divided among its pieces. Each gets all of it where normalising has changed its length."""
     start, end = span
     bounds = list(accumulate(map(len, pieces), initial=start))
-    return list(pairwise(bounds)) if bounds[-1] == end else [span] * len(pieces)
+    if bounds[-1] != end:
+        return [span] * len(pieces)
+    if (word := "".join(pieces)).isascii():
+        return list(pairwise(bounds))
+    # A piece may part a letter from its marks, as in Thai, and neither can be shown alone.
+    letters = [(start + match.start(), start + match.end()) for match in regex.finditer(r"\X", word) for _ in match[0]]
+    return [(letters[first - start][0], letters[last - start - 1][1]) for first, last in pairwise(bounds)]
 
 
 class _Spellings(WordTokenizer):

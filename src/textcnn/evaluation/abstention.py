@@ -44,7 +44,8 @@ class Trials:
         cls, model: Predictor, texts: Sequence[str], labels: Sequence[Sequence[Label]], off_topic: Sequence[str] = ()
     ) -> Self:
         """Any label for an off-topic text is a mistake. A row whose labels the model lacks is off topic too."""
-        texts, truths = [*texts, *off_topic], [*map(set, labels), *(set() for _ in off_topic)]
+        texts = [*texts, *off_topic]
+        truths = [set(names) for names in labels] + [set() for _ in off_topic]
         classes = set(model.classes_.tolist())
         is_off_topic = np.array([bool(truth) and truth.isdisjoint(classes) for truth in truths])
         is_off_topic[len(labels) :] = True
@@ -57,7 +58,8 @@ class Trials:
             parts.append((answers.confidence, model.in_scope(texts[batch]), answers.known, matches))
         confidence, scope, known, is_right = map(np.concatenate, zip(*parts, strict=True))
         # An empty list for an off-topic text is as good as no answer, and must not raise the precision.
-        return cls(confidence, scope, known & ~(is_off_topic & is_right), is_right, is_off_topic)
+        may_answer = known & ~(is_off_topic & is_right)
+        return cls(confidence, scope, may_answer, is_right, is_off_topic)
 
     def answered(self, policy: Policy) -> np.ndarray:
         return self.may_answer & (self.confidence >= policy.min_probability) & (self.scope >= policy.min_scope)

@@ -120,35 +120,62 @@ def compare_models(old: Predictions, new: Predictions, old_classes: Collection[s
     """`old` and `new` are of the same rows. The classes are those that each model can answer."""
     labels = sorted({*old_classes, *classes, *(label for names in new.labels for label in names)})
     binarizer = MultiLabelBinarizer(classes=labels, sparse_output=True)
-    true, before, after = (
-        sparse.csr_array(binarizer.fit_transform(column)) for column in (new.labels, old.predicted, new.predicted)
-    )
-    if new.multilabel:
-        old_counts, new_counts = (np.column_stack(((true * given).sum(1), given.sum(1))) for given in (before, after))
-        p_value = permutation.micro_f1_p_value(old_counts, new_counts, true.sum())
-    else:
-        lost, gained = old.is_right & ~new.is_right, new.is_right & ~old.is_right
-        p_value = permutation.accuracy_p_value(lost.sum(), gained.sum())
+    columns = new.labels, old.predicted, new.predicted
+    true, before, after = (sparse.csr_array(binarizer.fit_transform(column)) for column in columns)
+    added, dropped = set(classes) - set(old_classes), set(old_classes) - set(classes)
 
     # The old model had to put a new class's rows into other classes. Fixing those must not hide a loss there.
-    unknown = set(classes) - set(old_classes)
-    tested_rows = np.flatnonzero([new.multilabel or unknown.isdisjoint(names) for names in new.labels])
-    tested = _class_changes(true[tested_rows], before[tested_rows], after[tested_rows])
-    level = permutation.corrected_level(LEVEL, (1 - CLASS_CHANCE) ** np.array([each.disagreements for each in tested]))
-    statuses = dict.fromkeys(unknown, "new") | dict.fromkeys(set(old_classes) - set(classes), "dropped")
+    tested = np.flatnonzero([new.multilabel or added.isdisjoint(names) for names in new.labels])
+    p_values, level = _test_classes(true[tested], before[tested], after[tested])
+    statuses = dict.fromkeys(added, "new") | dict.fromkeys(dropped, "dropped")
+    old_f1, new_f1 = _f1(true, before), _f1(true, after)
     by_class = {}
-    for label, changes, tested_changes, old_f1, new_f1 in zip(
-        labels, _class_changes(true, before, after), tested, _f1(true, before), _f1(true, after), strict=True
-    ):
-        class_p_value = permutation.f1_p_value(tested_changes, CLASS_CHANCE)
-        status = statuses.get(label, "worse" if class_p_value <= level else "ok")
-        more_false_positives = changes.new_false_positives - changes.fixed_false_positives
-        rows = changes.support, changes.lost, changes.gained, more_false_positives
-        by_class[label] = ClassChange(old_f1, new_f1, new_f1 - old_f1, *rows, class_p_value, status)
-    ranked = sorted(
-        by_class.items(), key=lambda item: (not _is_loss(item[1]), item[1].status == "ok", item[1].difference)
-    )
-    return Gate(old, new, _score_changes(old, new), p_value, dict(ranked))
+    for n, changes in enumerate(_class_changes(true, before, after)):
+        by_class[labels[n]] = ClassChange(
+            old_f1=old_f1[n],
+            new_f1=new_f1[n],
+            difference=new_f1[n] - old_f1[n],
+            support=changes.support,
+            lost=changes.lost,
+            gained=changes.gained,
+            more_false_positives=changes.new_false_positives - changes.fixed_false_positives,
+            p_value=p_values[n],
+            status=statuses.get(labels[n], "worse" if p_values[n] <= level else "ok"),
+        )
+    p_value = _micro_f1_p_value(true, before, after) if new.multilabel else _accuracy_p_value(old, new)
+    return Gate(old, new, _score_changes(old, new), p_value, _losses_first(by_class))
+
+
+def _accuracy_p_value(old: Predictions, new: Predictions) -> float:
+    lost, gained = old.is_right & ~new.is_right, new.is_right & ~old.is_right
+    return permutation.accuracy_p_value(lost.sum(), gained.sum())
+
+
+def _micro_f1_p_value(true: sparse.csr_array, before: sparse.csr_array, after: sparse.csr_array) -> float:
+    def hits_and_answers(predicted: sparse.csr_array) -> np.ndarray:
+        return np.column_stack(((true * predicted).sum(1), predicted.sum(1)))
+
+    return permutation.micro_f1_p_value(hits_and_answers(before), hits_and_answers(after), true.sum())
+
+
+def _test_classes(
+    true: sparse.csr_array, before: sparse.csr_array, after: sparse.csr_array
+) -> tuple[list[float], float]:
+    """Each class's p-value, and the level that it must reach among so many tests."""
+    by_class = _class_changes(true, before, after)
+    p_values = [permutation.f1_p_value(changes, CLASS_CHANCE) for changes in by_class]
+    lowest_possible = (1 - CLASS_CHANCE) ** np.array([changes.disagreements for changes in by_class])
+    return p_values, permutation.corrected_level(LEVEL, lowest_possible)
+
+
+def _losses_first(by_class: dict[str, ClassChange]) -> dict[str, ClassChange]:
+    """Then the other new and dropped classes, and then the rest. Within each part, the largest fall is first."""
+
+    def rank(label: str) -> tuple[bool, bool, float]:
+        change = by_class[label]
+        return not _is_loss(change), change.status == "ok", change.difference
+
+    return {label: by_class[label] for label in sorted(by_class, key=rank)}
 
 
 def _is_loss(change: ClassChange) -> bool:
@@ -165,7 +192,8 @@ def _class_changes(
     """From [rows, classes] indicators."""
     shared = before * after
     parts = shared, before - shared, after - shared
-    shared_hits, lost, gained = hits = [(true * part).sum(0) for part in parts]
+    hits = [(true * part).sum(0) for part in parts]
+    shared_hits, lost, gained = hits
     shared_false, fixed_false, new_false = (part.sum(0) - right for part, right in zip(parts, hits, strict=True))
     columns = true.sum(0), shared_hits, shared_false, lost, gained, new_false, fixed_false
     return [permutation.ClassChanges(*counts) for counts in np.column_stack(columns).tolist()]

@@ -55,7 +55,7 @@ def _shortlist(model: Predictor, pool: Iterable[Entry], size: int, excluded: set
         for n in np.flatnonzero(uncertainty > cutoff):
             text = batch[n][0]
             words = tuple(_WORD.findall(text.casefold()))
-            if len(kept) >= size and words in wordings:
+            if len(kept) >= size and words in wordings:  # It would only be a spare, and there are enough of those.
                 continue
             if (key := _copy_key(text)) not in kept and key not in excluded:
                 kept[key] = _Candidate(batch[n], float(uncertainty[n]), int(answers[n]), words)
@@ -76,7 +76,7 @@ def _batches(pool: Iterable[Entry]) -> Iterator[list[Entry]]:
     batch, characters = [], 0
     for entry in pool:
         batch.append(entry)
-        characters += len(entry[0]) + 16
+        characters += len(entry[0]) + 16  # So that tiny texts fill a batch too.
         if characters > BATCH_CHARACTERS:
             yield batch
             batch, characters = [], 0
@@ -112,7 +112,8 @@ def _blocks(candidates: Iterable[_Candidate]) -> list[list[_Candidate]]:
     ordered = sorted(candidates, key=lambda candidate: (candidate.answer, -candidate.uncertainty))
     if not ordered:
         return []
-    return [[ordered[n] for n in rows] for rows in np.array_split(range(len(ordered)), ceil(len(ordered) / BLOCK_ROWS))]
+    blocks = np.array_split(range(len(ordered)), ceil(len(ordered) / BLOCK_ROWS))
+    return [[ordered[n] for n in rows] for rows in blocks]
 
 
 def _representatives(block: list[_Candidate], count: int) -> list[_Candidate]:

@@ -17,7 +17,7 @@ from textcnn.vectors.encoder import encoder_errors, load_model, load_tokenizer
 log = logging.getLogger(__name__)
 
 BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768, "mps": 8192}  # A CPU is fastest while a batch fits its cache.
-MAX_CHARACTERS_A_TOKEN = 20  # Long texts are cut before they are tokenised.
+MAX_CHARACTERS_PER_TOKEN = 20  # Long texts are cut before they are tokenised.
 INNER_DEPTH = 0.75  # The last layer knows a text's topic. One this far up knows more of its form.
 
 
@@ -38,7 +38,7 @@ class SentenceEncoder(torch.nn.Module):
         self.eval()
 
     def tokenise(self, texts: Iterable[str]) -> list[list[int]]:
-        limit = self.settings.max_tokens * MAX_CHARACTERS_A_TOKEN
+        limit = self.settings.max_tokens * MAX_CHARACTERS_PER_TOKEN
         inputs = [self.settings.prefix + text[:limit] for text in texts]
         return [encoding.ids or [0] for encoding in self.tokenizer.encode_batch_fast(inputs)]
 

@@ -35,9 +35,8 @@ def encode_rows(
     """
     teacher = settings.teacher
     assert teacher
-    in_splits = np.unique(
-        np.concatenate([rows for each in splits for rows in (each.train, each.validation, each.test)])
-    )
+    parts = [rows for split in splits for rows in (split.train, split.validation, split.test)]
+    in_splits = np.unique(np.concatenate(parts))
     wanted = [*(texts[row] for row in in_splits), *pool]
     cache = Path(teacher.cache).expanduser() if teacher.cache else cache
     encoded = _encode(wanted, teacher, choose_device(settings), cache)

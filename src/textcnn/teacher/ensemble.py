@@ -22,7 +22,8 @@ from textcnn.teacher.encoding import choose_device
 from textcnn.teacher.finetuned import FineTunedClassifier
 from textcnn.training.calibration import HeldOut, choose_thresholds, cross_entropy, smoothed
 
-NETWORK_EQUAL_FROM = 1000  # rows. With far fewer, the network knows little and is too sure of it.
+# The prior weights, where a regression's is 1. With few rows, the network knows little and is too sure of it.
+NETWORK_HALF_WEIGHT_ROWS = 1000
 SHARES_WEIGHT = 0.5
 
 Classifier = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from rows to fit and rows to score, to logits
@@ -58,11 +59,11 @@ def teach(
     train = (split.for_refit() if settings.trainer.refit else split).train
     pool = len(texts.texts) - len(corpus.pool) + split.pool
     scored = np.concatenate((pool, split.test))
-
     held_out_rows = np.concatenate([fold.validation for fold in held_out.folds])
+    has_no_refit = len(held_out.folds) == 1 and len(held_out.folds[0].train) == len(train)
 
     def member(classifier: Classifier, prior_weight: float = 1) -> _Member:
-        if [len(fold.train) for fold in held_out.folds] == [len(train)]:  # With no refit, one fit serves both.
+        if has_no_refit:  # One fit serves both.
             logits = classifier(train, np.concatenate((held_out_rows, scored)))
             return _Member(logits[: len(held_out_rows)], logits[len(held_out_rows) :], prior_weight)
         by_fold = [classifier(fold.train, fold.validation) for fold in held_out.folds]
@@ -70,7 +71,8 @@ def teach(
 
     network_logits = Predictor(network).decision_function([texts.texts[row] for row in scored])
     calibrated = held_out.logits(held_out.calibrate(task.multilabel))
-    members = [_Member(calibrated, network_logits, len(train) / (len(train) + NETWORK_EQUAL_FROM))]
+    network_weight = len(train) / (len(train) + NETWORK_HALF_WEIGHT_ROWS)
+    members = [_Member(calibrated, network_logits, network_weight)]
     members.append(member(partial(_class_shares, task, targets), SHARES_WEIGHT))
     for features in frozen.features(texts.vectors, pool, len(task.classes)):
         members.append(member(partial(_frozen, task, targets, features)))
@@ -78,7 +80,8 @@ def teach(
         members.append(member(partial(_fine_tuned, task, targets, texts.texts, settings)))
 
     held_out_logits, logits, prior_weights = map(np.array, zip(*members, strict=True))
-    held_out_logits, truth = held_out_logits[:, held_out.is_usable], held_out.truth[held_out.is_usable]
+    held_out_logits = held_out_logits[:, held_out.is_usable]
+    truth = held_out.truth[held_out.is_usable]
     weights = _choose_weights(held_out_logits, truth, prior_weights, task.multilabel)
     pool_logits, test_logits = np.split(np.tensordot(weights, logits, 1), [len(pool)])
     if not task.multilabel:

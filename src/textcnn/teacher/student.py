@@ -43,7 +43,8 @@ def learn_from_teacher(
     """As `learn`, with the split's pool rows too."""
     log.info("  from the labels alone")
     alone_settings = replace(settings, callbacks={}, logger={})  # Those follow the student.
-    alone, first = learn(corpus, split, alone_settings, None, checkpoint and checkpoint.with_suffix(".alone.ckpt"))
+    alone_checkpoint = checkpoint and checkpoint.with_suffix(".alone.ckpt")
+    alone, first = learn(corpus, split, alone_settings, None, alone_checkpoint)
     assert first.held_out
 
     started = time.perf_counter()
@@ -70,7 +71,8 @@ def _student_split(split: Split, pool: np.ndarray, settings: Settings) -> Split:
     """
     refits = settings.trainer.refit and split.can_refit
     count = min(round(HELD_OUT_SHARE * len(pool)), MAX_HELD_OUT)
-    if count < MIN_HELD_OUT or (len(split.validation) >= FEW_VALIDATION_ROWS and not refits):
+    has_fair_validation = len(split.validation) >= FEW_VALIDATION_ROWS and not refits
+    if has_fair_validation or count < MIN_HELD_OUT:
         return replace(split, train=np.concatenate((split.train, pool)))
     labelled = (split.for_refit() if refits else split).train
     held_out, trained_on = np.split(np.random.default_rng(settings.seed).permutation(pool), [count])

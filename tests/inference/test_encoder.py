@@ -36,12 +36,13 @@ WORDS = [
 ]
 TEXTS = st.lists(st.one_of(st.sampled_from(WORDS), st.sampled_from(SPACES), st.text(max_size=3))).map("".join)
 NUMBERS = ["call 12 34 56 now", "12 34", "56 78", "12 34\n56 78", "٣٤٥ ٣٤٥", "３４\u3000３４ ３４"]
+NEIGHBOURS = ["jo-e.x@b.co, don't: x123456! Σ aΣ b", "機器 很好，乾隆\t乾 ¨ \u200b a\xa0\u0301 ㈱"]
 
 
 @pytest.mark.parametrize(("name", "slots"), [("word", 2**10), ("word", 4), ("kim", 2**10)])
 @given(batches=st.lists(st.lists(TEXTS, max_size=4), max_size=4))
 def test_any_texts_get_the_tokenizers_ids(name, slots, batches):
-    tokenizer, batches = build_tokenizer(TokenizerSettings(name)), [*batches, NUMBERS]
+    tokenizer, batches = build_tokenizer(TokenizerSettings(name)), [NEIGHBOURS, *batches, NUMBERS]
     tokens = dict.fromkeys(token for texts in batches for text in texts for token in tokenizer(text))
     vocabulary = Vocabulary(list(tokens))
     with pytest.MonkeyPatch.context() as patch:

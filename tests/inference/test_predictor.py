@@ -134,6 +134,13 @@ assert {"numba", "multiprocessing"} <= set(sys.modules) and "torch" not in sys.m
     assert "model knows: 2." in result.err
 
 
+def test_loading_cached_kernels_imports_no_linear_algebra(sample_run):
+    """That would be a quarter of the time."""
+    textcnn.load(sample_run)
+    code = "import sys, textcnn; textcnn.load(sys.argv[1]); assert 'scipy.linalg' not in sys.modules"
+    shell("-c", code, sample_run, program=[sys.executable])
+
+
 def test_the_command_reads_texts_as_typed(cli, sample_run):
     texts = ["好看, 真的!", "${x}", "=1+1"]
     records = cli("predict", sample_run / "model", *(f"--text={text}" for text in texts)).records

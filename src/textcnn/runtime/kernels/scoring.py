@@ -27,7 +27,7 @@ def score_texts(ids: np.ndarray, offsets: np.ndarray, network: Network, logits: 
     rows, table, regions, padding, bias, activations, output = network
     texts = len(offsets) - 1
     # Where each token's row starts, with padding between the texts.
-    gap = padding if padding else regions[:, 0].max()
+    gap = padding if padding else max(regions[:, 0])  # An array's `max` would import SciPy on loading.
     places = np.zeros(len(ids) + gap * (texts + 1) + AHEAD, np.intp)
     for text in range(texts):
         for token in range(offsets[text], offsets[text + 1]):

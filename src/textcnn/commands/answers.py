@@ -1,5 +1,6 @@
 """What `textcnn predict` says about each text: as JSON, as a table or to a person."""
 
+import io
 import json
 import logging
 import os
@@ -10,6 +11,7 @@ from json.encoder import encode_basestring
 from typing import Any
 
 from textcnn.console import printable
+from textcnn.data.files.spreadsheet import write_rows
 from textcnn.data.files.table import Record, to_cell
 from textcnn.runtime.predictor import Predictor
 from textcnn.runtime.ranking import top_labels
@@ -128,10 +130,12 @@ def _json_values(column: list[Any]) -> Iterable[str]:
     return map(_to_json, column)
 
 
-def table_rows(answers: Columns, others: Columns) -> list[Sequence[object]]:
+def csv_lines(answers: Columns, others: Columns) -> str:
     kept = [[_to_json(v) if isinstance(v, list | dict | bool) else v for v in column] for column in others.values()]
     added = [[_join(v) if isinstance(v, list) else v for v in column] for column in answers.values()]
-    return list(zip(*kept, *added, strict=True))
+    lines = io.StringIO()
+    write_rows(lines, zip(*kept, *added, strict=True))
+    return lines.getvalue()
 
 
 def terminal_lines(answers: Columns, _: Columns) -> str:

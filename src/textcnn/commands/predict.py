@@ -12,6 +12,7 @@ from textcnn.commands import answers
 from textcnn.commands.answers import Answerer
 from textcnn.commands.sources import BATCH_CHARACTERS, ROW_CHARACTERS, Batch, Input, Source
 from textcnn.commands.workers import default_jobs, map_batches
+from textcnn.data.files.spreadsheet import open_csv, write_rows
 from textcnn.files import whole_file
 from textcnn.runtime.errors import require
 from textcnn.runtime.folder import read_model
@@ -66,13 +67,11 @@ def _write(rows: Input, fields: list[str], rendered: Callable[..., Iterator[Any]
         render = answers.terminal_lines if sys.stdout.isatty() else answers.json_lines
         sys.stdout.writelines(rendered(render, rows.read(Source.for_json)))
     elif output.suffix.lower() == ".csv":
-        from textcnn.data.files.spreadsheet import write_csv
-
         batches = rows.in_equal_columns()
         first = _, others = next(batches)
-        cells = chain.from_iterable(rendered(answers.table_rows, chain([first], batches)))
-        with whole_file(output) as path:
-            write_csv(path, chain([[*others, *fields]], cells))
+        with whole_file(output) as path, open_csv(path) as table:
+            write_rows(table, [[*others, *fields]])
+            table.writelines(rendered(answers.csv_lines, chain([first], batches)))
     elif output.suffix.lower() == ".parquet":
         from textcnn.commands import arrow_tables
         from textcnn.data.files.parquet_writer import write_parquet

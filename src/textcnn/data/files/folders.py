@@ -9,8 +9,6 @@ from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
-import chardet
-
 from textcnn.data.files.table import SPLITS, ReadOptions, Record, Table, errors_in
 from textcnn.data.files.textfile import detect_encoding, is_utf8, read_lines
 from textcnn.runtime.errors import require
@@ -37,6 +35,8 @@ def zip_files(archive: zipfile.ZipFile, encoding: str | None) -> Files:
     raw = {member: member.filename.encode("cp437") for member in archive.infolist() if not member.flag_bits & 0x800}
     if not encoding or encoding.lower().startswith("utf"):
         names = b"\n".join(raw.values())
+        import chardet
+
         guess = chardet.detect(names, include_encodings=("utf-8", "gb18030"), no_match_encoding="gb18030")
         encoding = guess["encoding"] or "utf-8"
     files = {}

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TextIO
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
@@ -12,9 +13,17 @@ _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 def write_csv(
     path: Path, rows: Iterable[Sequence[object]], encoding: str = "utf-8-sig", line_end: str = "\r\n"
 ) -> None:
+    with open_csv(path, encoding) as file:
+        write_rows(file, rows, line_end)
+
+
+def open_csv(path: Path, encoding: str = "utf-8-sig") -> TextIO:
     """Without the byte-order mark, Excel would read the file in a local code page."""
-    with path.open("w", encoding=encoding, errors="replace", newline="") as file:
-        csv.writer(file, lineterminator=line_end).writerows(map(_escape, row) for row in rows)
+    return path.open("w", encoding=encoding, errors="replace", newline="")
+
+
+def write_rows(file: TextIO, rows: Iterable[Sequence[object]], line_end: str = "\r\n") -> None:
+    csv.writer(file, lineterminator=line_end).writerows(map(_escape, row) for row in rows)
 
 
 def unescape(cell: str) -> str:
@@ -23,5 +32,6 @@ def unescape(cell: str) -> str:
 
 
 def _escape(cell: object) -> object:
-    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
-    return f"'{cell}" if is_formula else cell
+    if not isinstance(cell, str) or cell[:1].isalnum():  # as nearly all cells are
+        return cell
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell

@@ -8,7 +8,7 @@ epoch_steps: null # Makes an epoch this many batches, whatever the number of row
 balanced_batches: false # Draws the classes equally often.
 class_weights: none # Or balanced: rare classes count as much as common ones.
 word_dropout: 0.0 # The share of training tokens that are replaced by the unknown token.
-filler: 0.0 # The share of training texts that get unrelated words before or after them.
+filler: 0.0 # The share of training texts that get unrelated words after them.
 adversarial: 0.0 # Adversarial training: how far each tuned vector moves along its gradient.
 refit: false # Fit again with the held-out validation rows among the training rows.
 init: default # Or gaussian, for a char-CNN.

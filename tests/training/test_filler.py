@@ -16,13 +16,10 @@ def filled(share, **settings):
     return [ids.tolist() for ids in np.split(texts.ids, texts.offsets[1:-1])]
 
 
-def test_a_share_of_the_texts_get_common_words_at_one_end():
-    pairs = [(text, result) for text, result in zip(TEXTS, filled(0.5), strict=True) if text]
-    at_end = [result != text and result[: len(text)] == text for text, result in pairs]
-    at_start = [result != text and result[-len(text) :] == text for text, result in pairs]
-    unchanged = [result == text for text, result in pairs]
-    assert np.any([at_end, at_start, unchanged], axis=0).all()
-    assert np.mean([at_end, at_start, unchanged], axis=1) == pytest.approx([0.25, 0.25, 0.5], abs=0.08)
+def test_a_share_of_the_texts_get_common_words_after_them():
+    pairs = list(zip(TEXTS, filled(0.5), strict=True))
+    assert all(result[: len(text)] == text for text, result in pairs)
+    assert np.mean([result != text for text, result in pairs]) == pytest.approx(0.5, abs=0.08)
     assert any(1 in result for _, result in pairs)
 
 

@@ -12,6 +12,7 @@ import textcnn
 from textcnn.data.corpus import Examples
 from textcnn.data.targets import Task
 from textcnn.runtime.ngrams import NGramScorer
+from textcnn.training.calibration import HeldOut
 from textcnn.training.ngrams import fit_linear_path
 
 from helpers import pack
@@ -19,7 +20,7 @@ from helpers import pack
 RNG = np.random.default_rng(0)
 TRAINING = [RNG.integers(0, 12, RNG.integers(0, 7)).tolist() for _ in range(90)]
 LABELS = np.array([sum(text) % 3 for text in TRAINING])
-WEIGHTS, BIAS = fit_linear_path(Examples(pack(TRAINING), LABELS), np.arange(90), Task("abc"), np.ones(3))
+PATH = fit_linear_path(Examples(pack(TRAINING), LABELS), np.arange(90), Task("abc"), np.ones(3))
 
 
 def ngrams(text):
@@ -51,16 +52,28 @@ BAYES = np.array([[log_count_ratio(ngram, label) for label in range(3)] for ngra
 
 @given(st.lists(st.lists(st.integers(0, 14), max_size=9), min_size=1, max_size=5), st.booleans())
 def test_it_is_an_svm_plus_naive_bayes_over_words_and_pairs(texts, compiled):
-    scorer, logits = NGramScorer(WEIGHTS, 3), np.tile(BIAS.astype(float), (len(texts), 1))
+    weights, bias = PATH.mixed([0.5, 2])
+    scorer, logits = NGramScorer(weights, 3), np.tile(bias.astype(float), (len(texts), 1))
     if compiled:
         scorer.warm_up()
     scorer.add_logits(pack(texts), logits)
     rows = np.array(list(map(features, texts)))
-    np.testing.assert_allclose(logits, SVM.decision_function(rows) + 0.2 * rows @ BAYES, atol=0.02)
+    apart = np.stack((SVM.decision_function(rows), 0.2 * rows @ BAYES), axis=2)
+    np.testing.assert_allclose(PATH.logits(pack(texts)), apart, atol=0.02)
+    np.testing.assert_allclose(logits, apart @ [0.5, 2], atol=0.02)
+
+
+@pytest.mark.parametrize("shares", [(2, 0.2), (0.2, 2)])
+def test_calibration_finds_each_linear_models_share(shares):
+    rng = np.random.default_rng(0)
+    network, linear = rng.normal(size=(4000, 3)), rng.normal(size=(4000, 3, 2))
+    labels = (0.7 * (network + linear @ shares) + rng.gumbel(size=(4000, 3))).argmax(1)
+    calibration = HeldOut(network, linear, np.eye(3)[labels], np.ones(4000, bool)).calibrate(multilabel=False)
+    assert [calibration.scale, *calibration.linear_shares] == pytest.approx([0.7, *shares], rel=0.1, abs=0.06)
 
 
 def test_a_pair_that_one_text_alone_has_is_not_saved():
-    assert len(WEIGHTS.keys) - 1 == len(IDF) < len(TEXTS_WITH)
+    assert len(PATH.keys) - 1 == len(IDF) < len(TEXTS_WITH)
 
 
 @pytest.fixture(scope="module")

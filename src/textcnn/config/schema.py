@@ -341,6 +341,11 @@ class Settings:
             )
 
     @property
+    def keeps_last_epoch(self) -> bool:
+        """Under a decaying rate the last epoch is the best, whatever a few validation rows say."""
+        return self.optimizer.decay and self.trainer.patience is None
+
+    @property
     def plugins(self) -> list[str]:
         """The import paths of the user's code."""
         return named_code(asdict(self))

@@ -21,12 +21,10 @@ from textcnn.runtime.model import SavedModel
 from textcnn.runtime.plugins import check_trust
 from textcnn.runtime.predictor import Predictor
 from textcnn.runtime.scope import Scope
-from textcnn.runtime.weights import NGramWeights
 from textcnn.training.calibration import Calibration, calibrate
 from textcnn.training.loss import summed_loss
 from textcnn.training.module import ClassifierModule
 from textcnn.training.ngrams import LinearPath
-from textcnn.training.scope import fit_scope
 from textcnn.training.spec import ModelSpec, build_network, initialise
 
 
@@ -64,12 +62,13 @@ class TextModule(ClassifierModule):
             save_model(self._finished_model(), folder)
 
     def _finished_model(self) -> SavedModel:
-        model = self.spec.saved_model(self.network)
+        spec = self.spec
+        model = spec.kept_model(self.network, self._train)
         if self._validation is not None:
-            self._calibration = calibrate(model, self.spec.linear_path, self._validation)
-        if self._train is not None:
-            self._scope = fit_scope(model, self._train)
-        return self._calibration.apply(replace(model, scope=self._scope), self.spec.linear_path)
+            self._calibration = calibrate(model, spec.linear_path, self._validation)
+        self._scope = model.scope or self._scope
+        model = replace(model, scope=self._scope)
+        return self._calibration.apply(model, spec.linear_path, spec.settings.embedding.quantised)
 
     def on_fit_start(self) -> None:
         if isinstance(data := getattr(self.trainer, "datamodule", None), TextDataModule):
@@ -101,7 +100,7 @@ class TextModule(ClassifierModule):
         super().on_save_checkpoint(checkpoint)
         self._finished_model()  # Calibrates these weights.
         spec, embedding = self.spec, self.network.embedding
-        linear = spec.linear_path.weights.to_tensors() | {"bias": spec.linear_path.bias} if spec.linear_path else {}
+        linear = vars(spec.linear_path) if spec.linear_path else {}
         scope = self._scope.to_tensors() if self._scope else {}
         checkpoint["textcnn"] = {
             "config": _config(spec),
@@ -158,5 +157,4 @@ def _config(spec: ModelSpec) -> dict[str, Any]:
 
 def _linear_path(tensors: dict[str, Tensor]) -> LinearPath | None:
     arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
-    weights = NGramWeights.pop_from(arrays)
-    return LinearPath(weights, arrays["bias"]) if weights else None
+    return LinearPath(**arrays) if arrays else None

@@ -26,6 +26,7 @@ class Family:
     has_cpu_shortcuts: Callable[[Any], bool] = lambda settings: False
     has_paper_options: bool = False  # optimizer.l2 and trainer.init=gaussian
     reads_characters: bool = False
+    starts_warm: bool = False  # A refit can take over its weights, since their shapes do not depend on the rows.
 
     # What the config's keys mean where they are null or auto.
     tokenizer: str = "word"
@@ -60,6 +61,7 @@ _TEXTCNN = Family(
     scorer="textcnn.TextCNNScorer",
     onnx="textcnn",
     has_cpu_shortcuts=lambda settings: settings.pooling == "max" and not settings.input_dropout,
+    starts_warm=True,
     length=None,
     min_epoch_steps=1,
 )

@@ -11,8 +11,8 @@ from textcnn.data.corpus import Examples
 from textcnn.data.splits import Split
 from textcnn.data.targets import Task
 from textcnn.runtime.model import SavedModel
-from textcnn.runtime.ngrams import NGramScorer
 from textcnn.runtime.predictor import BATCH_TEXTS, build_scorer
+from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.vocabulary import Vocabulary
 from textcnn.training.ngrams import LinearPath
 
@@ -22,16 +22,18 @@ OWN_THRESHOLD_FROM = 30  # validation rows. A rarer label shares one threshold w
 @dataclass(frozen=True)
 class Calibration:
     scale: float = 1
-    linear_share: float = 1  # the linear path's scale, over the network's
+    linear_shares: Sequence[float] = (1,)  # each linear model's scale, over the network's
     shift: float = 0
     thresholds: list[float] | None = None
 
-    def apply(self, model: SavedModel, linear_path: LinearPath | None) -> SavedModel:
+    def apply(self, model: SavedModel, linear_path: LinearPath | None, quantised: bool = False) -> SavedModel:
         """The finished model. All is folded into its last layers, so that an export has it too."""
         output, ngrams = model.output, None
         if linear_path:
-            output = output.shifted(self.linear_share * linear_path.bias)
-            ngrams = linear_path.weights.scaled(self.linear_share * self.scale)
+            ngrams, bias = linear_path.mixed(self.linear_shares)
+            ngrams = ngrams if model.multilabel else ngrams.centred()
+            ngrams = (ngrams.quantised() if quantised else ngrams).scaled(self.scale)
+            output = output.shifted(bias)
         output = output.scaled(self.scale)
         if model.multilabel:
             thresholds = self.thresholds or model.thresholds
@@ -44,7 +46,7 @@ class HeldOut:
     """Each path's logits for rows that it was not trained on."""
 
     network: np.ndarray  # [rows, classes]
-    linear: np.ndarray
+    linear: np.ndarray  # [rows, classes, linear models]
     truth: np.ndarray  # may be soft
     is_usable: np.ndarray  # [rows]
     folds: Sequence[Split] = ()  # whose validation rows these are
@@ -52,11 +54,13 @@ class HeldOut:
     @classmethod
     def of(cls, model: SavedModel, linear_path: LinearPath | None, validation: Examples) -> Self:
         truth = Task(model.classes, model.multilabel).as_matrix(validation.targets).astype(np.float64)
-        network, linear = np.zeros_like(truth), np.zeros_like(truth)
+        network = np.zeros_like(truth)
+        linear = linear_path.logits(validation.texts) if linear_path else np.zeros((*truth.shape, 1))
         # A text with no known token gets the training shares, whatever is chosen here.
         is_usable = Vocabulary(model.words).knows(validation.texts)
         if len(known := np.flatnonzero(is_usable)):
-            network[known], linear[known] = _logits_by_path(model, linear_path, validation.take(known))
+            network[known] = _network_logits(model, validation.texts.take(known))
+        linear[~is_usable] = 0
         if model.priors and not model.multilabel:  # A class's only row says nothing of a model that is trained on it.
             is_usable = is_usable & (truth @ model.priors > 0)
         return cls(network, linear, truth, is_usable)
@@ -68,26 +72,29 @@ class HeldOut:
         return cls(network, linear, truth, is_usable, folds)
 
     def calibrate(self, multilabel: bool) -> Calibration:
-        """Temperature scaling, or Platt's for multi-label, together with the linear path's share."""
+        """Temperature scaling, or Platt's for multi-label, together with the linear models' shares."""
         network, linear, truth = (array[self.is_usable] for array in (self.network, self.linear, self.truth))
         if not len(truth):
             return Calibration()
         targets = smoothed(truth, multilabel)
 
         def logits(values: np.ndarray) -> np.ndarray:
-            log_scale, log_share, shift = values
-            return np.exp(log_scale) * (network + np.exp(log_share) * linear) + shift * multilabel
+            shift, log_scale, *log_shares = values
+            return np.exp(log_scale) * (network + linear @ np.exp(log_shares)) + shift * multilabel
 
         def loss(values: np.ndarray) -> float:
-            prior = values[1] ** 2 / 2  # With few rows, the paths keep about equal shares.
+            prior = values[2:] @ values[2:] / 2  # With few rows, the paths keep about equal shares.
             return (cross_entropy(logits(values), targets, multilabel) + prior) / len(truth)
 
-        best = optimize.minimize(loss, (0, 0, 0), bounds=[(-3, 3), (-3, 3), (-10, 10)]).x
+        bounds = [(-10, 10)] + [(-3, 3)] * (1 + linear.shape[2])
+        best = optimize.minimize(loss, np.zeros(len(bounds)), bounds=bounds).x
         thresholds = choose_thresholds(special.expit(logits(best)), truth).tolist() if multilabel else None
-        return Calibration(float(np.exp(best[0])), float(np.exp(best[1])), float(best[2]), thresholds)
+        scale, *shares = np.exp(best[1:]).tolist()
+        return Calibration(scale, shares, float(best[0]), thresholds)
 
     def logits(self, calibration: Calibration) -> np.ndarray:
-        return calibration.scale * (self.network + calibration.linear_share * self.linear) + calibration.shift
+        linear = (self.linear * calibration.linear_shares).sum(2)
+        return calibration.scale * (self.network + linear) + calibration.shift
 
 
 def calibrate(model: SavedModel, linear_path: LinearPath | None, validation: Examples) -> Calibration:
@@ -107,17 +114,10 @@ def cross_entropy(logits: np.ndarray, targets: np.ndarray, multilabel: bool) -> 
     return normalisers.sum() - (targets * logits).sum()
 
 
-def _logits_by_path(
-    model: SavedModel, linear_path: LinearPath | None, validation: Examples
-) -> tuple[np.ndarray, np.ndarray]:
-    cuts = range(BATCH_TEXTS, len(validation), BATCH_TEXTS)
-    batches = [validation.texts.take(rows) for rows in np.split(np.arange(len(validation)), cuts)]
-    network = np.concatenate(list(map(build_scorer(model).logits, batches)))
-    linear = np.zeros_like(network)
-    if linear_path:
-        NGramScorer(linear_path.weights, len(model.classes)).add_logits(validation.texts, linear)
-        linear += linear_path.bias
-    return network, linear
+def _network_logits(model: SavedModel, texts: Packed) -> np.ndarray:
+    cuts = range(BATCH_TEXTS, len(texts), BATCH_TEXTS)
+    batches = map(texts.take, np.split(np.arange(len(texts)), cuts))
+    return np.concatenate(list(map(build_scorer(model).logits, batches)))
 
 
 def choose_thresholds(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:

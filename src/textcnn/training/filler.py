@@ -1,6 +1,7 @@
-"""Words that say nothing of the label, before or after a training text.
+"""Words that say nothing of the label, after a training text.
 
 Max pooling takes its evidence from anywhere, so a network that has met only clean texts is swayed by a footer.
+None goes before a text, since how a text begins often tells its class.
 """
 
 from collections.abc import Sequence
@@ -43,9 +44,9 @@ class Filler:
         if self._max_length:
             lengths = np.minimum(lengths, self._max_length - texts.lengths)
         starts = rng.integers(len(self._stream) - WINDOW - MAX_TOKENS) + rng.integers(WINDOW, size=len(texts))
-        fillers = self._stream[np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())]
-        places = np.where(rng.random(len(texts)) < 0.5, texts.offsets[:-1], texts.offsets[1:])
-        return Packed.from_lengths(np.insert(texts.ids, np.repeat(places, lengths), fillers), texts.lengths + lengths)
+        fillers = Packed.from_spans(self._stream, starts, lengths)
+        ids = np.insert(texts.ids, np.repeat(texts.offsets[1:], lengths), fillers.ids)
+        return Packed(ids, texts.offsets + fillers.offsets)
 
 
 def _common_ids(words: Sequence[str], settings: TokenizerSettings) -> Packed:

@@ -56,9 +56,7 @@ def fit(
 
     bar = ProgressBar()
     listeners = [bar.show, on_epoch] if on_epoch and rank == 0 else [bar.show]
-    # Under a decaying rate the last epoch is the best, whatever a few validation rows say.
-    keep_last = settings.optimizer.decay and settings.trainer.patience is None
-    history = History(settings.trainer.patience, keep_last, listeners)
+    history = History(settings.trainer.patience, settings.keeps_last_epoch, listeners)
     resume = Resume(checkpoint, settings.trainer.checkpoint_seconds)
     with _quiet_lightning():
         trainer = _build_trainer(settings, epochs, [bar, history, resume], checkpoint, len(validation) > 0)

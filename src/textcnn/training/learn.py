@@ -19,7 +19,6 @@ from textcnn.training.module import ClassifierModule
 from textcnn.training.ngrams import LinearPath
 from textcnn.training.progress import Epoch, FitSummary
 from textcnn.training.refit import WarmStart
-from textcnn.training.scope import fit_scope
 from textcnn.training.spec import initialise
 
 log = logging.getLogger(__name__)
@@ -30,7 +29,7 @@ class _Fit(NamedTuple):
     linear_path: LinearPath | None
     validation: Examples  # in the model's ids
     summary: FitSummary
-    start: WarmStart  # for a second fit
+    start: WarmStart | None  # for a second fit
 
 
 def learn(
@@ -53,14 +52,14 @@ def learn(
     if refits:
         log.info("  again, with the validation rows among the training rows")
         # With so few rows that they were calibrated out of fold, starting anew costs little.
-        start = result.start if WarmStart.suits(settings) and len(folds) == 1 else None
+        start = result.start if len(folds) == 1 else None
         settings = replace(settings, trainer=replace(settings.trainer, max_epochs=summary.best_epoch))
         settings = WarmStart.shorten(settings, summary.best_epoch) if start else settings
         del result
         checkpoint = checkpoint and checkpoint.with_suffix(".refit.ckpt")
         result = _fit(corpus, split.for_refit(), settings, None, checkpoint, start, is_kept=True)
         summary = replace(summary, train_seconds=summary.train_seconds + result.summary.train_seconds, refit=True)
-    return calibration.apply(result.model, result.linear_path), summary
+    return calibration.apply(result.model, result.linear_path, settings.embedding.quantised), summary
 
 
 def _held_out(corpus: Corpus, folds: list[Split], settings: Settings, first: _Fit) -> tuple[HeldOut, FitSummary]:
@@ -68,8 +67,7 @@ def _held_out(corpus: Corpus, folds: list[Split], settings: Settings, first: _Fi
     parts, started = [HeldOut.of(first.model, first.linear_path, first.validation)], time.perf_counter()
     if len(folds) > 1:
         log.info("  %d more fits, to calibrate on every row out of fold", len(folds) - 1)
-    # These models are not kept, so they need no compression and no record.
-    plain = replace(settings, embedding=replace(settings.embedding, quantised=False), callbacks={}, logger={})
+    plain = replace(settings, callbacks={}, logger={})  # These models are not kept, so they need no record.
     fitted = folds[:1]
     for fold in folds[1:]:
         with suppress(UserError):  # The first fit has passed, so this fold has too few words to learn from.
@@ -97,12 +95,11 @@ def _fit(
         start.copy_to(network, spec.words)
     train, validation = spec.encode(corpus, start.rows(split.train) if start else split.train, split.validation)
     summary = fit(ClassifierModule(network, spec), train, validation, on_epoch, checkpoint)
-    model = spec.saved_model(network)
 
     started = time.perf_counter()
-    if is_kept:
-        model = replace(model, scope=fit_scope(model, train))
+    model = spec.kept_model(network, train) if is_kept else spec.saved_model(network)
     del train
     spec = spec.with_linear_path(corpus, split.train)
     summary = replace(summary, train_seconds=summary.train_seconds + time.perf_counter() - started)
-    return _Fit(model, spec.linear_path, validation, summary, WarmStart(network, spec.words, split.validation))
+    warm = WarmStart(network, spec.words, split.validation) if not is_kept and WarmStart.suits(settings) else None
+    return _Fit(model, spec.linear_path, validation, summary, warm)

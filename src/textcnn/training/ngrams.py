@@ -5,14 +5,15 @@ It is fitted apart from the convolutions, so that neither leans on the other and
 
 import logging
 import warnings
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from textcnn.data.corpus import Examples
 from textcnn.data.targets import Task
-from textcnn.runtime.ngrams import ngram_keys
+from textcnn.runtime.ngrams import NGramScorer, ngram_keys
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.weights import LAST_KEY, NGramWeights
 from textcnn.training.vocabulary import held_by_enough_texts
@@ -20,16 +21,34 @@ from textcnn.training.vocabulary import held_by_enough_texts
 log = logging.getLogger(__name__)
 
 COST = 0.5
-BAYES_SHARE = 0.2
+BAYES_SHARE = 0.2  # beside the SVMs, until calibration finds a better one
 MIN_TEXTS = 2  # Pairs that occur in one text alone would spell that text out in the saved model.
 MAX_WEIGHTS = 4 * 10**6
 MAX_ROWS = 200_000
 MAX_WORK = 10**9  # classes times tokens: a few minutes
 
 
-class LinearPath(NamedTuple):
-    weights: NGramWeights
-    bias: np.ndarray
+@dataclass(frozen=True)
+class LinearPath:
+    """Linear models over the same n-grams: the SVMs and, with one label a text, naive Bayes. Calibration mixes them."""
+
+    keys: np.ndarray  # as in NGramWeights
+    idf: np.ndarray
+    weights: np.ndarray  # [models, classes, keys]
+    biases: np.ndarray  # [models, classes]
+
+    def logits(self, texts: Packed) -> np.ndarray:
+        """[texts, classes, models]"""
+        models, classes, keys = self.weights.shape
+        logits = np.tile(self.biases.ravel().astype(np.float64), (len(texts), 1))
+        stacked = NGramWeights(self.keys, self.idf, self.weights.reshape(-1, keys))
+        NGramScorer(stacked, models * classes).add_logits(texts, logits)
+        return logits.reshape(len(texts), models, classes).transpose(0, 2, 1)
+
+    def mixed(self, shares: Sequence[float]) -> tuple[NGramWeights, np.ndarray]:
+        """The weights and the bias of one linear model."""
+        factors = np.broadcast_to(np.float32(shares), len(self.weights))
+        return NGramWeights(self.keys, self.idf, np.tensordot(factors, self.weights, 1)), factors @ self.biases
 
 
 def fit_linear_path(
@@ -55,15 +74,16 @@ def fit_linear_path(
     else:
         labels = task.strata(train.targets)
         fitted = [_fit_svm(features, labels == label, class_weights[labels]) for label in range(classes)]
-    weight, bias = np.split(np.array(fitted, np.float32), [-1], axis=1)
+    weights, biases = np.split(np.array([fitted], np.float32), [-1], axis=2)
     if not task.multilabel:
-        weight += BAYES_SHARE * _log_count_ratios(features, labels, classes)
-    weights = NGramWeights(
+        weights = np.append(weights, BAYES_SHARE * _log_count_ratios(features, labels, classes)[None], axis=0)
+        biases = np.append(biases, np.zeros_like(biases), axis=0)
+    return LinearPath(
         keys=np.append(keys, LAST_KEY),
         idf=np.pad(idf, (0, 1)).astype(np.float32),
-        weight=np.pad(weight * idf, ((0, 0), (0, 1))).astype(np.float32),
+        weights=np.pad(weights * idf, ((0, 0), (0, 0), (0, 1))).astype(np.float32),
+        biases=biases[:, :, 0],
     )
-    return LinearPath(weights, bias.ravel())
 
 
 def _features(

@@ -7,7 +7,7 @@ import torch
 
 from textcnn.config.schema import Settings
 from textcnn.models.network import Network
-from textcnn.runtime.settings import TextCNNSettings
+from textcnn.models.registry import family_of
 
 EPOCH_SHARE = 0.15  # of the first fit's
 LR_SHARE = 0.5
@@ -23,9 +23,8 @@ class WarmStart:
     @staticmethod
     def suits(settings: Settings) -> bool:
         """Any other fit starts anew, and runs for as many epochs as the first one kept."""
-        keeps_last_epoch = settings.optimizer.decay and settings.trainer.patience is None
-        has_fixed_shapes = isinstance(settings.model, TextCNNSettings) and settings.embedding.name != "one_hot"
-        return keeps_last_epoch and has_fixed_shapes and not settings.optimizer.plugin
+        has_fixed_shapes = family_of(settings.model.name).starts_warm and settings.embedding.name != "one_hot"
+        return settings.keeps_last_epoch and has_fixed_shapes and not settings.optimizer.plugin
 
     @staticmethod
     def shorten(settings: Settings, epochs: int) -> Settings:

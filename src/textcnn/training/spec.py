@@ -22,6 +22,7 @@ from textcnn.training.augmenter import Augmenter
 from textcnn.training.compression import compress, room_for_ngrams
 from textcnn.training.filler import Filler
 from textcnn.training.ngrams import LinearPath, fit_linear_path
+from textcnn.training.scope import fit_scope
 from textcnn.training.vocabulary import choose_words, initial_table
 
 
@@ -59,19 +60,16 @@ class ModelSpec:
         embedding, language = self.settings.embedding, self.settings.tokenizer.language
         max_keys = room_for_ngrams(self.words, len(self.task.classes), language) if embedding.quantised else None
         text_ids = corpus.text_ids[rows]
-        weights, bias = fit_linear_path(
-            examples, text_ids, self.task, self.class_weights, embedding.min_texts, max_keys
-        )
-        weights = weights if self.task.multilabel else weights.centred()
-        return replace(self, linear_path=LinearPath(weights.quantised() if embedding.quantised else weights, bias))
+        linear_path = fit_linear_path(examples, text_ids, self.task, self.class_weights, embedding.min_texts, max_keys)
+        return replace(self, linear_path=linear_path)
 
     def saved_model(self, network: Network) -> SavedModel:
-        """With the network's weights as they are now. Calibration then adds the linear path."""
+        """With the network's weights as they are now, in floats. Calibration then adds the linear path."""
         settings, table = self.settings, network.embedding.table()
         layers, output = network.saved_weights()
         if self.task.multilabel:  # Weighting a label's positive rows multiplies its odds, which is undone here.
             output = output.shifted(-np.log(self.class_weights))
-        model = SavedModel(
+        return SavedModel(
             classes=self.task.classes,
             tokenizer=settings.tokenizer,
             words=self.words,
@@ -83,7 +81,12 @@ class ModelSpec:
             priors=self.priors,
             columns=self.columns,
         )
-        return compress(model) if settings.embedding.quantised else model
+
+    def kept_model(self, network: Network, train: Examples | None) -> SavedModel:
+        """As `saved_model`, compressed if the settings say so, and with a scope score if there are training rows."""
+        model = self.saved_model(network)
+        model = compress(model) if self.settings.embedding.quantised else model
+        return replace(model, scope=fit_scope(model, train)) if train else model
 
 
 def initialise(corpus: Corpus, rows: np.ndarray, settings: Settings) -> tuple[ModelSpec, Network]:

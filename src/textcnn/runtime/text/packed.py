@@ -20,6 +20,14 @@ class Packed:
         return cls(ids, offsets)
 
     @classmethod
+    def from_spans(cls, ids: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> Self:
+        """Text i is `ids[starts[i] : starts[i] + lengths[i]]`."""
+        ends = np.cumsum(lengths)
+        places = np.repeat(starts - (ends - lengths), lengths)
+        places += np.arange(len(places))
+        return cls(ids[places], np.concatenate(([0], ends)))
+
+    @classmethod
     def join(cls, texts: Sequence[Sequence[int]]) -> Self:
         return cls.from_lengths(np.fromiter(chain.from_iterable(texts), np.int32), list(map(len, texts)))
 
@@ -32,11 +40,7 @@ class Packed:
 
     def take(self, rows: np.ndarray) -> "Packed":
         starts = self.offsets[rows]
-        lengths = self.offsets[rows + 1] - starts
-        ends = np.cumsum(lengths)
-        places = np.repeat(starts - (ends - lengths), lengths)
-        places += np.arange(len(places))
-        return Packed(self.ids[places], np.concatenate(([0], ends)))
+        return Packed.from_spans(self.ids, starts, self.offsets[rows + 1] - starts)
 
     def batches(self, tokens: int, min_tokens: int) -> list[np.ndarray]:
         """The rows, in order, in runs of about so many tokens. A shorter text counts as `min_tokens`."""

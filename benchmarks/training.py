@@ -85,7 +85,7 @@ class _Peer(nn.Module):
         super().__init__()
         self.embedding = nn.Embedding(*table, padding_idx=0)
         self.convolutions = nn.ModuleList(nn.Conv1d(table[1], count, width) for width, count in regions)
-        self.output = nn.Sequential(nn.Dropout(0.35), nn.Linear(sum(count for _, count in regions), 2))
+        self.output = nn.Sequential(nn.Dropout(0.2), nn.Linear(sum(count for _, count in regions), 2))
 
     def forward(self, x: Tensor) -> Tensor:
         return self.output(torch.cat([layer(x.transpose(1, 2)).amax(2).tanh() for layer in self.convolutions], 1))

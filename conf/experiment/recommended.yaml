@@ -8,3 +8,5 @@ defaults:
 
 embedding:
   min_texts: 2 # A value, and not an option, so that it holds under every choice of embedding.
+vectors:
+  std: 0.25 # Likewise under every choice of vectors, since trainer.adversarial is set for this scale.

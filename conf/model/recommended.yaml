@@ -5,6 +5,6 @@ defaults:
 widths: [1, 2, 3]
 maps: 128
 activation: tanh
-dropout: 0.35
+dropout: 0.2
 max_norm: null
 ngrams: true

@@ -2,5 +2,5 @@ defaults:
   - adam
   - _self_
 
-lr: 0.0025
+lr: 0.003
 decay: auto # true, unless you choose a scheduler.

@@ -5,7 +5,7 @@ defaults:
 
 max_epochs: null
 patience: null
-word_dropout: 0.1
+word_dropout: 0.06
 filler: auto # 0.2, or 0 for dataset.phrases.
-adversarial: 0.06
+adversarial: 0.085
 refit: true

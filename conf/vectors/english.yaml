@@ -6,3 +6,5 @@ defaults:
 name: english
 extra_words: 60000
 language: en
+second:
+  weight: 0.6

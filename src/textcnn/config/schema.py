@@ -100,6 +100,7 @@ class VectorSettings:
     revision: str = "main"
     file: str | None = None  # a vector file in the repo; None for an encoder
     std: float = 0.144
+    weight: float = 1.0  # its scale against the other table of a pair
     extra_words: int = 30_000
     language: str | None = None
     chinese_only: bool = False
@@ -112,7 +113,7 @@ class VectorSettings:
     def __post_init__(self) -> None:
         needed = "vectors.repo=OWNER/NAME" if self.name == "hub" else "vectors.path=YOUR_FILE"
         require(self.path or self.repo, f"vectors={self.name} needs {needed}")
-        require(self.std > 0, "vectors.std must be above 0")
+        require(self.std > 0 and self.weight > 0, "vectors.std and vectors.weight must be above 0")
         require(self.extra_words >= 0, "vectors.extra_words must be at least 0")
         require(self.layers is None or self.layers >= 0, "vectors.layers must be at least 0")
         if self.second:
@@ -264,8 +265,8 @@ class TrainerSettings:
 
     def epochs(self, rows: int, classes: int) -> int:
         """Unless told: few rows need more passes to make enough steps, and so do many classes."""
-        by_size = round(8 * (10_000 / rows) ** 0.4 * (classes / 2) ** 0.12)
-        return self.max_epochs or min(max(by_size, 3), 40)
+        by_size = round(5.6 * (10_000 / rows) ** 0.4 * (classes / 2) ** 0.12)
+        return self.max_epochs or min(max(by_size, 2), 40)
 
 
 @dataclass(frozen=True)

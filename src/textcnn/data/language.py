@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import regex
 
 from textcnn.runtime.text.chinese import HAN
+from textcnn.runtime.text.tokenizers import sample_text
 from textcnn.vectors.common_words import common_words
 
-SAMPLED_TEXTS = 2000
-SAMPLED_CHARACTERS = 200  # of each text
 JAPANESE_FROM = 0.05  # kana, of all kana and Han. Japanese has about half; Chinese borrows only the odd の.
 TURKISH_FROM = 0.01  # ı, İ and ğ, of the Latin letters. Turkish has about 6%.
 CHINESE_FROM = 0.75  # of the words, each of which is about two characters
@@ -23,17 +22,16 @@ _WORD = regex.compile(r"[\p{Latin}\p{M}]{4,}|\p{Han}{1,2}|[\p{L}\p{M}--\p{Latin}
 
 def detect_language(texts: Sequence[str]) -> str:
     """`en` or `zh`, which have their own vectors; `ja` or `tr`, whose letters have their own rules; or `other`."""
-    sample = [text[:SAMPLED_CHARACTERS] for text in texts[:: len(texts) // SAMPLED_TEXTS + 1]]
-    joined = "\n".join(sample)
+    sample = sample_text(texts)
 
     def count(characters: str) -> int:
-        return len(regex.sub(f"[^{characters}]+", "", joined))
+        return len(regex.sub(f"[^{characters}]+", "", sample))
 
     kana, latin = count(r"\p{Hiragana}\p{Katakana}"), count(r"\p{Latin}")
     is_japanese = kana > JAPANESE_FROM * (kana + count(r"\p{Han}"))
     is_turkish = count("ıİğĞ") > TURKISH_FROM * latin
     # The words outvote a stray letter, such as the kana of an emoticon.
-    by_words = _english_or_chinese(joined)
+    by_words = _english_or_chinese(sample)
     if is_turkish and by_words != "zh" and not (is_japanese and kana > TURKISH_FROM * latin):
         return "tr"
     return "ja" if is_japanese and by_words != "en" else by_words

@@ -104,7 +104,9 @@ def initial_table(
         if settings.tokenizer.subwords:
             extra = _of_same_scripts(extra, words, settings.vectors.extra_words)
         words = list(dict.fromkeys([*words, *extra]))
-        table = torch.cat([_pretrained(words, trained, each, settings.vectors.std) for each in tables], 1)
+        weights = np.array([each.weight for each in settings.vectors.tables])
+        stds = settings.vectors.std * weights / np.sqrt(np.mean(weights**2))
+        table = torch.cat([_pretrained(words, trained, *each) for each in zip(tables, stds, strict=True)], 1)
     table[0] = 0
     return words, table
 

@@ -106,7 +106,7 @@ class Tokenizer:
     def check_script(self, texts: Sequence[str]) -> None:
         """Refuse texts that this tokenizer would erase or leave unsplit."""
         if self.english_only:
-            letters = sample_letters(texts)
+            letters = regex.sub(r"\P{L}+", "", sample_text(texts))
             foreign = len(regex.sub(r"\p{Latin}+", "", letters)) / max(len(letters), 1)
             require(
                 foreign < 0.1,
@@ -115,10 +115,9 @@ class Tokenizer:
             )
 
 
-def sample_letters(texts: Sequence[str]) -> str:
-    """The letters of the beginnings of some texts, spread evenly over them."""
-    sample = "".join(text[:200] for text in texts[:: len(texts) // 2000 + 1])
-    return regex.sub(r"\P{L}+", "", sample)
+def sample_text(texts: Sequence[str]) -> str:
+    """The first 200 characters of up to 2,000 texts, spread evenly over them."""
+    return "\n".join(text[:200] for text in texts[:: len(texts) // 2000 + 1])
 
 
 # These are pasted in, since calling them as groups would make the pattern three times slower.

@@ -17,7 +17,7 @@ from textcnn.training.learn import learn
 
 log = logging.getLogger(__name__)
 
-EPOCHS_SHARE = 0.25  # Wrong labels are learnt last, so short fits rank about as well as whole ones.
+EPOCHS_SHARE = 0.35  # Wrong labels are learnt last, so short fits rank about as well as whole ones.
 MIN_STEPS = 150
 
 

@@ -138,7 +138,7 @@ def _pretrained(words: list[str], trained: int, pretrained: WordVectors, std: fl
     if covered < trained:
         log.info("  vectors cover %d of %d training words (%.1f%%)", covered, trained, 100 * covered / trained)
     known = [row for row, word in enumerate(words, 1) if word in vectors]
-    found = np.stack([vectors[words[row - 1]] for row in known])
+    found = np.array([vectors[words[row - 1]] for row in known])
     spread = float(found[:covered].std(dtype=np.float64))
     require(spread > 0, "The vectors of the training words are all the same.")
     table = torch.empty(1 + len(words), pretrained.dim).uniform_(-std * 3**0.5, std * 3**0.5)

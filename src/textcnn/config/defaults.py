@@ -121,7 +121,7 @@ def _choose_embedding(config: dict[str, Any], family: Family) -> None:
         if vectors["name"] in _PAIRS:
             _fill(embedding, dim=128, quantised=True)
         if config["optimizer"].get("decay"):  # Such a rate starts high, and would wash out what the vectors know.
-            _fill(embedding, lr_scale=0.15)
+            _fill(embedding, lr_scale=vectors["std"])
     elif has_vectors and vectors["name"] != "by_script":  # Not an error, so that one sweep can cover all embeddings.
         log.warning("embedding=%s does not use vectors=%s.", embedding["name"], vectors["name"])
     _fill(embedding, dim=family.dim, lr_scale=1.0, quantised=False)

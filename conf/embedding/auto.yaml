@@ -4,5 +4,5 @@ min_count: 1 # Occurrences that a token needs in the training rows.
 min_texts: 1 # Different texts that it must occur in, unless it is a common word. The recommended recipe sets 2.
 max_words: 100000 # The most frequent training tokens.
 vocabulary: train # Or all, as in Kim's code: the words of the validation and test rows too. No label of theirs is read.
-lr_scale: null # The vectors' learning rate, over optimizer.lr: 1, or 0.15 for pretrained ones under optimizer.decay.
+lr_scale: null # The vectors' learning rate, over optimizer.lr: 1, or vectors.std for pretrained ones under optimizer.decay.
 quantised: null # Compress the saved model, as docs/models.md describes. By default only a pair: vectors=english, chinese, any_language or by_script.

@@ -58,12 +58,12 @@ def test_it_is_an_svm_plus_naive_bayes_over_words_and_pairs(texts, compiled):
         scorer.warm_up()
     scorer.add_logits(pack(texts), logits)
     rows = np.array(list(map(features, texts)))
-    apart = np.stack((SVM.decision_function(rows), 0.2 * rows @ BAYES), axis=2)
+    apart = np.stack((0.4 * SVM.decision_function(rows), 0.2 * rows @ BAYES), axis=2)
     np.testing.assert_allclose(PATH.logits(pack(texts)), apart, atol=0.02)
     np.testing.assert_allclose(logits, apart @ [0.5, 2], atol=0.02)
 
 
-@pytest.mark.parametrize("shares", [(2, 0.2), (0.2, 2)])
+@pytest.mark.parametrize("shares", [(2, 0.2), (0, 2)])
 def test_calibration_finds_each_linear_models_share(shares):
     rng = np.random.default_rng(0)
     network, linear = rng.normal(size=(4000, 3)), rng.normal(size=(4000, 3, 2))

@@ -1,5 +1,6 @@
 """What is chosen on held-out rows once the weights are fixed: the paths' scales, and thresholds."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -16,6 +17,7 @@ from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.vocabulary import Vocabulary
 from textcnn.training.ngrams import LinearPath
 
+SHARE_SPREAD = 1.0  # of the normal prior on each share, which keeps it near 1 where rows are few
 OWN_THRESHOLD_FROM = 30  # validation rows. A rarer label shares one threshold with the others.
 
 
@@ -79,18 +81,18 @@ class HeldOut:
         targets = smoothed(truth, multilabel)
 
         def logits(values: np.ndarray) -> np.ndarray:
-            shift, log_scale, *log_shares = values
-            return np.exp(log_scale) * (network + linear @ np.exp(log_shares)) + shift * multilabel
+            shift, log_scale, *shares = values
+            return np.exp(log_scale) * (network + linear @ shares) + shift * multilabel
 
         def loss(values: np.ndarray) -> float:
-            prior = values[2:] @ values[2:] / 2  # With few rows, the paths keep about equal shares.
+            prior = (((values[2:] - 1) / SHARE_SPREAD) ** 2).sum() / 2
             return (cross_entropy(logits(values), targets, multilabel) + prior) / len(truth)
 
-        bounds = [(-10, 10)] + [(-3, 3)] * (1 + linear.shape[2])
-        best = optimize.minimize(loss, np.zeros(len(bounds)), bounds=bounds).x
+        models = linear.shape[2]
+        best = optimize.minimize(loss, [0, 0] + [1] * models, bounds=[(-10, 10), (-3, 3)] + [(0, None)] * models).x
         thresholds = choose_thresholds(special.expit(logits(best)), truth).tolist() if multilabel else None
-        scale, *shares = np.exp(best[1:]).tolist()
-        return Calibration(scale, shares, float(best[0]), thresholds)
+        shift, log_scale, *shares = best.tolist()
+        return Calibration(math.exp(log_scale), shares, shift, thresholds)
 
     def logits(self, calibration: Calibration) -> np.ndarray:
         linear = (self.linear * calibration.linear_shares).sum(2)

@@ -21,7 +21,7 @@ from textcnn.training.vocabulary import held_by_enough_texts
 log = logging.getLogger(__name__)
 
 COST = 0.5
-BAYES_SHARE = 0.2  # beside the SVMs, until calibration finds a better one
+SVM_SHARE, BAYES_SHARE = 0.4, 0.2  # beside the network, as is usual. Calibration starts from these.
 MIN_TEXTS = 2  # Pairs that occur in one text alone would spell that text out in the saved model.
 MAX_WEIGHTS = 4 * 10**6
 MAX_ROWS = 200_000
@@ -76,8 +76,8 @@ def fit_linear_path(
         fitted = [_fit_svm(features, labels == label, class_weights[labels]) for label in range(classes)]
     weights, biases = np.split(np.array([fitted], np.float32), [-1], axis=2)
     if not task.multilabel:
-        weights = np.append(weights, BAYES_SHARE * _log_count_ratios(features, labels, classes)[None], axis=0)
-        biases = np.append(biases, np.zeros_like(biases), axis=0)
+        weights = np.stack((SVM_SHARE * weights[0], BAYES_SHARE * _log_count_ratios(features, labels, classes)))
+        biases = np.concatenate((SVM_SHARE * biases, np.zeros_like(biases)))
     return LinearPath(
         keys=np.append(keys, LAST_KEY),
         idf=np.pad(idf, (0, 1)).astype(np.float32),

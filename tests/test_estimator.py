@@ -50,11 +50,14 @@ def test_a_fit_leaves_no_network_or_optimizer_in_memory():
 
     from textcnn.models.network import Network
 
+    def in_memory():
+        return {thing for thing in gc.get_objects() if issubclass(type(thing), Network | torch.optim.Optimizer)}
+
     texts, labels = zip(*keyword_rows({"a": 10, "b": 10}), strict=True)
-    gc.collect()
+    of_other_tests = in_memory()
     for kernels in ("trainer.kernels=true", "trainer.kernels=false"):
         textcnn.TextClassifier(max_epochs=1, overrides=["embedding=rand", kernels]).fit(texts, labels)
-        assert not [thing for thing in gc.get_objects() if issubclass(type(thing), Network | torch.optim.Optimizer)]
+        assert in_memory() == of_other_tests
 
 
 def test_in_a_pipeline_and_a_search():

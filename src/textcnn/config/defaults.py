@@ -61,12 +61,10 @@ def _can_split_words(tokenizer: Group) -> bool:
 
 
 def _choose_subwords(tokenizer: Group, vectors: Group | None) -> None:
-    if not (vectors and _can_split_words(tokenizer)):
-        _fill(tokenizer, subwords=False)
-    elif vectors.get("for_others"):
+    if vectors and _can_split_words(tokenizer):
         tokenizer.setdefault("subwords", None)  # It waits for the data, as the vectors do.
     else:
-        _fill(tokenizer, subwords=vectors["name"] == "any_language")
+        _fill(tokenizer, subwords=False)
 
 
 def _choose_protocol(protocol: Group, dataset: Group) -> None:

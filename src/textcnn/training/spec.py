@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
 from textcnn.config.schema import Settings
 from textcnn.data.corpus import Corpus, Examples
@@ -85,8 +86,10 @@ class ModelSpec:
     def kept_model(self, network: Network, train: Examples | None) -> SavedModel:
         """As `saved_model`, compressed if the settings say so, and with a scope score if there are training rows."""
         model = self.saved_model(network)
-        model = compress(model) if self.settings.embedding.quantised else model
-        return replace(model, scope=fit_scope(model, train)) if train else model
+        # These make thousands of small products. On a busy machine, BLAS's threads would wait a time slice for each.
+        with threadpool_limits(1, "blas"):
+            model = compress(model) if self.settings.embedding.quantised else model
+            return replace(model, scope=fit_scope(model, train)) if train else model
 
 
 def initialise(corpus: Corpus, rows: np.ndarray, settings: Settings) -> tuple[ModelSpec, Network]:

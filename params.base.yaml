@@ -25,12 +25,14 @@ embedding:
   min_count: 1
   min_texts: 1
   max_words: 100000
+  vocabulary: train
   lr_scale: null
   quantised: null
 vectors:
   name: auto
   path: null
   std: 0.144
+  weight: 1.0
   extra_words: 30000
   language: null
   chinese_only: false
@@ -42,6 +44,7 @@ vectors:
     name: bert_chinese
     path: null
     std: 0.144
+    weight: 1.0
     extra_words: 30000
     language: null
     chinese_only: false
@@ -57,6 +60,7 @@ model:
   - 4
   - 5
   maps: 100
+  padding: wide
   activation: relu
   pooling: max
   pool_size: 5

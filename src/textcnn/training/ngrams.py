@@ -47,7 +47,7 @@ class LinearPath:
 
     def mixed(self, shares: Sequence[float]) -> tuple[NGramWeights, np.ndarray]:
         """The weights and the bias of one linear model."""
-        factors = np.broadcast_to(np.float32(shares), len(self.weights))
+        factors = np.broadcast_to(np.array(shares, np.float32), len(self.weights))
         return NGramWeights(self.keys, self.idf, np.tensordot(factors, self.weights, 1)), factors @ self.biases
 
 

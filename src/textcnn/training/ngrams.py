@@ -71,18 +71,18 @@ def fit_linear_path(
     )
     if task.multilabel:
         fitted = [_fit_svm(features, column > 0.5, None) for column in train.targets.T]
+        models = [np.array(fitted, np.float32)]
     else:
         labels = task.strata(train.targets)
         fitted = [_fit_svm(features, labels == label, class_weights[labels]) for label in range(classes)]
-    weights, biases = np.split(np.array([fitted], np.float32), [-1], axis=2)
-    if not task.multilabel:
-        weights = np.stack((SVM_SHARE * weights[0], BAYES_SHARE * _log_count_ratios(features, labels, classes)))
-        biases = np.concatenate((SVM_SHARE * biases, np.zeros_like(biases)))
+        bayes = np.pad(_log_count_ratios(features, labels, classes), ((0, 0), (0, 1)))  # It has no bias.
+        models = [SVM_SHARE * np.array(fitted, np.float32), BAYES_SHARE * bayes]
+    weights, biases = np.split(np.stack(models), [-1], axis=2)
     return LinearPath(
         keys=np.append(keys, LAST_KEY),
         idf=np.pad(idf, (0, 1)).astype(np.float32),
         weights=np.pad(weights * idf, ((0, 0), (0, 0), (0, 1))).astype(np.float32),
-        biases=biases[:, :, 0],
+        biases=biases[:, :, 0].astype(np.float32),
     )
 
 

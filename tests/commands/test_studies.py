@@ -131,6 +131,7 @@ def test_a_study_with_its_peers(cli, tmp_path, monkeypatch):
     summarise("study", "tfidf", "/", "ours", "fasttext")
     _, second_baseline, compared = read_table("pipelines/study/results.csv")
     assert second_baseline["difference"] == ""
+    assert Path("pipelines/study/accuracy.svg").read_text("utf-8").count("Difference") == 1, "tfidf stands alone"
     assert float(compared["difference"]) == pytest.approx(1 - float(second_baseline["mean"]), abs=1e-5)
     summarise("study", "tfidf", "fasttext", "ours")
 

@@ -96,7 +96,9 @@ def _plot_table(table: Table, scores: Axes, differences: Axes) -> None:
     scores.set_ylim(len(rows) - 0.4, -0.6)
     scores.set_title(f"{clip(table.title, 50)}\n{table.metric.title}, with its range", parse_math=False)
     differences.axvline(0, color=GREY, linewidth=0.8)
-    differences.set_title("Difference, 95% interval (grey: noise)")
+    differences.set(title="Difference, 95% interval (grey: noise)", visible=any(row.difference for row in rows))
+    for axes in (scores, differences):
+        axes.locator_params("x", nbins=6)  # More labels, of two decimals each, would run into each other.
 
 
 def to_svg(figure: Figure) -> str:

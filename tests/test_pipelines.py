@@ -13,6 +13,7 @@ from helpers import ROOT, keyword_rows, metrics, read_table, shell, write_table
 
 PIPELINES = [path.parent.relative_to(ROOT / "pipelines").as_posix() for path in ROOT.glob("pipelines/*/**/dvc.yaml")]
 AT_PAPER_SIZE = ["augmentation", "char_cnn2015", "chinese", "kim2014", "zhang_wallace2015"]
+AFTER_THE_SUMMARY = ["costs", "noise", "claims", "differences"]
 SENSITIVITY = ROOT / "pipelines/zhang_wallace2015"
 
 
@@ -20,7 +21,7 @@ def stages_of(pipeline):
     """Its cells, and its summary."""
     with Repo(ROOT / "pipelines") as repo:
         stages = repo.stage.load_all(str(ROOT / "pipelines" / pipeline / "dvc.yaml"))
-    *cells, summary = (stage for stage in stages if stage.name not in ("costs", "noise", "claims"))
+    *cells, summary = (stage for stage in stages if stage.name not in AFTER_THE_SUMMARY)
     return cells, summary
 
 

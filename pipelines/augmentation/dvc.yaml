@@ -3,78 +3,48 @@ vars:
   - size: protocol.repeats=3 trainer.max_epochs=12 trainer.patience=null
   - recipe: experiment=recommended protocol.repeats=5
   - char_cnn: model=char_cnn_small tokenizer.length=204 protocol.validation=0.02 protocol.repeats=3 trainer.max_epochs=15 optimizer.decay=true
-  - pretrained:
-      pretrained-100: protocol.train_rows=100
-      pretrained+thesaurus-100: protocol.train_rows=100 augment=thesaurus augment.every_epoch=true
-      pretrained-250: protocol.train_rows=250
-      pretrained+thesaurus-250: protocol.train_rows=250 augment=thesaurus augment.every_epoch=true
-      pretrained-500: protocol.train_rows=500
-      pretrained+thesaurus-500: protocol.train_rows=500 augment=thesaurus augment.every_epoch=true
+  - synonyms: augment=thesaurus augment.every_epoch=true
 
 stages:
-  mr:
-    foreach:
-      none-500: augment=none protocol.train_rows=500 trainer.epoch_steps=20
-      thesaurus-500: augment=thesaurus protocol.train_rows=500 trainer.epoch_steps=20
-      none-2000: augment=none protocol.train_rows=2000 trainer.epoch_steps=50
-      thesaurus-2000: augment=thesaurus protocol.train_rows=2000 trainer.epoch_steps=50
-      none-all: augment=none protocol.train_rows=null trainer.epoch_steps=100
-      thesaurus-all: augment=thesaurus protocol.train_rows=null trainer.epoch_steps=100
-    do:
-      cmd: >-
-        cd ../.. && python -m textcnn train dataset=mr tfidf_baseline=false ${size} ${item}
-        tracking.experiment=augmentation tracking.log_model=false output=outputs/augmentation/mr/${key}
-      deps: [../../conf, ../../outputs/source/textcnn.txt]
-      outs:
-        - ../../outputs/augmentation/mr/${key}: {cache: false}
+  random: &run
+    matrix:
+      dataset: [mr, waimai]
+      rows:
+        - {name: 500, setting: protocol.train_rows=500 trainer.epoch_steps=20}
+        - {name: 2000, setting: protocol.train_rows=2000 trainer.epoch_steps=50}
+        - {name: all, setting: protocol.train_rows=null trainer.epoch_steps=100}
+      variant:
+        - {name: none, setting: "${size} augment=none"}
+        - {name: thesaurus, setting: "${size} augment=thesaurus"}
+    cmd: >-
+      cd ../.. && python -m textcnn train dataset=${item.dataset} tfidf_baseline=false ${item.variant.setting} ${item.rows.setting}
+      tracking.experiment=augmentation tracking.log_model=false
+      output=outputs/augmentation/${item.dataset}/${item.variant.name}-${item.rows.name}
+    deps: [../../conf, ../../outputs/source/textcnn.txt]
+    outs:
+      - ../../outputs/augmentation/${item.dataset}/${item.variant.name}-${item.rows.name}: {cache: false}
 
-  waimai:
-    foreach:
-      none-500: augment=none protocol.train_rows=500 trainer.epoch_steps=20
-      thesaurus-500: augment=thesaurus protocol.train_rows=500 trainer.epoch_steps=20
-      none-2000: augment=none protocol.train_rows=2000 trainer.epoch_steps=50
-      thesaurus-2000: augment=thesaurus protocol.train_rows=2000 trainer.epoch_steps=50
-      none-all: augment=none protocol.train_rows=null trainer.epoch_steps=100
-      thesaurus-all: augment=thesaurus protocol.train_rows=null trainer.epoch_steps=100
-    do:
-      cmd: >-
-        cd ../.. && python -m textcnn train dataset=waimai tfidf_baseline=false ${size} ${item}
-        tracking.experiment=augmentation tracking.log_model=false output=outputs/augmentation/waimai/${key}
-      deps: [../../conf, ../../outputs/source/textcnn.txt]
-      outs:
-        - ../../outputs/augmentation/waimai/${key}: {cache: false}
-
-  mr_pretrained:
-    foreach: ${pretrained}
-    do:
-      cmd: >-
-        cd ../.. && python -m textcnn train dataset=mr tfidf_baseline=false ${recipe} ${item}
-        tracking.experiment=augmentation tracking.log_model=false output=outputs/augmentation/mr/${key}
-      deps: [../../conf, ../../outputs/source/textcnn.txt]
-      outs:
-        - ../../outputs/augmentation/mr/${key}: {cache: false}
-
-  waimai_pretrained:
-    foreach: ${pretrained}
-    do:
-      cmd: >-
-        cd ../.. && python -m textcnn train dataset=waimai tfidf_baseline=false ${recipe} ${item}
-        tracking.experiment=augmentation tracking.log_model=false output=outputs/augmentation/waimai/${key}
-      deps: [../../conf, ../../outputs/source/textcnn.txt]
-      outs:
-        - ../../outputs/augmentation/waimai/${key}: {cache: false}
+  pretrained:
+    <<: *run
+    matrix:
+      dataset: [mr, waimai]
+      rows:
+        - {name: 100, setting: protocol.train_rows=100}
+        - {name: 250, setting: protocol.train_rows=250}
+        - {name: 500, setting: protocol.train_rows=500}
+      variant:
+        - {name: pretrained, setting: "${recipe}"}
+        - {name: pretrained+thesaurus, setting: "${recipe} ${synonyms}"}
 
   char_cnn:
-    foreach:
-      char_cnn-2000: protocol.train_rows=2000
-      char_cnn+thesaurus-2000: protocol.train_rows=2000 augment=thesaurus augment.every_epoch=true
-    do:
-      cmd: >-
-        cd ../.. && python -m textcnn train dataset=ag_news_small tfidf_baseline=false ${char_cnn} ${item}
-        tracking.experiment=augmentation tracking.log_model=false output=outputs/augmentation/ag_news_small/${key}
-      deps: [../../conf, ../../outputs/source/textcnn.txt]
-      outs:
-        - ../../outputs/augmentation/ag_news_small/${key}: {cache: false}
+    <<: *run
+    matrix:
+      dataset: [ag_news_small]
+      rows:
+        - {name: 2000, setting: protocol.train_rows=2000}
+      variant:
+        - {name: char_cnn, setting: "${char_cnn}"}
+        - {name: char_cnn+thesaurus, setting: "${char_cnn} ${synonyms}"}
 
   summary:
     cmd: >-

@@ -5,59 +5,35 @@ vars:
   - table: vectors=english embedding.dim=150 vectors.extra_words=0
 
 stages:
-  rand:
-    foreach:
-      mr: protocol.final_fit=false
-      subj: protocol.final_fit=false
-      cr: protocol.final_fit=false
-      mpqa: protocol.final_fit=false
-      trec: protocol.repeats=3
-      sst1: protocol.repeats=3
-      sst2: protocol.repeats=3
-    do:
-      cmd: >-
-        cd ../.. && python -m textcnn train dataset=${key} embedding=rand tfidf_baseline=false ${size} ${item}
-        tracking.experiment=kim2014 tracking.log_model=false output=outputs/kim2014/${key}/rand
-      deps: [../../conf, ../../outputs/source/textcnn.txt]
-      outs:
-        - ../../outputs/kim2014/${key}/rand: {cache: false}
-
-  folds:
+  variants: &run
     matrix:
-      dataset: [mr, subj, cr, mpqa]
-      embedding: [static, non_static, multichannel]
+      dataset:
+        - {name: mr, protocol: protocol.final_fit=false}
+        - {name: subj, protocol: protocol.final_fit=false}
+        - &cr {name: cr, protocol: protocol.final_fit=false}
+        - {name: mpqa, protocol: protocol.final_fit=false}
+        - &trec {name: trec, protocol: protocol.repeats=3}
+        - {name: sst1, protocol: protocol.repeats=3}
+        - {name: sst2, protocol: protocol.repeats=3}
+      variant:
+        - {name: rand, setting: embedding=rand}
+        - {name: static, setting: "embedding=static ${table}"}
+        - {name: non_static, setting: "embedding=non_static ${table}"}
+        - {name: multichannel, setting: "embedding=multichannel ${table}"}
     cmd: >-
-      cd ../.. && python -m textcnn train dataset=${item.dataset} embedding=${item.embedding} tfidf_baseline=false
-      ${size} ${table} protocol.final_fit=false
-      tracking.experiment=kim2014 tracking.log_model=false output=outputs/kim2014/${item.dataset}/${item.embedding}
+      cd ../.. && python -m textcnn train dataset=${item.dataset.name} tfidf_baseline=false
+      ${size} ${item.dataset.protocol} ${item.variant.setting}
+      tracking.experiment=kim2014 tracking.log_model=false output=outputs/kim2014/${item.dataset.name}/${item.variant.name}
     deps: [../../conf, ../../outputs/source/textcnn.txt]
     outs:
-      - ../../outputs/kim2014/${item.dataset}/${item.embedding}: {cache: false}
-
-  seeds:
-    matrix:
-      dataset: [trec, sst1, sst2]
-      embedding: [static, non_static, multichannel]
-    cmd: >-
-      cd ../.. && python -m textcnn train dataset=${item.dataset} embedding=${item.embedding} tfidf_baseline=false
-      ${size} ${table} protocol.repeats=3
-      tracking.experiment=kim2014 tracking.log_model=false output=outputs/kim2014/${item.dataset}/${item.embedding}
-    deps: [../../conf, ../../outputs/source/textcnn.txt]
-    outs:
-      - ../../outputs/kim2014/${item.dataset}/${item.embedding}: {cache: false}
+      - ../../outputs/kim2014/${item.dataset.name}/${item.variant.name}: {cache: false}
 
   valid:
-    foreach:
-      cr: protocol.final_fit=false
-      trec: protocol.repeats=3
-    do:
-      cmd: >-
-        cd ../.. && python -m textcnn train dataset=${key} embedding=non_static model.padding=valid tfidf_baseline=false
-        ${size} ${table} ${item}
-        tracking.experiment=kim2014 tracking.log_model=false output=outputs/kim2014/${key}/non_static-valid
-      deps: [../../conf, ../../outputs/source/textcnn.txt]
-      outs:
-        - ../../outputs/kim2014/${key}/non_static-valid: {cache: false}
+    <<: *run
+    matrix:
+      dataset: [*cr, *trec]
+      variant:
+        - {name: non_static-valid, setting: "embedding=non_static model.padding=valid ${table}"}
 
   summary:
     cmd: >-

@@ -23,10 +23,8 @@ def main() -> None:
     axes = figure.add_subplot(title="What synonyms add")
     axes.set_xlabel("Points of accuracy, with the 95% interval (grey: noise)")
     for y, row in enumerate(rows):
-        difference, low, high = (100 * float(row[key]) for key in ("difference", "low", "high"))
-        colour = plots.VERDICT_COLOURS.get(row["verdict"], plots.GREY)
-        axes.plot([low, high], [y, y], color=colour)
-        axes.plot(difference, y, "o", color=colour, markersize=4)
+        mean, *interval = (100 * float(row[key]) for key in ("difference", "low", "high"))
+        plots.draw_difference(axes, y, mean, interval, row["verdict"])
     axes.axvline(0, color=plots.GREY, linewidth=0.8)
     axes.set_yticks(range(len(rows)), list(map(label, rows)), fontsize=9)
     axes.invert_yaxis()

@@ -85,9 +85,7 @@ def _plot_table(table: Table, scores: Axes, differences: Axes) -> None:
         scores.plot(values.mean(), y, "o", color=BLUE, markersize=4)
         if row.difference:
             mean, *interval = (scale * value for value in row.difference if value is not None)
-            colour = VERDICT_COLOURS.get(row.verdict, GREY)
-            differences.plot(interval, [y] * len(interval), color=colour)
-            differences.plot(mean, y, "o", color=colour, markersize=4)
+            draw_difference(differences, y, mean, interval, row.verdict)
         if y and row.factor != rows[y - 1].factor:
             for axes in (scores, differences):
                 axes.axhline(y - 0.5, color="#e2e6ec", linewidth=0.8)
@@ -99,6 +97,13 @@ def _plot_table(table: Table, scores: Axes, differences: Axes) -> None:
     differences.set(title="Difference, 95% interval (grey: noise)", visible=any(row.difference for row in rows))
     for axes in (scores, differences):
         axes.locator_params("x", nbins=6)  # More labels, of two decimals each, would run into each other.
+
+
+def draw_difference(axes: Axes, y: int, mean: float, interval: Sequence[float], verdict: str) -> None:
+    """A dot on its interval, which may be empty, in the verdict's colour."""
+    colour = VERDICT_COLOURS.get(verdict, GREY)
+    axes.plot(interval, [y] * len(interval), color=colour)
+    axes.plot(mean, y, "o", color=colour, markersize=4)
 
 
 def to_svg(figure: Figure) -> str:

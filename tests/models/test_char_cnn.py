@@ -52,9 +52,33 @@ def test_a_length_too_short_is_refused_with_the_minimum():
         compose_settings(["model=char_cnn_small", "tokenizer.length=122"])
 
 
+def active_after_a_step(features):
+    """The share of the second layer's ReLUs that fire, after one step of Adam at the default rates."""
+    layer = f"{{features:{features},kernel:7,pool:3}}"
+    network = build(
+        ["model=char_cnn_small", "tokenizer.length=33", f"model.layers=[{layer},{layer}]", "model.dense=[64]"]
+    )
+    scales = network.lr_scales(rows=10_000)
+    optimizer = torch.optim.Adam(
+        {"params": weights, "lr": 0.0005 * scales.get(weights, 1)} for weights in network.parameters()
+    )
+    texts = tensors(torch.randint(1, 27, (16, 33)).tolist())
+    torch.nn.functional.cross_entropy(network(*texts), torch.randint(4, (16,))).backward()
+    optimizer.step()
+    outputs = []
+    network.convolutions[1].register_forward_hook(lambda _, __, output: outputs.append(output))
+    network(*texts)
+    return (outputs[0] > 0).float().mean().item()
+
+
+def test_a_step_silences_no_more_of_the_large_network_than_of_the_small():
+    assert active_after_a_step(1024) == pytest.approx(active_after_a_step(256), abs=0.05)
+
+
 def test_the_papers_gaussian_init():
     network = build(["model=char_cnn_small"])
     network.init_gaussian()
+    assert not network.lr_scales(rows=64)
     assert [round(layer.weight.std().item(), 3) for layer in (*network.convolutions, network.hidden[0])] == [0.05] * 7
 
 

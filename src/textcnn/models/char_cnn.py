@@ -12,6 +12,8 @@ from .embedding import Embedding
 from .network import Network, pad
 
 FEW_ROWS = 1000
+SMALL_FEATURES = 256  # The default rate is for layers this wide.
+FIRST_LAYER_LR_SCALE = 4.0
 
 
 class CharCNN(Network):
@@ -53,12 +55,18 @@ class CharCNN(Network):
         return self.output(x)
 
     def lr_scales(self, rows: int) -> dict[nn.Parameter, float]:
-        """With few rows, the deep layers would memorise them before the first layer had found the words."""
-        if rows >= FEW_ROWS or not (self.starts_shallow and self.embedding.is_one_hot):
+        """The network stays at chance until its first layer has found the words, so that layer learns fastest.
+
+        The deep layers slow down with few rows, which they would memorise first, and with their width: a step of
+        Adam moves a unit in proportion to its number of inputs, and too large a step kills the ReLUs.
+        """
+        if not (self.starts_shallow and self.embedding.is_one_hot):
             return {}
-        share = rows / FEW_ROWS
+        for_rows = min(rows / FEW_ROWS, 1)
+        for_width = min(SMALL_FEATURES / self.settings.layers[0].features, 1)
+        first = dict.fromkeys(self.convolutions[0].parameters(), FIRST_LAYER_LR_SCALE)
         deep = [*self.convolutions[1:].parameters(), *self.hidden.parameters()]
-        return dict.fromkeys(deep, share) | dict.fromkeys(self.convolutions[0].parameters(), min(share**-0.5, 4))
+        return first | dict.fromkeys(deep, for_rows * for_width)
 
     def squared_weights(self) -> Tensor:
         """The sum that Huang and Wang's L2 term penalises."""

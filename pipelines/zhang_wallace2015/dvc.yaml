@@ -1,46 +1,60 @@
-# Zhang and Wallace (2015): one factor at a time, on TREC.
+# Zhang and Wallace (2015): one factor at a time, on TREC, CR and MR.
 vars:
-  # The paper's protocol: vectors=word2vec, and nothing else
-  - size: protocol.folds=5 protocol.repeats=3 trainer.patience=3 vectors.extra_words=0
+  # Ten folds once give narrower intervals than five folds three times, in less time.
+  - size: protocol.repeats=1 trainer.patience=3 embedding.vocabulary=all vectors.extra_words=0
+  - extremes: # of each factor, on every dataset
+      - {name: baseline, setting: protocol.repeats=3}
+      - {name: vectors-static, setting: embedding=static}
+      - {name: widths-1, setting: '"model.widths=[1]"'}
+      - {name: widths-15, setting: '"model.widths=[15]"'}
+      - {name: maps-10, setting: model.maps=10}
+      - {name: maps-400, setting: model.maps=400}
+      - {name: activation-cube, setting: model.activation=cube}
+      - {name: pooling-average, setting: model.pooling=average}
+      - {name: dropout-0, setting: model.dropout=0}
+      - {name: dropout-09, setting: model.dropout=0.9}
+      - {name: input_dropout-05, setting: model.input_dropout=0.5}
+      - {name: max_norm-1, setting: model.max_norm=1}
+  - others: # on the two smaller datasets
+      - {name: vectors-mpnet, setting: vectors=mpnet}
+      - {name: vectors-one_hot, setting: embedding=one_hot embedding.min_count=3}
+  - between: # on TREC alone
+      - {name: vectors-both, setting: vectors@vectors.second=mpnet}
+      - {name: widths-3, setting: '"model.widths=[3]"'}
+      - {name: widths-7, setting: '"model.widths=[7]"'}
+      - {name: widths-789, setting: '"model.widths=[7,8,9]"'}
+      - {name: activation-tanh, setting: model.activation=tanh}
+      - {name: activation-sigmoid, setting: model.activation=sigmoid}
+      - {name: activation-softplus, setting: model.activation=softplus}
+      - {name: activation-identity, setting: model.activation=identity}
+      - {name: pooling-k_max, setting: model.pooling=k_max}
+      - {name: pooling-local_max, setting: model.pooling=local_max}
+      - {name: max_norm-null, setting: model.max_norm=null}
 
 stages:
-  cell:
-    foreach:
-      baseline: seed=0
-      vectors-mpnet: vectors=mpnet
-      vectors-both: vectors@vectors.second=mpnet
-      vectors-static: embedding=static
-      vectors-one_hot: embedding=one_hot embedding.min_count=3
-      widths-1: '"model.widths=[1]"'
-      widths-3: '"model.widths=[3]"'
-      widths-7: '"model.widths=[7]"'
-      widths-333: '"model.widths=[3,3,3]"'
-      widths-789: '"model.widths=[7,8,9]"'
-      maps-10: model.maps=10
-      maps-50: model.maps=50
-      maps-400: model.maps=400
-      activation-tanh: model.activation=tanh
-      activation-sigmoid: model.activation=sigmoid
-      activation-softplus: model.activation=softplus
-      activation-cube: model.activation=cube
-      activation-tanh_cube: model.activation=tanh_cube
-      activation-identity: model.activation=identity
-      pooling-k_max: model.pooling=k_max
-      pooling-local_max: model.pooling=local_max
-      pooling-average: model.pooling=average
-      dropout-0: model.dropout=0
-      dropout-03: model.dropout=0.3
-      dropout-09: model.dropout=0.9
-      max_norm-1: model.max_norm=1
-      max_norm-10: model.max_norm=10
-      max_norm-null: model.max_norm=null
-    do:
-      cmd: >-
-        cd ../.. && python -m textcnn train experiment=zhang_wallace2015 dataset=trec tfidf_baseline=false ${size} ${item}
-        tracking.experiment=zhang_wallace2015 tracking.log_model=false output=outputs/zhang_wallace2015/trec/${key}
-      deps: [../../conf, ../../outputs/source/textcnn.txt]
-      outs:
-        - ../../outputs/zhang_wallace2015/trec/${key}: {cache: false}
+  extremes: &run
+    matrix:
+      dataset: [trec, cr, mr]
+      cell: ${extremes}
+    cmd: >-
+      cd ../.. && python -m textcnn train experiment=zhang_wallace2015 dataset=${item.dataset} tfidf_baseline=false
+      ${size} ${item.cell.setting}
+      tracking.experiment=zhang_wallace2015 tracking.log_model=false output=outputs/zhang_wallace2015/${item.dataset}/${item.cell.name}
+    deps: [../../conf, ../../outputs/source/textcnn.txt]
+    outs:
+      - ../../outputs/zhang_wallace2015/${item.dataset}/${item.cell.name}: {cache: false}
+
+  others:
+    <<: *run
+    matrix:
+      dataset: [trec, cr]
+      cell: ${others}
+
+  between:
+    <<: *run
+    matrix:
+      dataset: [trec]
+      cell: ${between}
 
   summary:
     cmd: cd ../.. && python pipelines/summarise.py zhang_wallace2015

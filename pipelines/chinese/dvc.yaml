@@ -4,47 +4,29 @@ vars:
   - huang: experiment=huang2016 tokenizer.max_characters=200 protocol.repeats=3
 
 stages:
-  thucnews_small:
-    foreach:
-      char: tokenizer=char
-      word: tokenizer=word
-      pinyin-marks: tokenizer=pinyin tokenizer.tones=marks
-      pinyin-digits: tokenizer=pinyin tokenizer.tones=digits
-      pinyin-none: tokenizer=pinyin tokenizer.tones=none
-    do:
-      cmd: >-
-        cd ../.. && python -m textcnn train dataset=thucnews_small tfidf_baseline=false ${size} ${item}
-        tracking.experiment=chinese tracking.log_model=false output=outputs/chinese/thucnews_small/${key}
-      deps: [../../conf, ../../outputs/source/textcnn.txt]
-      outs:
-        - ../../outputs/chinese/thucnews_small/${key}: {cache: false}
-
-  waimai:
-    foreach:
-      char: tokenizer=char
-      word: tokenizer=word
-      pinyin-marks: tokenizer=pinyin tokenizer.tones=marks
-      pinyin-digits: tokenizer=pinyin tokenizer.tones=digits
-      pinyin-none: tokenizer=pinyin tokenizer.tones=none
-    do:
-      cmd: >-
-        cd ../.. && python -m textcnn train dataset=waimai tfidf_baseline=false ${size} ${item}
-        tracking.experiment=chinese tracking.log_model=false output=outputs/chinese/waimai/${key}
-      deps: [../../conf, ../../outputs/source/textcnn.txt]
-      outs:
-        - ../../outputs/chinese/waimai/${key}: {cache: false}
+  textcnn: &run
+    matrix:
+      dataset: [thucnews_small, waimai]
+      input:
+        - {name: char, setting: "${size} tokenizer=char"}
+        - {name: word, setting: "${size} tokenizer=word"}
+        - {name: pinyin-marks, setting: "${size} tokenizer=pinyin tokenizer.tones=marks"}
+        - {name: pinyin-digits, setting: "${size} tokenizer=pinyin tokenizer.tones=digits"}
+        - {name: pinyin-none, setting: "${size} tokenizer=pinyin tokenizer.tones=none"}
+    cmd: >-
+      cd ../.. && python -m textcnn train dataset=${item.dataset} tfidf_baseline=false ${item.input.setting}
+      tracking.experiment=chinese tracking.log_model=false output=outputs/chinese/${item.dataset}/${item.input.name}
+    deps: [../../conf, ../../outputs/source/textcnn.txt]
+    outs:
+      - ../../outputs/chinese/${item.dataset}/${item.input.name}: {cache: false}
 
   huang:
-    foreach:
-      huang-char: tokenizer=char
-      huang-pinyin: tokenizer=pinyin tokenizer.tones=digits
-    do:
-      cmd: >-
-        cd ../.. && python -m textcnn train dataset=waimai tfidf_baseline=false ${huang} ${item}
-        tracking.experiment=chinese tracking.log_model=false output=outputs/chinese/waimai/${key}
-      deps: [../../conf, ../../outputs/source/textcnn.txt]
-      outs:
-        - ../../outputs/chinese/waimai/${key}: {cache: false}
+    <<: *run
+    matrix:
+      dataset: [waimai]
+      input:
+        - {name: huang-char, setting: "${huang} tokenizer=char"}
+        - {name: huang-pinyin, setting: "${huang} tokenizer=pinyin tokenizer.tones=digits"}
 
   summary:
     cmd: >-

@@ -2,40 +2,37 @@
 vars:
   # Ten folds once give narrower intervals than five folds three times, in less time.
   - size: protocol.repeats=1 trainer.patience=3 embedding.vocabulary=all vectors.extra_words=0
-  - extremes: # of each factor, on every dataset
-      - {name: baseline, setting: protocol.repeats=3}
-      - {name: vectors-static, setting: embedding=static}
-      - {name: widths-1, setting: '"model.widths=[1]"'}
-      - {name: widths-15, setting: '"model.widths=[15]"'}
-      - {name: maps-10, setting: model.maps=10}
-      - {name: maps-400, setting: model.maps=400}
-      - {name: activation-cube, setting: model.activation=cube}
-      - {name: pooling-average, setting: model.pooling=average}
-      - {name: dropout-0, setting: model.dropout=0}
-      - {name: dropout-09, setting: model.dropout=0.9}
-      - {name: input_dropout-05, setting: model.input_dropout=0.5}
-      - {name: max_norm-1, setting: model.max_norm=1}
-  - others: # on the two smaller datasets
-      - {name: vectors-mpnet, setting: vectors=mpnet}
-      - {name: vectors-one_hot, setting: embedding=one_hot embedding.min_count=3}
-  - between: # on TREC alone
-      - {name: vectors-both, setting: vectors@vectors.second=mpnet}
-      - {name: widths-3, setting: '"model.widths=[3]"'}
-      - {name: widths-7, setting: '"model.widths=[7]"'}
-      - {name: widths-789, setting: '"model.widths=[7,8,9]"'}
-      - {name: activation-tanh, setting: model.activation=tanh}
-      - {name: activation-sigmoid, setting: model.activation=sigmoid}
-      - {name: activation-softplus, setting: model.activation=softplus}
-      - {name: activation-identity, setting: model.activation=identity}
-      - {name: pooling-k_max, setting: model.pooling=k_max}
-      - {name: pooling-local_max, setting: model.pooling=local_max}
-      - {name: max_norm-null, setting: model.max_norm=null}
 
 stages:
-  extremes: &run
+  grid:
     matrix:
       dataset: [trec, cr, mr]
-      cell: ${extremes}
+      cell:
+        - {name: baseline, setting: protocol.repeats=3}
+        - {name: vectors-mpnet, setting: vectors=mpnet}
+        - {name: vectors-both, setting: vectors@vectors.second=mpnet}
+        - {name: vectors-static, setting: embedding=static}
+        - {name: vectors-one_hot, setting: embedding=one_hot embedding.min_count=3}
+        - {name: widths-1, setting: '"model.widths=[1]"'}
+        - {name: widths-3, setting: '"model.widths=[3]"'}
+        - {name: widths-7, setting: '"model.widths=[7]"'}
+        - {name: widths-15, setting: '"model.widths=[15]"'}
+        - {name: widths-789, setting: '"model.widths=[7,8,9]"'}
+        - {name: maps-10, setting: model.maps=10}
+        - {name: maps-400, setting: model.maps=400}
+        - {name: activation-tanh, setting: model.activation=tanh}
+        - {name: activation-sigmoid, setting: model.activation=sigmoid}
+        - {name: activation-softplus, setting: model.activation=softplus}
+        - {name: activation-cube, setting: model.activation=cube}
+        - {name: activation-identity, setting: model.activation=identity}
+        - {name: pooling-k_max, setting: model.pooling=k_max}
+        - {name: pooling-local_max, setting: model.pooling=local_max}
+        - {name: pooling-average, setting: model.pooling=average}
+        - {name: dropout-0, setting: model.dropout=0}
+        - {name: dropout-09, setting: model.dropout=0.9}
+        - {name: input_dropout-05, setting: model.input_dropout=0.5}
+        - {name: max_norm-1, setting: model.max_norm=1}
+        - {name: max_norm-null, setting: model.max_norm=null}
     cmd: >-
       cd ../.. && python -m textcnn train experiment=zhang_wallace2015 dataset=${item.dataset} tfidf_baseline=false
       ${size} ${item.cell.setting}
@@ -43,18 +40,6 @@ stages:
     deps: [../../conf, ../../outputs/source/textcnn.txt]
     outs:
       - ../../outputs/zhang_wallace2015/${item.dataset}/${item.cell.name}: {cache: false}
-
-  others:
-    <<: *run
-    matrix:
-      dataset: [trec, cr]
-      cell: ${others}
-
-  between:
-    <<: *run
-    matrix:
-      dataset: [trec]
-      cell: ${between}
 
   summary:
     cmd: cd ../.. && python pipelines/summarise.py zhang_wallace2015

@@ -30,6 +30,31 @@ def test_the_corrected_interval_by_hand():
     assert second_row([baseline, result([[0.80, 0.81, 0.82, 0.83, 0.84]], a=1)]).verdict == "within noise"
 
 
+def test_every_replication_counts_when_one_side_has_more():
+    thrice, once = [[0.77] * 5, [0.8] * 5, [0.83] * 5], [[0.81, 0.82, 0.83, 0.84, 0.85]]
+    margin = 2.776 * ((1 / 5 + 1 / 4) * 0.00025) ** 0.5
+    gain = second_row([result(thrice), result(once, a=1)]).difference
+    loss = second_row([result(once), result(thrice, a=1)]).difference
+    assert gain == pytest.approx((0.03, 0.03 - margin, 0.03 + margin), abs=1e-5)
+    assert loss == pytest.approx((-0.03, -0.03 - margin, -0.03 + margin), abs=1e-5)
+
+
+@pytest.mark.parametrize("replications", [(1, 1), (3, 1), (2, 3), (100, 10)])
+@pytest.mark.parametrize(("gain", "least", "most"), [(0, 0, 0.05), (0.04, 0.9, 1)])
+def test_under_folds_chance_rarely_passes_and_a_gain_does(replications, gain, least, most):
+    rng = np.random.default_rng(0)
+
+    def verdict():
+        # Each setting finds its own folds hard under every seed.
+        by_fold = rng.normal(0.8, 0.005, (2, 10))
+        values = [rng.normal(by_fold[a] + a * gain, 0.01, (replications[a], 10)) for a in (0, 1)]
+        row = second_row([result(values[0]), result(values[1], a=1)])
+        assert row.difference.mean == pytest.approx(values[1].mean() - values[0].mean())
+        return row.verdict
+
+    assert least <= np.mean([verdict() != "within noise" for _ in range(150)]) <= most
+
+
 @pytest.mark.parametrize("design", ["one split", "one test set", "new test rows"])
 @pytest.mark.parametrize(("gain", "least", "most"), [(0, 0, 0.07), (0.15, 0.85, 1)])
 def test_under_holdout_chance_rarely_passes_and_a_gain_does(design, gain, least, most):

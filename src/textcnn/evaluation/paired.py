@@ -40,8 +40,13 @@ def paired_difference(pairs: Sequence[Pair]) -> Difference:
 
 
 def _fold_differences(setting: Fits, baseline: Fits) -> np.ndarray:
-    replications = min(len(setting.values), len(baseline.values))
-    return setting.values[:replications] - baseline.values[:replications]
+    """Replication by replication. A side that has more of them takes part with its mean on each fold."""
+    ours, theirs = setting.values, baseline.values
+    if len(ours) > len(theirs):
+        return ours.mean(0) - theirs
+    if len(ours) < len(theirs):
+        return ours - theirs.mean(0)
+    return ours - theirs
 
 
 def _corrected_variance(differences: np.ndarray, test_to_train: float) -> float:

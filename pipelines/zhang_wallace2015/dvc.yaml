@@ -1,12 +1,15 @@
 # Zhang and Wallace (2015): one factor at a time, on TREC, CR and MR.
 vars:
   # Ten folds once give narrower intervals than five folds three times, in less time.
-  - size: protocol.repeats=1 trainer.patience=3 embedding.vocabulary=all vectors.extra_words=0
+  - size: protocol.repeats=1 embedding.vocabulary=all vectors.extra_words=0
 
 stages:
   grid:
     matrix:
-      dataset: [trec, cr, mr]
+      dataset:
+        - {name: trec, setting: trainer.patience=3}
+        - {name: cr, setting: trainer.patience=null} # Its epochs are so short that sigmoid is still at chance after three.
+        - {name: mr, setting: trainer.patience=3}
       cell:
         - {name: baseline, setting: protocol.repeats=3}
         - {name: vectors-mpnet, setting: vectors=mpnet}
@@ -34,12 +37,12 @@ stages:
         - {name: max_norm-1, setting: model.max_norm=1}
         - {name: max_norm-null, setting: model.max_norm=null}
     cmd: >-
-      cd ../.. && python -m textcnn train experiment=zhang_wallace2015 dataset=${item.dataset} tfidf_baseline=false
-      ${size} ${item.cell.setting}
-      tracking.experiment=zhang_wallace2015 tracking.log_model=false output=outputs/zhang_wallace2015/${item.dataset}/${item.cell.name}
+      cd ../.. && python -m textcnn train experiment=zhang_wallace2015 dataset=${item.dataset.name} tfidf_baseline=false
+      ${size} ${item.dataset.setting} ${item.cell.setting}
+      tracking.experiment=zhang_wallace2015 tracking.log_model=false output=outputs/zhang_wallace2015/${item.dataset.name}/${item.cell.name}
     deps: [../../conf, ../../outputs/source/textcnn.txt]
     outs:
-      - ../../outputs/zhang_wallace2015/${item.dataset}/${item.cell.name}: {cache: false}
+      - ../../outputs/zhang_wallace2015/${item.dataset.name}/${item.cell.name}: {cache: false}
 
   summary:
     cmd: cd ../.. && python pipelines/summarise.py zhang_wallace2015

@@ -1,4 +1,4 @@
-"""Convolutional text classifiers for English and Chinese."""
+"""Convolutional text classifiers for any language."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

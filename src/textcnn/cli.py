@@ -20,7 +20,7 @@ _INFO_TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "search
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("textcnn", description="Convolutional text classifiers for English and Chinese.")
+    parser = argparse.ArgumentParser("textcnn", description="Convolutional text classifiers for any language.")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     for name, (summary, add_arguments) in _COMMANDS.items():
         description = f"{summary[0].upper()}{summary[1:]}."

@@ -28,6 +28,29 @@ def test_only_unknown_words_of_letters_are_corrected_and_the_commoner_word_wins(
     assert CORRECTING.pieces(token) == (read_as,)
 
 
+def one_edit_from(word):
+    for place in range(len(word) + 1):
+        before, rest = word[:place], word[place:]
+        yield from (before + rest[1:], before + rest[1:2] + rest[:1] + rest[2:])
+        yield from (before + letter + after for letter in "abc" for after in (rest, rest[1:]))
+
+
+@given(
+    st.lists(st.text("abc", min_size=4, max_size=5), unique=True, min_size=8), st.text("abc", min_size=3, max_size=5)
+)
+def test_the_commonest_word_within_one_edit_wins(words, token):
+    near = [word for word in words if token in one_edit_from(word)]
+    expected = token if token in words or not near else near[0]
+    assert Vocabulary(words, TokenizerSettings(correct_typos=True)).pieces(token) == (expected,)
+
+
+@pytest.mark.parametrize(("version", "read_as"), [(1, "iran iran"), (2, "iran iran"), (3, "jira mira")])
+def test_only_the_older_rules_make_two_edits(version, read_as):
+    settings = TokenizerSettings(correct_typos=True, version=version)
+    pieces = [Vocabulary(words, settings).pieces("jira")[0] for words in (["iran"], ["iran", "mira"])]
+    assert pieces == read_as.split()
+
+
 def test_a_model_without_the_setting_corrects_nothing():
     assert Vocabulary(WORDS).ids(["trasnfer"]).tolist() == [0]
 

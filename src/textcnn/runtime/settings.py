@@ -26,7 +26,9 @@ class TokenizerSettings:
     correct_typos: bool = False
     subwords: bool | None = False  # None until the training texts have decided
     plugin: Plugin | None = field(default=None, hash=False)
-    version: int = 2  # of the rules. Those of 1 mask no number with spaces, and lowercase İ as two characters.
+    # Of the rules. Those of 1 mask no number with spaces, and lowercase İ as two characters.
+    # Those of 1 and 2 may correct a typo by two edits.
+    version: int = 3
 
     def __post_init__(self) -> None:
         require(self.plugin or self.name in TOKENIZERS, f"tokenizer.name must be one of {listing(TOKENIZERS)}")

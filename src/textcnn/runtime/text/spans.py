@@ -7,6 +7,7 @@ import regex
 
 from . import chinese
 from .tokenizers import BasicEnglishTokenizer, PinyinTokenizer, Tokenizer, WordTokenizer
+from .unicode import GRAPHEME
 
 Span = tuple[int, int]
 
@@ -33,7 +34,7 @@ def piece_spans(span: Span, pieces: Sequence[str]) -> list[Span]:
     if (word := "".join(pieces)).isascii():
         return list(pairwise(bounds))
     # A piece may part a letter from its marks, as in Thai, and neither can be shown alone.
-    letters = [(start + match.start(), start + match.end()) for match in regex.finditer(r"\X", word) for _ in match[0]]
+    letters = [(start + match.start(), start + match.end()) for match in GRAPHEME.finditer(word) for _ in match[0]]
     return [(letters[first - start][0], letters[last - start - 1][1]) for first, last in pairwise(bounds)]
 
 
@@ -75,7 +76,7 @@ def _normalise(tokenizer: Tokenizer, text: str) -> tuple[str, list[Span]]:
         return flat, list(pairwise(range(len(text) + 1)))  # Every character keeps its place.
     pieces: list[str] = []
     origins: list[Span] = []
-    for match in regex.finditer(r"\X", text):
+    for match in GRAPHEME.finditer(text):
         piece = match[0] if chinese.HAN.fullmatch(match[0]) else tokenizer.normalise(match[0])
         pieces.append(piece)
         origins += [match.span()] * len(piece)

@@ -2,10 +2,8 @@
 
 import re
 import string
-import unicodedata
 from array import array
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from itertools import chain
 from typing import TypeVar, cast
 
@@ -15,6 +13,7 @@ from ..errors import UserError, require
 from ..plugins import TARGET, as_function
 from ..settings import TokenizerSettings
 from . import chinese
+from .unicode import GRAPHEME, nfkc
 
 Value = TypeVar("Value")
 Tokens = TypeVar("Tokens", list[str], list[tuple[int, int]], "array[int]")
@@ -27,7 +26,6 @@ _INVISIBLE = dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060\ufeff", "")
 _RESPELLING = _INVISIBLE | dict(zip("‘’“”，！？；：（）～", "''\"\",!?;:()~", strict=True))
 _RESPELLED = re.compile(f"[{''.join(_RESPELLING)}]")  # Substituting is faster than `translate`.
 _OTHER_WHITESPACE = re.compile(r"[^\S\n]")
-_nfkc = partial(unicodedata.normalize, "NFKC")
 
 
 class ChunkCache(dict[str, Value]):
@@ -94,7 +92,7 @@ class Tokenizer:
         """One spelling for full-width and traditional forms, curly quotes and letter case."""
         if not text.isascii():
             text = _RESPELLED.sub(lambda match: _RESPELLING[match[0]], text)
-            text = "\n".join(map(_nfkc, text.split("\n")))
+            text = nfkc(text)
             if self.settings.language != "ja":  # In Japanese, 機 and 机 are different words.
                 text = chinese.simplify(text)
         return self.fold(text)
@@ -136,7 +134,7 @@ def _word_pattern(run: str) -> regex.Pattern[str]:
         | \d{{1,5}} (?:[.,:]\d{{1,3}})+ (?!\d)
         | (?i: n't\b | '(?:s|m|d|re|ve|ll)\b )
         | (?: (?!(?i:n't)\b|{_NUMBER}) {_LETTER} )+
-        | \X  # Punctuation, emoji, and scripts that put no spaces between words.
+        | {GRAPHEME.pattern}  # Punctuation, emoji, and scripts that put no spaces between words.
         """,
         _FLAGS,
     )

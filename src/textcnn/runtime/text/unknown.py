@@ -8,16 +8,21 @@ _PREFIX = 4  # characters, by which the Splitter knows how long a subword can be
 
 
 class Speller:
-    """Finds a word that is the same once either has lost a letter, as in Garbe's symmetric delete algorithm.
+    """Finds a word that is one edit away: a letter is missing, added, wrong, or swapped with its neighbour.
 
-    That covers a letter that is missing, added, wrong, or swapped with its neighbour.
+    The candidates are the words that are the same once either has lost a letter, as in Garbe's symmetric delete
+    algorithm. Some of those are two edits away, as `iran` is from `jira`.
     """
 
-    def __init__(self, words: Sequence[str]) -> None:
+    def __init__(self, words: Sequence[str], allow_two_edits: bool) -> None:
         """Of several matches, the earliest of these words wins."""
         self._words = [word for word in words if MIN_TYPO_LETTERS < len(word) <= MAX_TYPO_LETTERS and _is_spelled(word)]
-        ranked = reversed(list(enumerate(self._words)))
-        self._ranks = {variant: rank for rank, word in ranked for variant in _variants(word)}
+        self._allow_two_edits = allow_two_edits
+        self._ranks: dict[str, tuple[int, ...]] = {}
+        for rank, word in enumerate(self._words):
+            alone = (rank,)  # Most variants belong to one word, and share this tuple.
+            for variant in _variants(word):
+                self._ranks[variant] = self._ranks.get(variant, ()) + alone
 
     @staticmethod
     def may_be_typo(token: str) -> bool:
@@ -25,7 +30,20 @@ class Speller:
 
     def correct(self, token: str) -> str:
         shared = self._ranks.keys() & _variants(token)
-        return self._words[min(map(self._ranks.__getitem__, shared))] if shared else token
+        for rank in sorted(rank for variant in shared for rank in self._ranks[variant]):
+            word = self._words[rank]
+            if self._allow_two_edits or len(word) != len(token) or _is_replacement_or_swap(word, token):
+                return word
+        return token
+
+
+def _is_replacement_or_swap(word: str, token: str) -> bool:
+    """Whether one of those edits turns the word into a token of the same length."""
+    places = [place for place in range(len(word)) if word[place] != token[place]]
+    if len(places) != 2:
+        return len(places) < 2
+    first, second = places
+    return second == first + 1 and (word[first], word[second]) == (token[second], token[first])
 
 
 def _is_spelled(token: str) -> bool:

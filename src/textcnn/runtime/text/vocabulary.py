@@ -84,4 +84,4 @@ class Vocabulary:
 
     @cached_property
     def _speller(self) -> Speller:
-        return Speller(self.words[:SPELLER_WORDS])
+        return Speller(self.words[:SPELLER_WORDS], allow_two_edits=self._settings.version < 3)

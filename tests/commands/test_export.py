@@ -2,18 +2,21 @@ import json
 import runpy
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import onnx
+import pandas as pd
 import pytest
 
 import textcnn
 from textcnn.export import bundle
 from textcnn.export.mlflow_model import save_pyfunc
+from textcnn.runtime.folder import read_model, write_model
 from textcnn.runtime.kernels.activations import ACTIVATIONS
 
-from helpers import shell
+from helpers import ROOT, shell
 
 TEXTS = ["", "keya", "很好 keyb, 銀行", "w1 keya w2 " * 70, "unknown words only", "好看 7"]
 TRAINING = [f"{key} w{n % 7} 很好 好 {n}" for n in range(20) for key in ("keya", "keyb")]
@@ -108,3 +111,31 @@ def test_an_mlflow_model_takes_a_threshold_and_top_k(cli, sample_run, monkeypatc
     for name, value in {"threshold": 80, "top_k": -1}.items():
         with pytest.raises(MlflowException, match=name):
             model.predict(texts, params={name: value})
+
+
+@pytest.fixture
+def numbered_mlflow_model(tmp_path, monkeypatch):
+    """With a policy, and with the classes 0, 1 and 2."""
+    import mlflow.pyfunc
+
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    write_model(replace(read_model(ROOT / "tests/inference/stored/v4-policy"), classes=[0, 1, 2]), tmp_path / "model")
+    save_pyfunc(tmp_path / "model", tmp_path / "logged")
+    return mlflow.pyfunc.load_model(tmp_path / "logged")
+
+
+def test_an_mlflow_model_keeps_the_index_and_integer_labels_and_gives_reasons(numbered_mlflow_model):
+    from mlflow.pyfunc.scoring_server import invocations
+
+    model, texts = numbered_mlflow_model, ["keya w1 w2 w3 w4 w5", "keyb visa for japan and tokyo w3", "zzzq"]
+    expected = [(0, None), (None, "out_of_scope"), (None, "no_known_word")]
+    for index in ([2, 0, 1], ["x", "x", "y"]):
+        frame = pd.DataFrame({"text": texts}, index)
+        for given in (frame, frame.text):
+            answers = model.predict(given)
+            assert answers.index.tolist() == index
+            assert list(zip(answers.label, answers.reason, strict=True)) == expected
+    served = json.loads(invocations(json.dumps({"inputs": texts}), "application/json", model, None).response)
+    assert repr([(row["label"], row["reason"]) for row in served["predictions"]]) == repr(expected)
+    outputs = [(column.name, column.type.name) for column in model.metadata.signature.outputs]
+    assert outputs == [("label", "long"), ("probability", "double"), ("reason", "string")]

@@ -21,9 +21,20 @@ from textcnn.runtime.settings import TextCNNSettings, TokenizerSettings
 from textcnn.runtime.textcnn import TextCNNScorer
 from textcnn.training.compression import compress
 
-from helpers import pack, read_table, shell, write_table
+from helpers import ROOT, pack, read_table, shell, write_table
 
 TEXTS = ["meh", "好", "", "where is my parcel?", "I was charged twice " * 1250]
+
+
+def test_an_abstention_has_the_reason_that_says_the_most():
+    saved = read_model(ROOT / "tests/inference/stored/v4-policy")
+    texts = ["keya w1 w2 w3 w4 w5", "keyb visa for japan and tokyo w3", "zzzq"]
+    careful, plain = textcnn.Predictor(saved), textcnn.Predictor(replace(saved, policy=None))
+    assert careful.classify(texts).reasons.tolist() == [None, "out_of_scope", "no_known_word"]
+    assert careful.classify(texts, 0.999).reasons.tolist() == ["unsure", "out_of_scope", "no_known_word"]
+    assert plain.classify(texts, 0.99).reasons.tolist() == ["unsure", None, "no_known_word"]
+    assert plain.classify(texts).reasons.tolist() == [None] * 3
+    assert careful.classify([]).reasons.tolist() == []
 
 
 @given(

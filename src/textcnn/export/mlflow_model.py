@@ -6,6 +6,8 @@ from pathlib import Path, PureWindowsPath
 
 from textcnn.runtime.folder import read_model
 
+_LABEL_TYPES = {str: "string", int: "long", float: "double", bool: "boolean"}
+
 
 def save_pyfunc(model_folder: Path, target: Path) -> None:
     import mlflow.pyfunc
@@ -15,7 +17,11 @@ def save_pyfunc(model_folder: Path, target: Path) -> None:
     from textcnn.export.bundle import copy_source, requirements
 
     model = read_model(model_folder, trust_code=True)  # The caller has trained it, or trusts it.
-    answer = ColSpec("string", "label") if model.thresholds is None else ColSpec(Array(DataType.string), "labels")
+    label_type = DataType[_LABEL_TYPES[type(model.classes[0])]]
+    answer = ColSpec(Array(label_type), "labels") if model.multilabel else ColSpec(label_type, "label")
+    outputs = [answer, ColSpec("double", "probability")]
+    if model.policy:
+        outputs.append(ColSpec("string", "reason"))
     params = ParamSchema([ParamSpec("threshold", "double", 0.0), ParamSpec("top_k", "long", 0)])
     runtime = "numba" if model.family.numpy_scorer(model.network) else "torch"
     # MLflow asks for an input example, and would then load the model to try it: seconds for every run.
@@ -28,7 +34,7 @@ def save_pyfunc(model_folder: Path, target: Path) -> None:
             code_paths=[str(package)],
             pip_requirements=requirements(model, "mlflow-skinny", "pandas", "safetensors", runtime),
             # No input schema: under one, MLflow hands over a table's first column, whatever it is.
-            signature=ModelSignature(None, Schema([answer, ColSpec("double", "probability")]), params),
+            signature=ModelSignature(None, Schema(list(outputs)), params),
         )
     # MLflow joins this path as the machine does, and Linux cannot follow one from Windows.
     description = Model.load(target)

@@ -42,6 +42,7 @@ class Answers(NamedTuple):
     known: np.ndarray  # False for a text with no known token, which passes no threshold
     answered: np.ndarray  # False where the model abstains
     best: np.ndarray  # the labels that it would give if it never abstained
+    reasons: np.ndarray  # None where it answers, and otherwise "unsure", "out_of_scope" or "no_known_word"
 
 
 class Predictor:
@@ -102,17 +103,21 @@ class Predictor:
             chosen = (probabilities >= self._model.thresholds) & known[:, None]
             best = np.fromiter((self.classes_[row].tolist() for row in chosen), object, len(chosen))
             confidence = np.where(chosen, probabilities, 1 - probabilities).prod(1)
+        reasons = np.empty(len(best), object)  # None throughout
         if not self.policy and not threshold:
-            return Answers(best, confidence, probabilities, known, np.ones(len(best), bool), best)
-        answered = known & (confidence >= threshold)
+            return Answers(best, confidence, probabilities, known, np.ones(len(best), bool), best, reasons)
+        is_sure, is_in_scope = confidence >= threshold, np.ones(len(best), bool)
         if self.policy:
-            answered &= confidence >= self.policy.min_probability
-            rows = np.flatnonzero(answered)
-            scope = self._in_scope([texts[row] for row in rows], logits[rows], known[rows])
-            answered[rows] = scope >= self.policy.min_scope
+            is_sure &= confidence >= self.policy.min_probability
+            is_in_scope = self._in_scope(texts, logits, known) >= self.policy.min_scope
+        # Where several reasons hold, the last says the most.
+        reasons[~is_sure] = "unsure"
+        reasons[~is_in_scope] = "out_of_scope"
+        reasons[~known] = "no_known_word"
+        answered = is_sure & is_in_scope & known
         labels = best.astype(object)
         labels[~answered] = None
-        return Answers(labels, confidence, probabilities, known, answered, best)
+        return Answers(labels, confidence, probabilities, known, answered, best, reasons)
 
     def _in_scope(self, texts: list[str], logits: np.ndarray, known: np.ndarray) -> np.ndarray:
         scope, highest = self._model.scope, logits.max(1)

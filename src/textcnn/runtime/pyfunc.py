@@ -34,8 +34,12 @@ class ServedModel:
         # Among strings, pandas would turn None into NaN, which is not JSON.
         labels = pd.Series(answers.labels, dtype=None if answers.answered.all() else object)
         table = pd.DataFrame({name: labels, "probability": answers.confidence})
+        if self.predictor.policy or threshold:
+            table["reason"] = pd.Series(answers.reasons, dtype=object)
         if top_k:
             table["top"] = top_labels(self.predictor.classes_, answers.probabilities, top_k)
+        if isinstance(texts, pd.DataFrame | pd.Series):
+            table.index = texts.index  # pandas assigns and joins by index, and not by position.
         return table
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import threading
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from helpers import ROOT
 
 TEXTS = ["I forgot my password", "", "<b>refund</b> 😀 please\n\u2028", "zzzq", "where is my parcel? 你好"]
 LIMIT = 200_000
+REASON = re.compile(r', "reason": (null|"\w+")')
 
 
 def client_of(folder, *hosts):
@@ -34,7 +36,7 @@ def assert_as_the_command(cli, folder, texts, **options):
     flags = [f"--{key.replace('_', '-')}={value}".removesuffix("=True") for key, value in options.items()]
     written = cli("predict", folder, "in.jsonl", *flags).out.splitlines()
     response = client_of(folder).post("/predict", json={"texts": texts, **options})
-    assert response.text == f'{{"predictions": [{", ".join(written)}]}}'
+    assert REASON.sub("", response.text) == REASON.sub("", f'{{"predictions": [{", ".join(written)}]}}')
     return response.json()["predictions"]
 
 
@@ -52,6 +54,24 @@ def test_a_request_of_many_batches_keeps_its_order(cli, stored_model):
 def test_a_stored_policy_is_honoured(cli, stored_model):
     folder = stored_model(policy=Policy(precision=0.9, min_probability=0.3, min_scope=-99))
     assert [answer["label"] for answer in assert_as_the_command(cli, folder, TEXTS[:2])] == ["account", None]
+
+
+def test_an_answer_says_why_it_has_no_label():
+    client = client_of(ROOT / "tests/inference/stored/v4-policy")
+    texts = ["keya w1 w2 w3 w4 w5", "keyb visa for japan and tokyo w3", "zzzq"]
+    for threshold, first in (None, ("a", None)), (0.999, (None, "unsure")):
+        answers = client.post("/predict", json={"texts": texts, "threshold": threshold}).json()["predictions"]
+        expected = [first, (None, "out_of_scope"), (None, "no_known_word")]
+        assert [(answer["label"], answer["reason"]) for answer in answers] == expected
+
+
+@pytest.mark.parametrize("thresholds", [None, [0.5] * 5])
+def test_integer_classes_come_back_as_integers(stored_model, thresholds):
+    client = client_of(stored_model(classes=[0, 10, 20, 30, 40], thresholds=thresholds))
+    assert client.get("/health").json()["classes"] == [0, 10, 20, 30, 40]
+    [answer] = client.post("/predict", json={"texts": TEXTS[:1], "top_k": 1, "explain": True}).json()["predictions"]
+    labels = [answer["labels"][0] if thresholds else answer["label"], answer["top"][0]["label"]]
+    assert repr([*labels, answer["explanation"][0]["label"]]) == "[0, 0, 0]"
 
 
 def test_columns_are_taken_by_name_and_other_keys_come_back(cli, stored_model, client):
@@ -180,7 +200,7 @@ def test_a_failure_is_logged_without_its_text(client, monkeypatch, caplog):
     response = client.post("/predict", json={"texts": ["my secret"]})
     assert response.status_code == 500
     assert "KeyError" in caplog.text
-    assert "answers.py" in caplog.text
+    assert "service.py" in caplog.text
     assert "secret" not in caplog.text + response.text
 
 
@@ -191,5 +211,5 @@ def test_the_server_describes_itself(client):
     example = document["paths"]["/predict"]["post"]["requestBody"]["content"]["application/json"]["example"]
     [answer] = client.post("/predict", json=example).json()["predictions"]
     documented = document["components"]["schemas"]["Prediction"]["properties"]
-    assert answer.keys() - {"Subject", "body"} == documented.keys() - {"labels"}
+    assert answer.keys() - {"Subject", "body"} == documented.keys() - {"labels", "reason"}
     assert "//" not in client.get("/docs").text

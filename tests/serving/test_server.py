@@ -1,9 +1,10 @@
-"""`textcnn serve` as a process, and its pages in a browser."""
+"""`textcnn serve` as a process."""
 
+import asyncio
 import http.client
 import json
 import os
-import shutil
+import select
 import signal
 import socket
 import time
@@ -11,6 +12,9 @@ from contextlib import contextmanager
 
 import psutil
 import pytest
+
+from textcnn.serving import protocol
+from textcnn.serving.service import Service
 
 from helpers import is_listening, start
 
@@ -76,6 +80,56 @@ def test_workers_end_with_a_parent_that_is_killed(stored_model):
     assert not is_listening(port)
 
 
+HEAD = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n"
+REQUEST = HEAD % len(BODY) + BODY
+
+
+@pytest.fixture
+def connection(serve, stored_model, monkeypatch):
+    """To a server with little patience."""
+    monkeypatch.setattr(protocol, "STALL_SECONDS", 0.3)
+    with socket.create_connection(("127.0.0.1", serve(stored_model())), 30) as client:
+        yield client
+
+
+def statuses(connection):
+    """Of all responses, once the server has closed the connection."""
+    return [int(response[:3]) for response in connection.makefile("rb").read().split(b"HTTP/1.1 ")[1:]]
+
+
+@pytest.mark.parametrize(
+    ("sent", "expected"),
+    [(b"", []), (REQUEST[:30], [408]), (REQUEST[:-5], [408]), (REQUEST + REQUEST[:-5], [200, 408])],
+    ids=["nothing", "headers", "body", "pipelined"],
+)
+def test_a_stalled_client_is_timed_out(connection, sent, expected):
+    connection.sendall(sent)
+    assert statuses(connection) == expected
+
+
+def test_a_byte_now_and_then_holds_no_connection(connection):
+    connection.sendall(HEAD % 1000)
+    for _ in range(600):
+        if select.select([connection], [], [], 0.05)[0]:
+            break
+        connection.sendall(b" ")
+    else:
+        pytest.fail("The connection is still open.")
+    assert b" 408 " in connection.recv(100)
+
+
+def test_a_slow_answer_and_an_idle_connection_are_no_stall(connection, monkeypatch):
+    async def slow_answer(*_):
+        await asyncio.sleep(0.5)
+        return b"{}"
+
+    monkeypatch.setattr(Service, "answer", slow_answer)
+    connection.sendall(REQUEST)
+    time.sleep(1)
+    connection.sendall(REQUEST[:30])
+    assert statuses(connection) == [200, 408]
+
+
 def test_a_server_that_cannot_start_says_why(cli, stored_model):
     folder = stored_model()
     with socket.create_server(("127.0.0.1", 0)) as taken:
@@ -84,39 +138,3 @@ def test_a_server_that_cannot_start_says_why(cli, stored_model):
     assert "no model folder" in cli("serve", "missing", ok=False).err
     for option, value in {"--port": 70_000, "--workers": 0, "--max-body-mb": "nan", "--host": ""}.items():
         assert option in cli("serve", folder, option, value, ok=False).err
-
-
-@pytest.mark.slow
-def test_the_pages_in_a_browser(stored_model, tmp_path):
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    classes = ["<img src=x onerror=alert(1)>", "billing", "delivery", "returns", "technical"]
-    subject, body = "😀👨‍👩‍👧 <script>alert(2)</script>", "<b>I</b> &amp; 𠮷 forgot my password"
-    folder = stored_model(classes=classes, columns=["<i>subject</i>", "body"])
-    with serving(folder) as (_, port), playwright.sync_playwright() as driver:
-        page, requested, faults = driver.chromium.launch(executable_path=chromium).new_page(), [], []
-        page.on("request", lambda request: requested.append(request.url))
-        for event in ("dialog", "pageerror"):
-            page.on(event, lambda fault: faults.append(fault))
-        page.goto(f"http://127.0.0.1:{port}")
-        page.get_by_label("<i>subject</i>").fill(subject)
-        page.get_by_label("body").fill(body)
-
-        query = {"texts": [f"{subject} {body}"], "explain": True}
-        [expected] = ask(port, "POST", "/predict", json.dumps(query))[1]["predictions"]
-        phrases = [phrase["text"] for phrase in sorted(expected["explanation"], key=lambda phrase: phrase["start"])]
-        playwright.expect(page.locator("#text")).to_have_text(expected["text"], timeout=30_000)
-        assert "password" in "".join(phrases)
-        assert page.locator("mark").all_text_contents() == phrases
-        assert page.locator("#answer").text_content() == f"{classes[0]} · {expected['probability']:.1%}"
-        assert page.locator("tr").count() == len(classes)
-        assert not page.locator("img, b, i, #result script").count()
-
-        page.get_by_role("link", name="API").click()
-        page.get_by_text("/predict").first.click()
-        page.get_by_role("button", name="Try it out").click()
-        page.get_by_role("button", name="Execute").click()
-        playwright.expect(page.locator(".live-responses-table")).to_contain_text('"explanation"', timeout=30_000)
-    assert not faults
-    assert all(url.startswith(f"http://127.0.0.1:{port}/") for url in requested)

@@ -20,7 +20,7 @@ from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.predictor import Predictor
 from textcnn.serving.app import create_app
-from textcnn.serving.protocol import Protocol
+from textcnn.serving.protocol import STALL_SECONDS, Protocol
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +66,8 @@ def _listen(host: str, port: int) -> socket.socket:
         raise UserError(f"Cannot listen on --host {host}, --port {port}: {error.strerror}.") from error
     # Where there is no uvloop, asyncio would leave this off, and each answer would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    if hasattr(socket, "TCP_USER_TIMEOUT"):  # Linux then drops a client that has stopped reading its answer.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * STALL_SECONDS)
     return listener
 
 

@@ -1,5 +1,6 @@
 """The routes."""
 
+import html
 import logging
 import threading
 import traceback
@@ -23,12 +24,12 @@ from textcnn.serving.service import Service
 log = logging.getLogger(__name__)
 
 _NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
+_FIELD = '<label><span>{name}</span><textarea rows="{rows}" dir="auto" spellcheck="false" autofocus></textarea></label>'
 
 
 def create_app(model: SavedModel, max_body_bytes: int, allowed_hosts: Sequence[str] = ()) -> FastAPI:
-    model = model.with_string_labels()
     service = Service(model)
-    page = files("textcnn.serving").joinpath("page.html").read_text("utf-8")
+    page = _page(model.columns)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -66,6 +67,14 @@ def create_app(model: SavedModel, max_body_bytes: int, allowed_hosts: Sequence[s
         return HTMLResponse(page)
 
     return app
+
+
+def _page(columns: Sequence[str]) -> str:
+    """The fields are in the markup, where a browser restores each one's own text on going back."""
+    names, rows = (columns, 2) if len(columns) > 1 else (["Text"], 4)
+    fields = (_FIELD.format(name=html.escape(name), rows=rows) for name in names)
+    page = files("textcnn.serving").joinpath("page.html").read_text("utf-8")
+    return page.replace("<!-- fields -->", "\n".join(fields))
 
 
 async def _read_body(request: Request, limit: int) -> bytes:

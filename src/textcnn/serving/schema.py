@@ -1,11 +1,12 @@
 """What the server takes and gives. These classes check each request, and make the OpenAPI page."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema, field_validator
 
 from textcnn.runtime.errors import UserError, listing
+from textcnn.runtime.model import Label
 
 TextOrRow = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object"}]})]
 
@@ -26,7 +27,7 @@ class Query(BaseModel):
 
 
 class TopLabel(BaseModel):
-    label: str
+    label: Label
     probability: float
 
 
@@ -35,16 +36,19 @@ class Phrase(BaseModel):
     start: int = Field(description="In Unicode code points")
     end: int
     weight: float = Field(description="What it adds to the label's logit")
-    label: str
+    label: Label
 
 
 class Prediction(BaseModel, extra="allow"):
     """The other keys of an object in `texts` come back too."""
 
     text: str
-    label: str | None = Field(None, description="null where the model abstains")
-    labels: list[str] | None = Field(None, description="In place of `label`, from a multi-label model")
+    label: Label | None = Field(None, description="null where the model abstains")
+    labels: list[Label] | None = Field(None, description="In place of `label`, from a multi-label model")
     probability: float = Field(description="That the whole answer is right")
+    reason: Literal["unsure", "out_of_scope", "no_known_word"] | None = Field(
+        None, description="Why there is no label. Only under a `threshold`, or from a model with a policy."
+    )
     top: list[TopLabel] = []
     explanation: list[Phrase] = []
 
@@ -55,7 +59,7 @@ class Predictions(BaseModel):
 
 class Health(BaseModel):
     status: str = "ok"
-    classes: list[str]
+    classes: list[Label]
     columns: list[str] = Field(description="That held the text in the training file")
     multilabel: bool
 

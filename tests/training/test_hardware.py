@@ -1,5 +1,6 @@
 """The choice of device, on mocks of torch's reports."""
 
+import getpass
 import logging
 import os
 
@@ -12,16 +13,20 @@ from textcnn.training import distributed, hardware
 
 
 @pytest.fixture
-def machine(monkeypatch):
-    def describe(gpus=0, available=True, capability=(8, 6), built=("sm_80", "sm_90"), mps=False):
+def machine(monkeypatch, tmp_path):
+    def describe(gpus=0, available=True, capability=(8, 6), built=("sm_75", "sm_80", "sm_90"), mps=False, first=None):
+        cards = [first or capability, *[capability] * gpus]
         monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
         monkeypatch.setattr(torch.cuda, "is_available", lambda: available and gpus > 0)
-        monkeypatch.setattr(torch.cuda, "get_device_capability", lambda index: capability)
+        monkeypatch.setattr(torch.cuda, "get_device_capability", cards.__getitem__)
         monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: list(built))
-        monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
         monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
 
-    return describe
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr(hardware, "_held_locks", [])
+    hardware.claim_gpu.cache_clear()
+    yield describe
+    hardware.claim_gpu.cache_clear()
 
 
 @pytest.mark.parametrize(
@@ -33,6 +38,11 @@ def machine(monkeypatch):
         ({"gpus": 1, "capability": (12, 0)}, "", "cpu", "capability 12.0"),
         ({"gpus": 1, "capability": (12, 0), "built": ["sm_90", "compute_90"]}, "", "cuda", "on CUDA"),
         ({"gpus": 1, "capability": (10, 0), "built": ["sm_100"]}, "", "cuda", "on CUDA"),
+        ({"gpus": 2, "first": (6, 1)}, "", "cuda", "GPU 0, of compute capability 6.1"),
+        ({"gpus": 2, "first": (6, 1)}, "trainer.accelerator=cuda", "cuda", "on CUDA, in bf16"),
+        ({"gpus": 2, "first": (7, 5)}, "", "cuda", "in 16-mixed"),
+        ({"gpus": 2, "first": (9, 0), "capability": (7, 5)}, "", "cuda", "in bf16"),
+        ({"gpus": 2, "first": (9, 0), "capability": (7, 5)}, "trainer=ddp trainer.devices=2", "cuda", "in 16-mixed"),
         ({"gpus": 1, "built": ["gfx90a"]}, "", "cuda", "on CUDA"),
         ({"mps": True}, "experiment=recommended", "cpu", "on the CPU"),
         ({"mps": True}, "model=char_cnn_small", "cpu", "on the CPU"),
@@ -56,19 +66,28 @@ def test_a_gpu_that_is_asked_for_and_cannot_work_is_an_error(machine):
         hardware.choose_accelerator(compose_settings(["trainer.accelerator=cuda"]))
 
 
-def test_parallel_runs_spread_over_the_gpus(machine, monkeypatch, tmp_path):
-    machine(gpus=2)
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    monkeypatch.setattr(hardware, "_held_locks", locks := [])
+def test_an_old_card_does_not_count_among_the_devices(machine):
+    machine(gpus=2, first=(6, 1))
+    with pytest.raises(UserError, match=r"needs 2 .* has 1 that torch can use"):
+        hardware.choose_accelerator(compose_settings(["trainer=ddp", "trainer.devices=2"]))
+
+
+def test_parallel_runs_of_a_user_with_no_name_spread_over_the_usable_gpus(machine, monkeypatch):
+    machine(gpus=3, first=(6, 1))
+    monkeypatch.setattr(getpass, "getuser", lambda: {}["uid not found"])
     claim = hardware.claim_gpu.__wrapped__  # as each process does once
-    assert [claim(), claim(), claim(), claim()] == [0, 1, 0, 1]
-    locks[1].release()
-    assert claim() == 1
+    assert [claim(), claim(), claim(), claim()] == [1, 2, 1, 2]
+    hardware._held_locks[1].release()
+    assert claim() == 2
 
 
-@pytest.mark.parametrize(("gpus", "expected"), [(1, 0), (4, 3)], ids=["gpus-per-task", "gpus-per-node"])
-def test_a_slurm_task_takes_its_own_gpu(machine, monkeypatch, gpus, expected):
-    machine(gpus=gpus)
+@pytest.mark.parametrize(
+    ("facts", "expected"),
+    [({"gpus": 1}, 0), ({"gpus": 4}, 3), ({"gpus": 5, "first": (6, 1)}, 4)],
+    ids=["gpus-per-task", "gpus-per-node", "an old card"],
+)
+def test_a_slurm_task_takes_its_own_gpu(machine, monkeypatch, facts, expected):
+    machine(**facts)
     task = {"NTASKS": 8, "NNODES": 2, "PROCID": 7, "LOCALID": 3, "JOB_ID": 1, "STEP_ID": 0, "NODELIST": "node[4-5]"}
     monkeypatch.setattr(os, "environ", {f"SLURM_{key}": str(value) for key, value in task.items()})
     calls = []

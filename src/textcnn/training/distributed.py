@@ -16,7 +16,7 @@ from pytorch_lightning.strategies import DDPStrategy
 from textcnn.config.schema import Settings
 from textcnn.runtime.errors import UserError, require
 from textcnn.training.cluster import Launch, launch, launcher
-from textcnn.training.hardware import choose_accelerator, claim_gpu
+from textcnn.training.hardware import choose_accelerator, claim_gpu, usable_gpus
 
 Value = TypeVar("Value")
 
@@ -141,6 +141,7 @@ def _work(index: int, work: Callable[[], None], accelerator: str, store: str, pr
 
 def _join(accelerator: str, store: dist.Store | None, rank: int, local_rank: int, processes: int) -> None:
     if accelerator == "cuda":
-        torch.cuda.set_device(local_rank % torch.cuda.device_count())  # Under --gpus-per-task, each sees its own alone.
+        gpus = usable_gpus()
+        torch.cuda.set_device(gpus[local_rank % len(gpus)])  # A launcher may show each process its own alone.
     backend = "nccl" if accelerator == "cuda" and dist.is_nccl_available() else "gloo"
     dist.init_process_group(backend, timeout=TIMEOUT, store=store, rank=rank, world_size=processes)

@@ -21,6 +21,8 @@ import sqlalchemy
 import textcnn
 from textcnn.config.compose import compose_settings
 from textcnn.data.download import sha256
+from textcnn.runs import tracking
+from textcnn.runs.mlflow_retries import Retries
 from textcnn.runs.mlflow_store import connect, tracking_uri
 from textcnn.runs.tracking import Run, start_run
 from textcnn.runtime.errors import UserError
@@ -226,6 +228,7 @@ def test_a_sweep_in_the_report_and_the_ui_and_then_on_a_server(cli, store, monke
             return run(*arguments)
 
         monkeypatch.setattr(evaluate, "run", stop_server_first)
+        monkeypatch.setattr(tracking.RECORD_RETRIES, "wait_seconds", 1)
         assert "MLflow failed" in cli(*job, "output=kept").err
         assert len(textcnn.load("kept").classes_) == 2
     finally:
@@ -234,10 +237,11 @@ def test_a_sweep_in_the_report_and_the_ui_and_then_on_a_server(cli, store, monke
 
 def test_without_timings_a_rerun_writes_the_same_bytes(cli):
     settings, written = compose_settings(list(QUICK)), []
+    paused = Retries(0, 0, paused_until=float("inf"))  # The runs have ids, and no store.
     for work in (Path("first"), Path("second")):
         for stage in (download, preprocess, augment):
             stage.run(settings, work)
-        train.run(settings, work, Run(work.name, failures=["no store"]))
+        train.run(settings, work, Run(work.name, retries=paused, progress_retries=paused))
         evaluate.run(settings, work, "name", with_timings=False)
         files = [path for folder in ("train", "evaluate") for path in (work / folder).rglob("*") if path.is_file()]
         written.append({path.relative_to(work).as_posix(): path.read_bytes() for path in files})

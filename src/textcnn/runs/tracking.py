@@ -5,7 +5,6 @@ Each call goes through `mlflow_process`, so MLflow is imported only within the f
 """
 
 import json
-import logging
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -24,17 +23,21 @@ from textcnn.files import read_json
 from textcnn.runs import mlflow_process
 from textcnn.runs import mlflow_store as store
 from textcnn.runs.mlflow_metadata import dataset_input, source_tags
+from textcnn.runs.mlflow_retries import Action, Retries
 from textcnn.runtime.errors import UserError
 from textcnn.training.progress import Epoch
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-log = logging.getLogger(__name__)
-
 MAX_VALUE_CHARACTERS = 5000  # Within MLflow's limits for parameters and tags. config.yaml has the whole value.
 FILES_WITHOUT_TEXTS = ("config.yaml", "metrics.json", "fits.json", "curves.csv")
 FILES_WITH_TEXTS = ("report.html", "predictions.csv")
+
+# Curves and child runs must not hold up training. The run's own record is worth a longer wait, and has retries of its
+# own, so that an outage during a fit costs neither the scores nor the model.
+PROGRESS_RETRIES = Retries(wait_seconds=15, pause_seconds=120)
+RECORD_RETRIES = Retries(wait_seconds=60, pause_seconds=5)
 
 
 @dataclass
@@ -44,7 +47,9 @@ class Run:
     id: str | None = None
     uri: str = ""
     settings: Settings = field(default_factory=Settings)
-    failures: list[str] = field(default_factory=list)  # Shared with the child runs.
+    is_child: bool = False
+    retries: Retries = field(default_factory=lambda: replace(RECORD_RETRIES))
+    progress_retries: Retries = field(default_factory=lambda: replace(PROGRESS_RETRIES))  # Shared with the child runs.
 
     def tag(self, key: str, value: str) -> None:
         self._call("set_tag", key, value[:MAX_VALUE_CHARACTERS])
@@ -70,7 +75,7 @@ class Run:
 
     def log_epoch(self, epoch: Epoch) -> None:
         curves = {f"curves/{key}": value for key, value in asdict(epoch).items() if key != "epoch"}
-        self.log_metrics(curves, epoch.epoch)
+        self._for_progress().log_metrics(curves, epoch.epoch)
 
     def log_metrics(self, metrics: dict[str, Any], step: int = 0) -> None:
         """Values that are not numbers are left out."""
@@ -100,8 +105,9 @@ class Run:
         if name == "final":
             yield self
             return
-        child_id = self._try(lambda client: self._get_or_create_child(client, name))
-        with replace(self, id=child_id).active() as child:
+        parent = self._for_progress()
+        child_id = parent._try(lambda client: self._get_or_create_child(client, name))
+        with replace(parent, id=child_id, is_child=True).active() as child:
             yield child
 
     @contextmanager
@@ -117,15 +123,18 @@ class Run:
             status = "FAILED"
             raise
         finally:
-            # Tried even after MLflow has failed, or the run would stay open. A record with gaps counts as failed.
-            replace(self, failures=[]).end("FAILED" if self.failures else status)
+            is_incomplete = self.retries.has_failed and not self.is_child
+            self.end("FAILED" if is_incomplete else status)
 
     @stopping.deferred()
     def end(self, status: str) -> None:
-        self._call("set_terminated", status)
-        if status != "FINISHED":  # A process that was killed leaves its fold open.
-            for child in self._try(lambda client: self._children(client, "attributes.status = 'RUNNING'")) or ():
-                replace(self, id=child)._call("set_terminated", status)
+        # Tried even during a pause, or the run would stay open.
+        is_paused = self.retries.is_paused()
+        run = replace(self, retries=replace(self.retries, wait_seconds=0, paused_until=0)) if is_paused else self
+        run._call("set_terminated", status)
+        if not self.is_child:  # A kill or an outage leaves a fold open.
+            for child in run._try(lambda client: self._children(client, "attributes.status = 'RUNNING'")) or ():
+                replace(run, id=child)._call("set_terminated", status)
 
     def _log_params(self, client: "MlflowClient", values: dict[str, str]) -> None:
         from mlflow.entities import Param
@@ -183,26 +192,12 @@ class Run:
 
         self._try(call)
 
-    @stopping.deferred()
-    def _try(self, action: Callable[["MlflowClient"], Any]) -> Any:
-        """The action's result. None if nothing is tracked, or once MLflow has failed."""
-        if self.id is None or self.failures:
-            return None
-        try:
-            return mlflow_process.call(partial(_with_client, self.uri, action))
-        except UserError as error:
-            self.failures.append(str(error))
-            log.warning("MLflow failed (%s). The run goes on, and its record there is incomplete.", error)
-            return None
+    def _for_progress(self) -> "Run":
+        return replace(self, retries=self.progress_retries)
 
-
-def _with_client(uri: str, action: Callable[["MlflowClient"], Any]) -> Any:
-    from mlflow import MlflowClient
-
-    try:
-        return action(MlflowClient(uri))
-    except Exception as error:
-        raise UserError(store.describe_error(error)) from error
+    def _try(self, action: Action) -> Any:
+        """The action's result. None if nothing is tracked, or if MLflow fails."""
+        return self.retries.call(self.uri, action) if self.id else None
 
 
 @stopping.deferred()

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import getpass
 import io
 import logging
 import os
@@ -31,6 +32,7 @@ def prepare(level: int = logging.INFO) -> None:
     """Set up a process. Libraries read their variables on import, so this comes first."""
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    _name_the_user()
     # The libraries create a million objects, and scanning those for garbage takes seconds, on import and at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -40,6 +42,14 @@ def prepare(level: int = logging.INFO) -> None:
     log = logging.getLogger("textcnn")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(level)
+
+
+def _name_the_user() -> None:
+    """Under `docker run --user` the user may have no name, which DVC, MLflow and GitPython all ask for."""
+    try:
+        getpass.getuser()
+    except (KeyError, OSError, ImportError):  # by platform and version of Python
+        os.environ["USER"] = "unknown"
 
 
 @contextmanager

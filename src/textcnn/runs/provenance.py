@@ -25,12 +25,12 @@ def command_line() -> str:
 
 
 def describe(settings: Settings, command: str) -> dict[str, Any]:
-    import torch
+    from textcnn.models.threads import thread_count
 
     return {
         "command": command,
         "platform": f"{platform.system()} {platform.machine()}",
-        "threads": torch.get_num_threads(),
+        "threads": thread_count(),
         "versions": {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES},
         "checksums": {
             "textcnn source": digest(package_sources()),

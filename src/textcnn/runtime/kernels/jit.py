@@ -1,27 +1,22 @@
 """How every kernel is compiled."""
 
+import os
+import sys
+import threading
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
 from ..forks import must_run_serially
+from .cache import KernelCache
 
-
-class _QuickCache(FunctionCache):
-    """Numba's own first imports all of its compiler, and SciPy: half a second that cached code does not need."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+# Numba's workqueue aborts when two threads use it at once. A forked child runs serially, and never takes this.
+_thread_pool_lock = threading.Lock()
 
 
 @cache
@@ -43,10 +38,25 @@ def kernel(parallel: bool = False, reorder: bool = False, inline: bool = False) 
         serial = _compile_lazily(function, False, reorder, inline)
         if not parallel:
             return serial
+        _avoid_second_openmp()
         threaded = _compile_lazily(function, True, reorder, inline)
-        return lambda *args: serial(*args) if must_run_serially() else threaded(*args)
+
+        def call(*args: Any) -> Any:
+            if must_run_serially():
+                return serial(*args)
+            with _thread_pool_lock:
+                return threaded(*args)
+
+        return call
 
     return decorate
+
+
+def _avoid_second_openmp() -> None:
+    """On macOS, torch and scikit-learn each bring a copy of OpenMP, and Numba crashes when it uses one beside them."""
+    if sys.platform == "darwin":
+        os.environ.setdefault("NUMBA_THREADING_LAYER_PRIORITY", "tbb workqueue omp")
+        numba.config.reload_config()
 
 
 def _compile_lazily(function: Callable[..., Any], parallel: bool, reorder: bool, inline: bool) -> Any:
@@ -54,11 +64,10 @@ def _compile_lazily(function: Callable[..., Any], parallel: bool, reorder: bool,
     options: dict[str, Any] = {"parallel": parallel, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     options["fastmath"] = {"reassoc", "contract"} if reorder else False
     options["inline"] = "always" if inline else "never"
-    # Numba caches by name. It notices edits to a kernel's own file, but not to its options or the kernels it calls.
+    # The cache goes by name, so the name changes with the kernel's source and with that of the kernels it calls.
     checksum = _checksum(Path(function.__code__.co_filename).parent)
     renamed = FunctionType(function.__code__, function.__globals__)
     renamed.__qualname__ = f"{function.__qualname__}_{'parallel' if parallel else 'serial'}_{checksum:08x}"
     compiled: Any = numba.njit(**options)(renamed)
-    with suppress(RuntimeError):  # No folder can be written, so each process compiles for itself.
-        compiled._cache = _QuickCache(renamed)
+    compiled._cache = KernelCache(renamed)
     return compiled

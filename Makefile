@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 # DVC's stages call `python`, which must be this one.
 export PATH := $(BIN):$(PATH)
 
-.PHONY: install repro test lint
+.PHONY: install repro test test-slow lint
 
 install: .venv/installed
 
@@ -12,6 +12,10 @@ repro: install
 
 test: lint
 	"$(BIN)/pytest" -n 2
+
+# The guide, the wheel, signals, launchers and the browser.
+test-slow: install
+	"$(BIN)/pytest" -n 2 -m slow
 
 lint: install
 	"$(BIN)/ruff" check .

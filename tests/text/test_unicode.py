@@ -1,4 +1,4 @@
-"""The linear forms of NFKC and of \\X give what the libraries do."""
+"""The linear forms of NFKC, of \\X and of pinyin give what the libraries do."""
 
 import unicodedata
 
@@ -6,9 +6,10 @@ import pytest
 import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pypinyin import Style, lazy_pinyin
 
 from textcnn.runtime.settings import TokenizerSettings
-from textcnn.runtime.text import unicode
+from textcnn.runtime.text import chinese, unicode
 from textcnn.runtime.text.tokenizers import build_tokenizer
 
 MARKS = "\u0301\u0316\u0323\u0302\u0344\u0345\u034f\u0f73\u0f71\u0f72\u0e48\u0e38\u094d\u093e\u09be\u3099\uff9e\ufe0f"
@@ -32,6 +33,14 @@ def test_the_word_tokenizer_cuts_flags_as_the_library_does(text):
     assert unicode.GRAPHEME.pattern in pattern.pattern
     plain._TOKEN = regex.compile(pattern.pattern.replace(unicode.GRAPHEME.pattern, r"\X"), pattern.flags)
     assert tokenizer(text) == plain(text)
+
+
+@given(
+    st.lists(st.sampled_from(["银行", "行走", "重庆", "一朝天子一朝臣", "朝", "长", "𠮷", "々", "⺀"]), min_size=150)
+)
+def test_a_long_word_has_the_readings_that_the_library_gives_it_whole(phrases):
+    word = "".join(phrases)
+    assert chinese.syllables(word, "digits") == lazy_pinyin(word, Style.TONE2, errors=list)
 
 
 @pytest.mark.parametrize("name", ["word", "char", "pinyin", "alphabet"])

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any
 
 import regex
 
 HAN = regex.compile(r"(\p{Han}+)")
 _FIRST_HAN = "\u2e80"
+_WINDOW = 100  # characters
+_MARGIN = 20  # The longest phrase that pypinyin knows has 10 characters.
 
 
 def simplify(text: str) -> str:
@@ -39,7 +42,23 @@ def syllables(word: str, tones: str) -> list[str]:
     from pypinyin import Style, lazy_pinyin
 
     style = {"marks": Style.TONE, "digits": Style.TONE2, "none": Style.NORMAL}[tones]
-    return lazy_pinyin(word, style, errors=list)  # type: ignore[arg-type]
+    readings = (lazy_pinyin(part, style, errors=list) for part in _in_parts(word))  # type: ignore[arg-type]
+    return list(chain.from_iterable(readings))
+
+
+def _in_parts(word: str) -> list[str]:
+    """A long word, cut where pypinyin would cut it. On the whole of it, pypinyin takes quadratic time."""
+    from pypinyin.core import Pinyin
+
+    parts, start = [], 0
+    while len(word) - start > _WINDOW:
+        end = start + _WINDOW
+        for phrase in Pinyin().seg(word[start:end]):
+            if start >= end - _MARGIN:  # From here, a phrase might go on past the window.
+                break
+            parts.append(phrase)
+            start += len(phrase)
+    return [*parts, word[start:]]
 
 
 @cache

@@ -54,6 +54,7 @@ def test_the_runtime_is_small_and_predicts_and_explains(sample_run, tmp_path):
 
     stored = ROOT / "tests/inference/stored"
     assert run("predict", stored / "v1-multilabel-pinyin", "--text=你好").records
+    assert len(run("predict", sample_run, ROOT / "tests/data/inputs/shards_zst").records) == 12
     (tmp_path / "rows.parquet").write_bytes(b"PAR1")
     assert "pip install pyarrow" in run("predict", sample_run, "rows.parquet", ok=False).err
     assert "pip install torch" in run("predict", stored / "v1-char-cnn", "--text=x", ok=False).err

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -15,6 +16,7 @@ _TRAIN_EXAMPLES = """examples:
   textcnn train experiment=kim2014 dataset=trec  a paper's recipe
   textcnn train -m dataset=mr seed=1,2,3         a sweep
   textcnn train --from out seed=1                a finished run, with another seed"""
+_DATA_ARGUMENT = re.compile(r"(dataset\.(?:\w*path|unlabelled)=)?(.*)", re.DOTALL)
 _HELP_LISTS_GROUPS = ("train", "tune")
 _INFO_TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 
@@ -36,7 +38,26 @@ def main() -> None:
     if name in ("predict", "serve"):  # They run a process on each core. NumPy reads this on import.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with console.command(), naming_the_install():
+        if "overrides" in arguments:
+            _save_pipes(arguments)
         import_module(f"textcnn.commands.{module}").run(arguments)
+
+
+def _save_pipes(arguments: argparse.Namespace) -> None:
+    """A run hashes its files before it reads them, and may do so in several processes. So they get a pipe's copy."""
+    from textcnn.data.files.pipes import is_pipe, on_disk
+
+    def saved(argument: str) -> str:
+        key, path = _DATA_ARGUMENT.fullmatch(argument).groups("")  # type: ignore[union-attr]
+        if "=" in path or not is_pipe(Path(path)):
+            return argument
+        copy = f"{key}{on_disk(Path(path))}"
+        sys.argv[:] = [copy if word == argument else word for word in sys.argv]  # Lightning starts its ranks with it.
+        return copy
+
+    arguments.overrides = list(map(saved, arguments.overrides))
+    if "file" in arguments:
+        arguments.file = saved(arguments.file)
 
 
 def _train(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +82,9 @@ def _predict(parser: argparse.ArgumentParser) -> None:
     _model(parser)
     parser.add_argument("file", nargs="?", metavar="FILE", help="a table, a text a line, a folder, or - for stdin")
     parser.add_argument("--text", action="append", metavar="T", help="a text; may be repeated")
-    parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="write a .jsonl, .csv or .parquet file")
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="OUT", help="a .jsonl, .csv or .parquet file; .gz or .zst compresses"
+    )
     parser.add_argument("--explain", action="store_true", help="show the phrases that drove each prediction")
     parser.add_argument("--top-k", type=int, metavar="K", help="also list the K likeliest labels")
     parser.add_argument("--jobs", type=int, metavar="N", help="processes for a large input; by default, one a core")
@@ -201,6 +224,9 @@ def _model(parser: argparse.ArgumentParser) -> None:
 
 
 def _file_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--format", choices=("lines", "jsonl", "csv"), help="the input's format, as of a table on standard input"
+    )
     parser.add_argument("--encoding", metavar="NAME", help="the input's encoding")
     parser.add_argument("--separator", metavar="C", help="the character between cells")
     parser.add_argument("--quoting", action=argparse.BooleanOptionalAction, help="whether quote marks enclose cells")

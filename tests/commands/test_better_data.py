@@ -9,7 +9,8 @@ from random import Random
 import pytest
 
 import textcnn
-from textcnn.data.sources import SAMPLE
+from textcnn.config.schema import DatasetSettings
+from textcnn.data.sources import SAMPLE, read_dataset
 from textcnn.evaluation import suggest
 
 from helpers import QUICK, keyword_rows, metrics, read_table, write_table
@@ -28,7 +29,7 @@ def test_audit_ranks_planted_labels_first_and_keeps_every_cell(cli):
     log = cli("audit", "rows.csv", *AUDIT).err
     assert "Fold 3 of 3" in log
     found = read_table("suspects.csv")
-    assert list(found[0]) == ["line", "message", "queue", "likelier_label", "suspicion", "audit_line"]
+    assert list(found[0]) == ["line", "message", "queue", "likelier_label", "suspicion", "audit_line", "row"]
     suspects = {int(row["audit_line"]) - 2: row["likelier_label"] for row in found[:11]}
     assert suspects == {3: "'-ve", 70: "b"} | dict.fromkeys(range(150, 159), "b")
     suspicion = [float(row["suspicion"]) for row in found[:-1]]
@@ -44,6 +45,25 @@ def test_audit_ranks_planted_labels_first_and_keeps_every_cell(cli):
     Path("suspects.csv").write_bytes(corrected)
     assert "has been edited" in cli("audit", "rows.csv", *AUDIT, ok=False).err
     assert Path("suspects.csv").read_bytes() == corrected
+
+
+def test_sheets_give_back_their_texts_and_the_rows_of_a_spreadsheet(cli, sample_run):
+    starts = "@anna ", "'@anna ", "=1\n+ ", "''-5 ", "'tis "
+    rows = [(starts[n % 5] + text, label) for n, (text, label) in enumerate(keyword_rows({"a": 15, "'+b": 15}))]
+    Path("rows.jsonl").write_text(
+        "\n".join(json.dumps({"text": text, "label": label}) for text, label in rows), "utf-8"
+    )
+    write_table("rows.csv", [(text, label[-1]) for text, label in rows])
+    texts = sorted(text for text, _ in rows)
+
+    cli("audit", "rows.csv", *AUDIT, "trainer.max_epochs=1")
+    places = sorted((int(row["row"]), int(row["line"])) for row in read_table("suspects.csv"))
+    assert places[:5] == [(2, 2), (3, 3), (4, 4), (5, 6), (6, 7)]
+    assert sorted(record["text"] for record in cli("predict", sample_run, "suspects.csv").records) == texts
+
+    Path("pool.txt").write_text("@bob where is it", "utf-8")
+    cli("suggest", sample_run, "pool.txt", "--labelled=rows.jsonl", "-o", "next.csv")
+    assert [(row.text, *row.labels) for row in read_dataset(DatasetSettings("file", "next.csv")).rows] == rows
 
 
 def test_audit_and_suggest_with_several_labels_a_row(cli):

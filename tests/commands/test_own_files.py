@@ -187,7 +187,7 @@ print(*{name.split(".")[0] for name in sys.modules.keys() - before} - sys.stdlib
     files = INPUTS / "description-train.csv", INPUTS / "passthrough.jsonl"
     imported = shell("-c", script, "predict", sample_run, *files, program=[sys.executable], cwd=tmp_path).out.split()
     packages = {name for name in imported if not name.startswith("_") and "mypyc" not in name and "cython" not in name}
-    assert packages - {"chardet"} == {"textcnn", "numpy", "regex", "safetensors", "numba"}
+    assert packages - {"chardet"} == {"textcnn", "backports", "numpy", "regex", "safetensors", "numba"}
 
 
 def test_top_k_threshold_and_explanation(cli, sample_run):

@@ -1,3 +1,4 @@
+import bz2
 import datetime
 import gzip
 import json
@@ -7,6 +8,7 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 import pytest
+from backports import zstd
 
 from textcnn import UserError
 from textcnn.config.schema import DatasetSettings
@@ -69,7 +71,38 @@ def zipped_on_chinese_windows(path):
     path.write_bytes(path.read_bytes().replace(b"XXXX", "体育".encode("gbk")))
 
 
+def shards(path):
+    """In several formats, with their columns in any order, one of them empty and one behind a link."""
+    (path.parent / "elsewhere").mkdir()
+    path.mkdir()
+    FRAME[:4].to_parquet(path / "a.parquet")
+    FRAME[4:8].iloc[:, ::-1].rename(columns=str.lower).to_csv(path / "license.csv.xz", index=False)
+    FRAME[8:].assign(id=1).to_json(path.parent / "elsewhere/c.jsonl", orient="records", lines=True)
+    (path / "part-00003").touch()
+    for name, target in {"linked": "../elsewhere", "again": "../elsewhere", "loop": "."}.items():
+        (path / name).symlink_to(target)
+
+
+def linked_folders(path):
+    folders(path)
+    (path / "7").symlink_to((path / "7").rename(path.parent / "elsewhere"))
+    packed = next((path / "体育").iterdir())
+    packed.write_bytes(gzip.compress(packed.read_bytes()))
+
+
+def packed(compress):
+    """In two streams, as parallel compressors write."""
+    data = FRAME.to_csv().encode()
+    return lambda path: path.write_bytes(compress(data[:99]) + compress(data[99:]))
+
+
 WRITERS = {
+    "shards": shards,
+    "linked-folders": linked_folders,
+    "partitions": lambda path: FRAME.to_parquet(path, partition_cols=["Topic"]),
+    "rows.csv.zst": packed(zstd.compress),
+    "no-suffix": packed(lambda data: bz2.compress(data, 1)),
+    "twice.zip": zipped({"rows.csv.gz": gzip.compress(FRAME.to_csv().encode()), "notes.txt": "hello"}),
     "array.json": lambda path: path.write_text(json.dumps(OBJECTS, indent=1), "utf-8"),
     "wrapped.json": lambda path: path.write_text(json.dumps({"version": 1, "data": OBJECTS}), "utf-16"),
     "columns.json": FRAME.to_json,
@@ -96,6 +129,50 @@ WRITERS = {
 def test_every_format_gives_the_same_rows(tmp_path, name):
     WRITERS[name](tmp_path / name)
     assert sorted(read(tmp_path / name)) == sorted(ROWS)
+
+
+def test_shards_that_are_named_as_splits_are_those_splits(tmp_path):
+    FRAME[2:].to_parquet(tmp_path / "train-00000-of-00001.parquet")
+    FRAME[:2].to_parquet(tmp_path / "test-00000-of-00001.parquet")
+    rows = read_dataset(DatasetSettings("file", str(tmp_path))).rows
+    assert [row.text for row in rows if row.part == "test"] == [text for text, _ in ROWS[:2]]
+
+
+def test_no_shard_is_left_out_in_silence(tmp_path, caplog):
+    write_table(tmp_path / "a.csv", ROWS)
+    (tmp_path / "b.csv.lz4").write_bytes(b"\x04\x22\x4d\x18")
+    assert read(tmp_path) == ROWS
+    assert "b.csv.lz4" in caplog.text
+    write_table(tmp_path / "c.csv", ROWS, ("message", "label"))
+    with pytest.raises(UserError, match=r"c\.csv lacks the text column 'text'"):
+        read(tmp_path)
+    (tmp_path / "gone").symlink_to("nowhere")
+    with pytest.raises(UserError, match="gone is a link"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "expected"),
+    [
+        ("a.json", [-1, 20], True),
+        ("a.json", [[1], [2, 3, 4]], True),
+        ("a.parquet", [1, 2], True),
+        ("a.json", [1, "2"], False),
+        ("a.json", [True, False], False),
+        ("a.parquet", [1.0, 2.0], False),
+        ("a.csv", [1, 2], False),
+    ],
+)
+def test_integer_labels(tmp_path, name, labels, expected):
+    frame = pd.DataFrame({"text": ["one", "two"], "label": labels})
+    getattr(frame, f"to_{name[2:]}")(tmp_path / name)
+    assert read_dataset(DatasetSettings("file", str(tmp_path / name))).integer_labels == expected
+
+
+def test_several_choices_in_label_studios_short_json(tmp_path):
+    rows = [{"text": "one", "topic": "a"}, {"text": "two", "topic": {"choices": ["a", "b"]}}]
+    (tmp_path / "a.json").write_text(json.dumps(rows), "utf-8")
+    assert read(tmp_path / "a.json") == [("one", "a"), ("two", "a", "b")]
 
 
 def test_an_unknown_encoding_for_a_zip_file(tmp_path):
@@ -149,6 +226,10 @@ def test_a_comma_within_a_label_makes_no_list(tmp_path, labels):
         ("a.zip", zipped({"train/a/1.txt": "x", "test/a/1.txt": "y"}), "test_path"),
         ("a.zip", zipped({"train.txt": "", "test.txt": ""}), "train.txt, test.txt"),
         ("a.json", lambda path: path.write_bytes(b'[{"text": "x", "labels": []}]'), "no labelled"),
+        ("a.zst", lambda path: path.write_bytes(zstd.compress(b"text,label\n" * 99)[:-3]), "a.zst.*unpacked"),
+        ("a.bz2", lambda path: path.write_bytes(bz2.compress(b"text")[:12] + bytes(40)), "a.bz2.*unpacked"),
+        ("a.bin", lambda path: path.write_bytes(bytes(range(256)) * 9), "a.bin.*not text"),
+        ("a.parquet", pd.DataFrame({"text": [b"ok", b"\xff"], "label": ["a", "b"]}).to_parquet, "row 2 is bytes"),
         ("a.gz", lambda path: path.write_bytes(gzip.compress(b"text,label\n" * 99)[:-9]), "unpacked"),
         ("a.parquet", lambda path: path.write_bytes(b"PAR1 and no more"), "Parquet"),
         ("a.xlsx", zipped({"[Content_Types].xml": ""}), "workbook"),

@@ -83,3 +83,58 @@ def test_a_file_with_its_own_splits():
 )
 def test_the_text_columns_to_remember(name, options, columns):
     assert read(name, **options).text_columns == columns
+
+
+THREE = {"billing": 4, "shipping": 4, "login": 4}
+TWO = {"billing": 3, "shipping": 3}
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "classes", "text", "notice"),
+    [
+        ("quoted_commas.csv", 7, {"billing": 3, "shipping": 4}, "at home\nYes, I waited", ""),
+        ("german_mac_roman.csv", 24, {"billing": 12, "shipping": 12}, "März", ""),
+        ("polish_iso8859_2.csv", 24, {"billing": 12, "shipping": 12}, " są ", ""),
+        ("binary_text.parquet", 6, TWO, "这个月被扣了两次钱", ""),
+        ("class_label.parquet", 12, THREE, "", "2 rows without a label"),
+        ("fast_level.csv.bz2", 6, TWO, "", ""),
+        ("shards_zst", 12, THREE, "", ""),
+        ("shards_zst/00000.jsonl.zst", 6, dict.fromkeys(THREE, 2), "", ""),
+        ("shards_train", 12, THREE, "", ""),
+        ("folder_with_picture", 6, {"complaint": 3, "praise": 3}, "", "complaint/photo.png"),
+        ("prodigy_rejected_labels.jsonl", 9, dict.fromkeys(THREE, 3), "", "rejected or ignored: lines 4, 8, 12"),
+        ("prodigy_one_label.jsonl", 12, {"BILLING": 4, "not BILLING": 8}, "", "rejected or ignored: lines 13"),
+        ("doccano_multilabel.csv", 15, {"billing": 7, "shipping": 6, "login": 5}, "", ""),
+        ("doccano_partly_labelled.jsonl", 12, THREE, "", "1 rows without a label: lines 13"),
+        ("label_studio_multiple_choice.csv", 14, {"billing": 6, "shipping": 5, "login": 5}, "", ""),
+    ],
+)
+def test_exports(caplog, name, count, classes, text, notice):
+    dataset = read(name)
+    assert len(dataset.rows) == count
+    assert Counter(label for row in dataset.rows for label in row.labels) == classes
+    assert any(text in row.text for row in dataset.rows)
+    assert notice in caplog.text
+    assert not dataset.integer_labels
+
+
+def test_an_empty_list_can_stay_a_row_with_no_label():
+    assert read("doccano_partly_labelled.jsonl", label_separator=",").rows[-1].labels == ()
+    name = "doccano_partly_labelled.jsonl"
+    assert read(name, unlabelled=str(INPUTS / name)).pool.texts == ["not looked at yet"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("weka_two_classes.arff", "Weka ARFF"),
+        ("rasa_nlu.yml", "Rasa"),
+        ("label_studio.json", "Label Studio"),
+        ("chat_fine_tuning.jsonl", "chats"),
+        ("spacy_cats.jsonl", r"label=\[cats.billing,"),
+        ("folder_with_picture/complaint/photo.png", "not text"),
+    ],
+)
+def test_what_cannot_be_read_is_named(name, message):
+    with pytest.raises(UserError, match=f"{Path(name).name}: .*{message}"):
+        read(name)

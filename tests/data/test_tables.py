@@ -4,6 +4,9 @@ from hypothesis import strategies as st
 
 from textcnn import UserError
 from textcnn.config.schema import DatasetSettings
+from textcnn.data.files.formats import open_table
+from textcnn.data.files.spreadsheet import write_csv
+from textcnn.data.files.table import ReadOptions
 from textcnn.data.sources import read_dataset
 
 from helpers import write_table
@@ -78,6 +81,36 @@ def test_a_valid_file_is_never_cut_into_other_rows(tmp_path, separator):
     assert read(path, quoting=True) == rows
     rows[2] = ("Hi, thanks\nWell, thanks\nbye".replace(",", separator), "1")
     assert read(write_table(path, rows, delimiter=separator)) == rows
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("line", ["Yes,I was in", "{},apples", "Qty,7"])
+def test_inner_lines_without_the_files_labels_are_no_question(tmp_path, separator, line):
+    text = "\n".join(line.format(n) for n in range(8)).replace(",", separator)
+    rows = [*ENGLISH, (text, "good")]
+    assert read(write_table(tmp_path / "rows.csv", rows, delimiter=separator)) == rows
+
+
+@given(st.lists(st.tuples(*[st.text("'@=+- \t\n5x", max_size=5)] * 3), min_size=1))
+def test_a_sheet_gives_back_every_cell(tmp_path_factory, rows):
+    path = tmp_path_factory.mktemp("t") / "sheet.csv"
+    write_csv(path, [("@id", "text", "label"), *rows])
+    with open_table(path, ReadOptions(quoting=True, header=True, separator=",")) as table:
+        assert table.columns == ["@id", "text", "label"]
+        assert [tuple(record.cells) for record in table.records] == rows
+
+
+def test_a_file_with_bare_formulas_is_no_sheet_but_its_labels_may_be(tmp_path):
+    path = write_table(tmp_path / "rows.csv", [("@anna hi", "'-ve"), ("'@anna' she said", "-ve"), ("ok", "b")])
+    assert read(path) == [("@anna hi", "-ve"), ("'@anna' she said", "-ve"), ("ok", "b")]
+
+
+def test_rows_have_the_numbers_of_a_spreadsheet(tmp_path):
+    path = typed(tmp_path, 'Export\n\ntext,label\n"one\nmore",a\n\n,b\ntwo,b\n')
+    assert [(row.place, row.number) for row in read_dataset(DatasetSettings("file", str(path))).rows] == [
+        (0, 4),
+        (2, 7),
+    ]
 
 
 def test_a_file_that_never_quotes_needs_no_override(tmp_path):

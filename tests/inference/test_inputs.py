@@ -34,10 +34,33 @@ def test_a_table_gives_the_columns_of_training(two_columns, table):
     np.testing.assert_allclose(two_columns.predict_proba(table), expected)
 
 
-@pytest.mark.parametrize("columns", [["Subject"], ["Subject", "id"], ["a", "b"]])
+@pytest.mark.parametrize("columns", [["Subject"], ["Subject", "id"], ["Subject", "text"], ["a", "b"]])
 def test_a_table_that_lacks_one_is_refused(two_columns, columns):
     with pytest.raises(textcnn.UserError, match="'Subject', 'Body'"):
         two_columns.predict({name: ["keya"] for name in columns})
+
+
+def test_a_lone_column_or_text_stands_for_all(two_columns):
+    expected = two_columns.predict_proba(["keya 好"])
+    for table in ({"message": ["keya 好"]}, {"id": [1], "text": ["keya 好"]}, pa.table({"text": ["keya 好".encode()]})):
+        np.testing.assert_allclose(two_columns.predict_proba(table), expected)
+
+
+def test_a_file_that_lacks_one_is_refused(cli):
+    rows = [(*text.split(" ", 1), label) for text, label in keyword_rows({"a": 20, "b": 20})]
+    write_table("rows.csv", rows, ("subject", "body", "label"))
+    cli("train", "rows.csv", "dataset.text=[subject,body]", "output=out", *QUICK)
+    commands = ["predict"], ["evaluate"], ["suggest", "-o=next.csv"], ["calibrate", "--precision=0.5", "-o=new"]
+    for header in (("title", "body", "label"), ("text", "body", "label"), ("title", "content", "label")):
+        write_table("new.csv", rows, header)
+        for command, *options in commands:
+            assert "lacks the column 'subject'" in cli(command, "out", "new.csv", *options, ok=False).err
+    joined = [f"{subject} {body}" for subject, body, _ in rows]
+    named = cli("predict", "out", "new.csv", "--column=title", "--column=content").records
+    assert [record["text"] for record in named] == joined
+    for header in (("message", "label"), None):
+        write_table("new.csv", [(text, row[2]) for text, row in zip(joined, rows, strict=True)], header)
+        assert [record["text"] for record in cli("predict", "out", "new.csv").records] == joined
 
 
 def test_a_model_remembers_a_guessed_column(cli):

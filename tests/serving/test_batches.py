@@ -1,7 +1,10 @@
 """`textcnn predict` with Parquet and folders, and the Spark recipe."""
 
+import bz2
 import gzip
+import io
 import json
+import lzma
 import os
 import re
 import shutil
@@ -15,14 +18,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from backports import zstd
 
+import textcnn
 from textcnn.data.files.table import Table
 from textcnn.runtime import limits
 from textcnn.runtime.policy import Policy
 
-from helpers import ROOT, read_table, shell, write_table
+from helpers import QUICK, ROOT, keyword_rows, metrics, read_table, shell, write_table
 
 TEXTS = ["I forgot my password", None, "where is my parcel? 😀"]
+INPUTS = ROOT / "tests/data/inputs"
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +42,13 @@ def small_batches(monkeypatch):
     monkeypatch.setattr("textcnn.commands.sources.BATCH_CHARACTERS", 1)
     monkeypatch.setattr("textcnn.data.files.binary.PARQUET_BATCH_ROWS", 2)
     monkeypatch.setattr("textcnn.data.files.parquet_writer.ROW_GROUP_BYTES", 1)
+
+
+@pytest.fixture
+def pipe(monkeypatch):
+    return lambda data: monkeypatch.setattr(
+        sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(data)), "utf-8")
+    )
 
 
 def write_parquet(path, columns, **options):
@@ -120,6 +133,100 @@ def test_types_that_show_late_widen_the_file(cli, model, request, is_streamed):
         "text": ["a", "b ?"],
     }
     assert sorted(path.name for path in Path().iterdir()) == ["in.jsonl", "out.parquet"]
+
+
+@pytest.mark.parametrize("values", [[{"a": True}, {"a": 0.5}], [[0.5, True], None], [[{"a": [0.5]}], [{"a": [True]}]]])
+def test_a_nested_true_beside_a_float_stays_true(cli, model, values):
+    write_json_lines("in.jsonl", [{"text": "a", "value": value} for value in values])
+    cli("predict", model, "in.jsonl", "-o", "out.parquet")
+    expected = [value and json.dumps(value) for value in values]
+    assert pq.read_table("out.parquet")["value"].to_pylist() == expected
+
+
+@pytest.mark.parametrize("classes", [(-1, 10), (0.0, 2.0), (False, True)])
+def test_labels_keep_the_type_of_the_models_classes(cli, classes):
+    texts, labels = zip(*keyword_rows(dict.fromkeys(classes, 20)), strict=True)
+    settings = {"experiment": "none", "maps": 8, "lr": 0.02, "max_epochs": 5, "batch_size": 8}
+    textcnn.TextClassifier(overrides=["embedding.dim=8"], **settings).fit(texts, labels).save("model")
+    command = "predict", "model", "--text=keya w1", "--text=keyb w1", "--text=", "--threshold=0.1", "--top-k=1"
+    cli(*command, "--explain", "-o", "out.parquet")
+    for *rows, unsure in (cli(*command, "--explain").records, pq.read_table("out.parquet").to_pylist()):
+        for row, label in zip(rows, classes, strict=True):
+            found = row["label"], row["top"][0]["label"], row["explanation"][0]["label"]
+            assert list(map(repr, found)) == [repr(label)] * 3
+        assert unsure["label"] is None
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])
+def test_an_output_is_compressed_as_its_name_says(cli, model, name, suffix):
+    for output in (name, f"{name}.{suffix}"):
+        cli("predict", model, "--text=你好", "-o", output)
+    module = {"gz": gzip, "bz2": bz2, "xz": lzma, "zst": zstd}[suffix]
+    assert module.decompress(Path(output).read_bytes()) == Path(name).read_bytes()
+
+
+@pytest.mark.parametrize("name", ["out.jsonl.zip", "out.parquet.gz", "out.tsv.gz"])
+def test_an_output_that_would_belie_its_name_is_refused(cli, model, name):
+    assert "-o writes" in cli("predict", model, "--text=hi", "-o", name, ok=False).err
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs modes")
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_a_replaced_file_keeps_its_mode(cli, model, mode):
+    for path in map(Path, ("out.jsonl", "out.parquet")):
+        path.touch()
+        path.chmod(mode)
+        cli("predict", model, "--text=hi", "-o", path)
+        assert path.stat().st_size
+        assert path.stat().st_mode & 0o777 == mode
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstd.compress])
+@pytest.mark.parametrize(
+    ("format", "data"),
+    [("jsonl", b'{"id": "1", "note": "a, b"}\n{"id": "2", "note": "c"}\n'), ("csv", b'id,text\n1,"a, b"\n2,c\n')],
+)
+def test_a_table_on_standard_input_needs_its_format(cli, model, pipe, format, data, pack):
+    pipe(pack(data))
+    assert f"Add --format {format}" in cli("predict", model, "-", ok=False).err
+    pipe(pack(data))
+    records = cli("predict", model, "-", "--format", format, "--column=2").records
+    assert [(record["id"], record["text"]) for record in records] == [("1", "a, b"), ("2", "c")]
+    pipe(pack(data))
+    assert [row["text"] for row in cli("predict", model, "-", "--format=lines").records] == data.decode().splitlines()
+
+
+def test_standard_input_is_lines_or_parquet_and_no_picture(cli, model, pipe):
+    pipe(b"Hello, my text is late\n{oh} no, why\n")
+    assert len(cli("predict", model, "-").records) == 2
+    pipe(b"one\ntwo\n")
+    assert "Add --format" in cli("predict", model, "-", "--column=text", ok=False).err
+    pipe((INPUTS / "binary_text.parquet").read_bytes())
+    assert cli("predict", model, "-").records[0]["text"] == "这个月被扣了两次钱"
+    pipe((INPUTS / "folder_with_picture/complaint/photo.png").read_bytes())
+    assert "Standard input: It is not text" in cli("predict", model, "-", ok=False).err
+
+
+def test_every_command_reads_standard_input(cli, model, pipe):
+    data = zstd.compress(write_table("rows.csv", keyword_rows({"account": 15, "billing": 15})).read_bytes())
+    pipe(data)
+    assert json.loads(cli("inspect", "-", "--json").out)["rows"] == 30
+    pipe(data)
+    assert json.loads(cli("evaluate", model, "-", "--against", model).out)["rows"] == {"test": 30}
+    pipe(data)
+    cli("suggest", model, "-", "-n=1", "-o=next.csv")
+    assert read_table("next.csv")[0]["text"].startswith("key")
+    pipe(data)
+    cli("train", "-", "output=out", *QUICK)
+    assert sum(metrics("out")["rows"].values()) == 30
+
+
+@pytest.mark.parametrize(("name", "count"), [("spark_text", 6), ("spark_gzip", 6), ("shards_zst", 12)])
+def test_shards_give_an_answer_a_row(cli, model, name, count):
+    texts = [record["text"] for record in cli("predict", model, INPUTS / name).records]
+    assert len(texts) == count
+    assert texts[0].startswith("I was")
 
 
 def test_no_rows_still_give_the_columns(cli, model):

@@ -40,7 +40,7 @@ class Answerer:
         if self.top_k:
             columns.append(top_labels(self.model.classes_, probabilities, self.top_k))
         if self.explain:
-            columns.append(list(map(self._explanation, texts, labels)))
+            columns.append(list(map(self._explanation, texts, labels.tolist())))
         return dict(zip(self.fields, columns, strict=True))
 
     def _explanation(self, text: str, answer: Any) -> Objects:

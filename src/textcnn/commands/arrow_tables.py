@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+import numpy as np
 import pyarrow as pa
 
 from textcnn.commands.answers import Columns
@@ -10,18 +11,7 @@ from textcnn.commands.sources import Batch, Source
 from textcnn.data.files.binary import python_values
 from textcnn.data.files.parquet_writer import to_array
 from textcnn.data.files.table import to_cell
-from textcnn.runtime.limits import MAX_TEXT_CHARACTERS, check_length
 
-_LABEL, _NUMBER = pa.string(), pa.float64()
-_PHRASE = pa.struct({"text": pa.string(), "start": pa.int64(), "end": pa.int64(), "weight": _NUMBER, "label": _LABEL})
-_ANSWER_TYPES = {
-    "text": pa.string(),
-    "label": _LABEL,
-    "labels": pa.list_(_LABEL),
-    "probability": _NUMBER,
-    "top": pa.list_(pa.struct({"label": _LABEL, "probability": _NUMBER})),
-    "explanation": pa.list_(_PHRASE),
-}
 _STRING_TYPES = (pa.string(), pa.large_string())
 
 
@@ -32,11 +22,25 @@ def batches(source: Source) -> Iterator[Batch]:
     return _from_cells(source)
 
 
-def with_answers(answers: Columns, others: pa.Table) -> pa.Table:
+def answer_types(classes: np.ndarray) -> dict[str, pa.DataType]:
+    """A label has the type of the model's classes."""
+    label, number = pa.array(classes.tolist()).type, pa.float64()
+    phrase = pa.struct({"text": pa.string(), "start": pa.int64(), "end": pa.int64(), "weight": number, "label": label})
+    return {
+        "text": pa.string(),
+        "label": label,
+        "labels": pa.list_(label),
+        "probability": number,
+        "top": pa.list_(pa.struct({"label": label, "probability": number})),
+        "explanation": pa.list_(phrase),
+    }
+
+
+def with_answers(types: dict[str, pa.DataType], answers: Columns, others: pa.Table) -> pa.Table:
     """`others` has the text already, if it was a column of strings."""
     added = {name: values for name, values in answers.items() if name not in others.column_names}
-    arrays = [to_array(values, _ANSWER_TYPES[name]) for name, values in added.items()]
-    fields = [*others.schema, *(pa.field(name, _ANSWER_TYPES[name]) for name in added)]
+    arrays = [to_array(values, types[name]) for name, values in added.items()]
+    fields = [*others.schema, *(pa.field(name, types[name]) for name in added)]
     return pa.table([*others.columns, *arrays], schema=pa.schema(fields, others.schema.metadata))
 
 
@@ -56,11 +60,8 @@ def _from_arrow(source: Source, batches: Iterator[pa.RecordBatch]) -> Iterator[B
     first, *further = source.text_columns
     kept, done = dict(zip(source.others.numbers, source.others.names, strict=True)), 0
     for batch in batches:
-        cells = (map(to_cell, python_values(batch.column(n))) for n in source.text_columns)
-        texts = list(map(" ".join, zip(*cells, strict=True)))
-        for row, text in enumerate(texts, done + 1):
-            if len(text) > MAX_TEXT_CHARACTERS:
-                check_length(text, f"The text on row {row}")
+        columns = (map(to_cell, python_values(batch.column(n))) for n in source.text_columns)
+        texts = [source.text(cells, row) for row, cells in enumerate(zip(*columns, strict=True), done + 1)]
         done += len(texts)
 
         names = kept | {first: "text"} if not further and batch.field(first).type in _STRING_TYPES else kept

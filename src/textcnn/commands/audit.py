@@ -86,10 +86,13 @@ def _table(reading: Reading, verdicts: dict[int, tuple[str, float]], multilabel:
     added = ["likelier_label", "suspicion", reading.unit]
     if has_splits:
         added.append("split")
+    has_lines = reading.unit == "line"
+    if has_lines:  # A spreadsheet shows a text of several lines as one row.
+        added.append("row")
     yield [*header, *(free_name(name, header, "audit_") for name in added)]
     label_column = None if multilabel else reading.header.index(reading.columns["label"][0])
     for place in dict.fromkeys([*verdicts, *reading.records]):
         record = reading.records[place]
         cells = [str(cell) if n == label_column else cell_text(cell) for n, cell in enumerate(record.cells)]
         row = [*cells, *verdicts.get(place, ("", "")), record.line]
-        yield [*row, record.split] if has_splits else row
+        yield [*row, *[record.split] * has_splits, *[record.number] * has_lines]

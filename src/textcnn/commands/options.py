@@ -9,6 +9,7 @@ from textcnn.data.files.table import ReadOptions
 
 def read_options(arguments: Namespace, trained_on: Sequence[str]) -> ReadOptions:
     return ReadOptions(
+        format=arguments.format,
         encoding=arguments.encoding,
         separator=arguments.separator,
         quoting=arguments.quoting,

@@ -1,29 +1,33 @@
 """`textcnn predict`: streams texts in, and labels out."""
 
+import io
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from textcnn.commands import answers
 from textcnn.commands.answers import Answerer
 from textcnn.commands.sources import BATCH_CHARACTERS, ROW_CHARACTERS, Batch, Input, Source
 from textcnn.commands.workers import default_jobs, map_batches
-from textcnn.data.files.spreadsheet import open_csv, write_rows
+from textcnn.data.files.compression import open_compressed, without_compression
+from textcnn.data.files.spreadsheet import write_rows
 from textcnn.files import whole_file
 from textcnn.runtime.errors import require
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.predictor import Predictor
 
 LARGE_FROM = 6  # batches. Fewer are done sooner without loading the kernels.
+_OTHER_SUFFIXES = (".xlsx", ".xls", ".ods", ".tsv", ".zip", ".tar", ".tgz", ".7z", ".lz4", ".lzma", ".br", ".snappy")
 
 
 def run(arguments: Namespace) -> None:
     _check(arguments)
-    saved = read_model(arguments.model, arguments.trust_code).with_string_labels()
+    saved = read_model(arguments.model, arguments.trust_code)
     answerer = Answerer(Predictor(saved), arguments.top_k, arguments.threshold, arguments.explain)
     rows = Input(arguments, saved.columns, answerer.fields)
     uses_torch = not saved.family.numpy_scorer(saved.network)  # which has threads of its own
@@ -38,7 +42,7 @@ def run(arguments: Namespace) -> None:
             yield result
         answers.log_notices(cut, unknown)
 
-    _write(rows, answerer.fields, rendered, arguments.output)
+    _write(rows, answerer, rendered, arguments.output)
 
 
 def _check(arguments: Namespace) -> None:
@@ -50,8 +54,15 @@ def _check(arguments: Namespace) -> None:
     if output:
         require(not source or Path(source).resolve() != output.resolve(), f"-o {output} would overwrite the input.")
         require(not output.is_dir(), f"-o {output} is a folder. Name a file.")
-        is_other_table = output.suffix.lower() in (".xlsx", ".xls", ".tsv")
-        require(not is_other_table, "-o writes .csv, .parquet, or else JSON Lines.")
+        is_compressed_parquet = _format(output) == ".parquet" != output.suffix.lower()
+        require(
+            _format(output) not in _OTHER_SUFFIXES and not is_compressed_parquet,
+            "-o writes .parquet, .csv or else JSON Lines. The last two may be compressed as .gz, .bz2, .xz or .zst.",
+        )
+
+
+def _format(output: Path) -> str:
+    return without_compression(output).suffix.lower()
 
 
 def _warm_up_if_large(model: Predictor, batches: Iterator[Batch]) -> Iterator[Batch]:
@@ -62,28 +73,37 @@ def _warm_up_if_large(model: Predictor, batches: Iterator[Batch]) -> Iterator[Ba
     return chain(first, batches)
 
 
-def _write(rows: Input, fields: list[str], rendered: Callable[..., Iterator[Any]], output: Path | None) -> None:
+def _write(rows: Input, answerer: Answerer, rendered: Callable[..., Iterator[Any]], output: Path | None) -> None:
+    fields = answerer.fields
     if output is None:
         render = answers.terminal_lines if sys.stdout.isatty() else answers.json_lines
         sys.stdout.writelines(rendered(render, rows.read(Source.for_json)))
-    elif output.suffix.lower() == ".csv":
+    elif _format(output) == ".csv":
         batches = rows.in_equal_columns()
         first = _, others = next(batches)
-        with whole_file(output) as path, open_csv(path) as table:
+        with _text_file(output, "utf-8-sig", "replace") as table:  # Excel needs the byte-order mark.
             write_rows(table, [[*others, *fields]])
             table.writelines(rendered(answers.csv_lines, chain([first], batches)))
-    elif output.suffix.lower() == ".parquet":
+    elif _format(output) == ".parquet":
         from textcnn.commands import arrow_tables
         from textcnn.data.files.parquet_writer import write_parquet
 
+        with_answers = partial(arrow_tables.with_answers, arrow_tables.answer_types(answerer.model.classes_))
         with whole_file(output) as path:
-            write_parquet(path, rendered(arrow_tables.with_answers, rows.read(arrow_tables.batches)), last=fields)
+            write_parquet(path, rendered(with_answers, rows.read(arrow_tables.batches)), last=fields)
     else:
-        with (
-            whole_file(output) as path,
-            path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-        ):
+        with _text_file(output, "utf-8", "backslashreplace") as file:
             file.writelines(rendered(answers.json_lines, rows.read(Source.for_json)))
+
+
+@contextmanager
+def _text_file(output: Path, encoding: str, errors: str) -> Iterator[TextIO]:
+    with (
+        whole_file(output) as path,
+        open_compressed(path, output.suffix) as stream,
+        io.TextIOWrapper(stream, encoding, errors, newline="") as file,
+    ):
+        yield file
 
 
 def _answer(answerer: Answerer, render: Callable[..., Any], batch: Batch) -> tuple[Any, int, int]:

@@ -6,19 +6,26 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from textcnn.commands.answers import Columns, OtherColumns, unique_names
 from textcnn.commands.options import read_options
-from textcnn.data.files.table import Record, Table
-from textcnn.runtime.errors import UserError, listing, require
+from textcnn.data.files.columns import Columns as TableColumns
+from textcnn.data.files.compression import MAGIC_BYTES, compression_of, decompressed
+from textcnn.data.files.formats import is_binary_table, open_table, table_format
+from textcnn.data.files.pipes import STANDARD_INPUT
+from textcnn.data.files.shards import list_shards, partition_values
+from textcnn.data.files.table import ReadOptions, Record, Table, errors_in
+from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.limits import MAX_TEXT_CHARACTERS, check_length
 
 log = logging.getLogger(__name__)
 
 BATCH_CHARACTERS = 2**17
 ROW_CHARACTERS = 16  # what a row counts for, beside its text
+HEAD_LINES = 20  # by which standard input is told from a table
 
 Batch = tuple[list[str], Any]  # texts, and what goes back beside their answers
 Item = TypeVar("Item")
@@ -61,8 +68,7 @@ class Source:
         size = done = 0
         for text in table.lines or self._row_texts(records):
             if len(text) > MAX_TEXT_CHARACTERS:
-                line = records[-1].line if records else done + len(texts) + 1
-                check_length(text, f"The text on {table.unit} {line}")
+                check_length(text, f"The text on {table.unit} {done + len(texts) + 1}")
             texts.append(text)
             size += len(text) + ROW_CHARACTERS
             if size > limit:
@@ -75,35 +81,47 @@ class Source:
     def _row_texts(self, records: list[Record]) -> Iterator[str]:
         """Each row's text, as its record is added to `records`."""
         table, columns = self.table, self.text_columns
-        width, first = len(table.columns), columns[0]
+        width = len(table.columns)
         for record in table.records:
             if len(record.cells) > width:
-                record = record._replace(cells=table.rejoin_text(record, columns[-1], is_safe=width == 2))
+                record = table.rejoin_text(record, columns[-1], is_safe=width == 2)
             records.append(record)
-            yield " ".join([record.cells[n] for n in columns]) if len(columns) > 1 else record.cells[first]
+            yield self.text([record.cells[n] for n in columns], record.line)
+
+    def text(self, cells: Sequence[str], line: int) -> str:
+        """A lone cell goes back as it was given. No tokenizer reads the spaces around it."""
+        text = self.table.text(cells, line)
+        return text if len(cells) > 1 else cells[0]
 
 
 class Input:
     def __init__(self, arguments: Namespace, trained_on: Sequence[str], fields: list[str]) -> None:
+        self._texts, self._trained_on, self._fields = arguments.text, trained_on, fields
+        self._path = Path(arguments.file or STANDARD_INPUT)
         self.is_typed = arguments.file == "-" and sys.stdin.isatty()
-        self._arguments, self._trained_on, self._fields = arguments, trained_on, fields
-        self._path = None if arguments.file in (None, "-") else Path(arguments.file)
-        self._files = _list_tables(self._path, arguments.output) if self._path and self._path.is_dir() else []
         self._options = replace(read_options(arguments, trained_on), plain_lines=not arguments.column, streamed=True)
+        self._files = _list_files(self._path, self._options, arguments.output) if self._path.is_dir() else []
         self._chosen: dict[tuple[str, ...], list[int]] = {}  # Files with one header have the same text columns.
 
     def read(self, reader: Callable[[Source], Iterable[Item]]) -> Iterator[Item]:
         """What the reader makes of each table in turn. Only a folder can be read twice."""
-        if self._path is None:
-            lines = self._arguments.text or _standard_input(self._arguments.encoding)
-            yield from reader(Source(Table.of_lines(iter(lines), "lines"), [0], self._fields, {}, self.is_typed))
-            return
-        from textcnn.data.files.formats import open_table
+        if self._texts:
+            yield from reader(self._of_lines(iter(self._texts)))
+        elif self._has_piped_lines():
+            with errors_in("Standard input"):
+                yield from reader(self._of_lines(_piped_lines(self._options, self.is_typed)))
+        else:
+            for path in self._files or [self._path]:
+                with open_table(path, self._options) as table:
+                    origin = _origin(path.relative_to(self._path), table) if self._files else {}
+                    yield from reader(Source(table, self._text_columns(table, path), self._fields, origin))
 
-        for path in self._files or [self._path]:
-            with open_table(path, self._options) as table:
-                origin = _origin(path.relative_to(self._path), table) if self._files else {}
-                yield from reader(Source(table, self._text_columns(table, path), self._fields, origin))
+    def _has_piped_lines(self) -> bool:
+        may_be_lines = self._path == STANDARD_INPUT and self._options.format in (None, "lines")
+        return may_be_lines and not is_binary_table(_first_bytes())
+
+    def _of_lines(self, lines: Iterator[str]) -> Source:
+        return Source(Table.of_lines(lines, "lines"), [0], self._fields, {}, self.is_typed)
 
     def in_equal_columns(self) -> Iterator[Batch]:
         """Each batch has the columns of all the files."""
@@ -112,41 +130,53 @@ class Input:
             yield texts, {name: columns.get(name) or [None] * len(texts) for name in names or columns}
 
     def _text_columns(self, table: Table, path: Path) -> list[int]:
-        from textcnn.data.files.columns import Columns
-
         header = tuple(table.columns)
         if header not in self._chosen:
-            self._chosen[header] = Columns(table, self._options).texts(self._trained_on)
+            self._chosen[header] = TableColumns(table, self._options).texts(self._trained_on)
             names = " + ".join(header[n] for n in self._chosen[header])
             log.info("%s (%s): text in column %r.", path, table.format, names)
         return self._chosen[header]
 
 
-def _list_tables(folder: Path, output: Path | None) -> list[Path]:
-    from textcnn.data.files.formats import folder_tables
-
-    tables, others = folder_tables(folder)
-    if tables:
+def _list_files(folder: Path, options: ReadOptions, output: Path | None) -> list[Path]:
+    with errors_in(folder):
+        shards = list_shards(folder, replace(options, plain_lines=options.plain_lines and not options.format))
+    if shards:
         written = (output or Path("/dev/stdout")).resolve()  # The second finds the file after a shell's >.
-        require(not written.is_relative_to(folder.resolve()), f"Write outside {folder}, all of which is the input.")
-        log.info("Files to read in %s: %d.", folder, len(tables))
-        if others:
-            log.warning("Skipped files that are neither tables nor .txt: %s", listing(others))
-    return tables
+        folders = {folder.resolve(), *(shard.parent.resolve() for shard in shards)}  # Some may be links.
+        require(not any(map(written.is_relative_to, folders)), f"Write outside {folder}, all of which is the input.")
+        log.info("Files to read in %s: %d.", folder, len(shards))
+    return shards
 
 
 def _origin(name: Path, table: Table) -> dict[str, str | None]:
     """The file's name, and the columns that a partitioned dataset keeps in its folders' names."""
-    from textcnn.data.files.folders import partition_values
-
     partitions = {key: value for key, value in partition_values(name).items() if key not in table.columns}
     names = unique_names(list(partitions), ["file"])
     return {"file": name.as_posix()} | dict(zip(names, partitions.values(), strict=True))
 
 
-def _standard_input(encoding: str | None) -> Iterator[str]:
+def _first_bytes() -> bytes:
+    """Of standard input, where they stay."""
+    return b"" if sys.stdin.isatty() else cast(io.BufferedReader, sys.stdin.buffer).peek(MAGIC_BYTES)
+
+
+def _piped_lines(options: ReadOptions, is_typed: bool) -> Iterator[str]:
+    """They are read as they come, so their encoding cannot be detected."""
     try:
-        lines = io.TextIOWrapper(sys.stdin.buffer, encoding or "utf-8-sig", newline="\n")
-        yield from (line.removesuffix("\n").removesuffix("\r") for line in lines)
-    except (UnicodeError, LookupError) as error:
-        raise UserError(f"Cannot read standard input ({error}). Name its encoding with --encoding.") from error
+        with decompressed(sys.stdin.buffer, compression_of(_first_bytes())) as stream:
+            file = io.TextIOWrapper(stream, options.encoding or "utf-8-sig", newline="\n")
+            head = [] if is_typed else list(islice(file, HEAD_LINES))
+            if not options.format:
+                _refuse_table(head, options)
+            yield from (line.removesuffix("\n").removesuffix("\r") for line in chain(head, file))
+    except UnicodeError as error:
+        raise UserError(f"It is not text, or needs --encoding ({error}).") from error
+
+
+def _refuse_table(head: list[str], options: ReadOptions) -> None:
+    format = table_format(head, options)
+    require(not format, f"It is a table. Add --format {format}, or --format lines to label each line as it is.")
+    is_described = options.text or options.separator or options.header
+    require(not is_described, "It is read as a text a line, with no columns. Add --format csv or --format jsonl.")
+    require(not any("\0" in line for line in head[:1]), "It is not text, or needs --encoding.")

@@ -79,6 +79,8 @@ def _read_labelled(arguments: Namespace, model: Predictor) -> tuple[Sheet, list[
         reading = read_table(arguments.labelled.name, table, options, "train", roles, keep_records=True)
         require(reading.rows, "No row has both a text and a label.")
         require({row.part for row in reading.rows} == {"train"}, "It has splits. Give a file of training rows only.")
+    if not model.multilabel and not arguments.label_separator:
+        reading.skip_empty_lists()
     reading.log()
     labelled = reading.rows
     if model.multilabel or arguments.label_separator:  # A file has one separator, and the new rows' will be |.

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from textcnn.config.schema import DatasetSettings, Part
 from textcnn.data.download import TIMEOUT_SECONDS
+from textcnn.data.files.binary import with_class_names
 from textcnn.data.files.table import Table, to_records
 from textcnn.data.hub_repo import configure_hub_client
 from textcnn.data.retry import with_retries
@@ -32,20 +33,13 @@ def hub_tables(dataset: DatasetSettings) -> dict[Part, Table]:
 
 
 def _table(split: "datasets.Dataset") -> Table:
-    columns = [_decode(split[name][:], split.features[name]) for name in split.column_names]
+    columns = [with_class_names(split[name][:], _class_names(split.features[name])) for name in split.column_names]
     return Table(split.column_names, to_records(zip(*columns, strict=True)), "Hugging Face", unit="row")
 
 
-def _decode(values: list[Any], feature: Any) -> list[Any]:
-    """A ClassLabel's numbers as their names. It marks an unlabelled row with -1."""
-    names = getattr(getattr(feature, "feature", feature), "names", [])
-
-    def name(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(name, value))
-        return None if value in (None, -1) else names[value]
-
-    return list(map(name, values)) if names else values
+def _class_names(feature: Any) -> list[str]:
+    """Of a ClassLabel, or of a list of them."""
+    return getattr(getattr(feature, "feature", feature), "names", [])
 
 
 def _load(dataset: DatasetSettings) -> "datasets.DatasetDict":

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,13 +10,12 @@ from itertools import count
 from typing import Any
 
 from textcnn.config.schema import Part
+from textcnn.data.files.annotations import add_negative_class, choices, prodigy_answer, refuse_nested_labels
 from textcnn.data.files.columns import FLAGS, Columns
-from textcnn.data.files.spreadsheet import unescape
 from textcnn.data.files.table import ReadOptions, Record, Table, to_cell
 from textcnn.data.files.textfile import SURROGATE
 from textcnn.data.rows import Row, UnlabelledRow
 from textcnn.runtime.errors import UserError, listing, require
-from textcnn.runtime.limits import MAX_TEXT_CHARACTERS, check_length
 
 log = logging.getLogger(__name__)
 
@@ -35,9 +35,26 @@ class Reading:
     repaired: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     unlabelled: list[UnlabelledRow] = field(default_factory=list)  # among the training rows
     records: dict[int, Record] = field(default_factory=dict)  # by place, skipped ones too, if they were asked for
+    integer_labels: bool = False  # whether the file gave every label the type of an integer
+    has_flags: bool = False  # whether its labels are 0 or 1 for each class
 
     def where(self, row: int) -> str:
         return f"{self.name}, {self.unit} {self.lines[row]}"
+
+    def skip_empty_lists(self) -> None:
+        """For single-label data, where `[]` is how an annotation tool writes a row that nobody has labelled."""
+        if self.has_flags:
+            return
+        rows, lines = self.rows, self.lines
+        self.rows, self.lines = [], []
+        for row, line in zip(rows, lines, strict=True):
+            if row.labels not in ((), ("[]",)):
+                self.rows.append(row)
+                self.lines.append(line)
+                continue
+            insort(self.skipped[NO_LABEL], line)
+            if row.part == "train":
+                self.unlabelled.append(UnlabelledRow(row.text, row.group, row.time))
 
     def log(self, advice: Mapping[str, str] | None = None) -> None:
         """`advice` adds a sentence to the notice of a reason."""
@@ -55,6 +72,8 @@ def read_table(
     """`roles` names any group and time columns, and the text and label columns that the training rows had."""
     columns = Columns(table, options)
     require(columns.cells and columns.cells[0], "It is empty, or has a header and no rows.")
+    if not options.label:
+        refuse_nested_labels(table.columns)
     extras = {role: columns.find(roles[role][0], role) for role in ("group", "time") if role in roles}
     texts = columns.texts(roles.get("text", ()), extras.values())
     labels = columns.labels(roles.get("label", ()), [*texts, *extras.values()])
@@ -64,29 +83,36 @@ def read_table(
     names = {role: [table.columns[n] for n in numbers] for role, numbers in taken.items()}
     reading = Reading(name, table.format, table.unit, names, table.columns)
 
-    read_labels = _label_reader(columns, labels)
+    read_flags = _flag_reader(columns, labels)
+    reading.has_flags = bool(read_flags)
+    reading.integer_labels = not read_flags and "Excel" not in table.format  # Excel's numbers have no such type.
     known_labels = set(map(str.strip, columns.cells[labels[0]]))
     # Of a file with its own splits, training takes all, and a test or validation takes the split of that name.
     wanted = (record for record in table.records if part == "train" or record.split in (None, part))
-    for place, record in enumerate(record for record in wanted if not record.is_blank):
+    records: Iterable[Record] = (record for record in wanted if not record.is_blank)
+    if (answer := prodigy_answer(table.columns)) is not None:
+        records = list(records)
+        add_negative_class(records, labels[0], answer)
+    for place, record in enumerate(records):
+        if surplus := len(record.cells) - len(table.columns):
+            label_fits = labels[0] > texts[-1] and record.cells[labels[0] + surplus].strip() in known_labels
+            record = table.rejoin_text(record, texts[-1], is_safe=label_fits)
+            reading.repaired["whose text held the separator"].append(record.line)
         line, cells = record.line, record.cells
-        if surplus := len(cells) - len(table.columns):
-            label_fits = labels[0] > texts[-1] and cells[labels[0] + surplus].strip() in known_labels
-            cells = table.rejoin_text(record, texts[-1], is_safe=label_fits)
-            reading.repaired["whose text held the separator"].append(line)
         if record.has_stray_quote and table.separator != "\t":
             reading.repaired["with quote marks that do not pair up"].append(line)
         if cells == table.columns:
             reading.skipped["that repeat the header"].append(line)
             continue
         if keep_records:
-            reading.records[place] = record._replace(cells=cells)
-        text = " ".join(cells[n].strip() for n in texts).strip()
-        others = {role: str(cells[n]).strip() for role, n in extras.items()}
+            reading.records[place] = record
+        if answer is not None and answer not in labels and cells[answer] in ("reject", "ignore"):
+            reading.skipped["that the annotator rejected or ignored"].append(line)
+            continue
+        text = table.text([cells[n] for n in texts], line)
+        others: dict[str, Any] = {role: str(cells[n]).strip() for role, n in extras.items()}
         try:
-            row_labels = read_labels(cells)
-            if len(text) > MAX_TEXT_CHARACTERS:
-                check_length(text, "the text")
+            row_labels = read_flags(cells) if read_flags else _label_names(cells[labels[0]])
         except UserError as error:
             raise UserError(f"On {table.unit} {line}, {error}") from error
         if not text or row_labels is None:
@@ -98,13 +124,14 @@ def read_table(
             text = SURROGATE.sub("\ufffd", text)
             reading.repaired["with half of an emoji"].append(line)
         row_part: Any = record.split or part
-        reading.rows.append(Row(place, text, row_labels, row_part, **others))
+        reading.rows.append(Row(place, text, row_labels, row_part, **others, number=record.number))
         reading.lines.append(line)
+        reading.integer_labels = reading.integer_labels and _holds_integers(cells[labels[0]])
     return reading
 
 
-def _label_reader(columns: Columns, labels: list[int]) -> Callable[[list[str]], tuple[str, ...] | None]:
-    """Labels come as names, as columns of 0 and 1, or as one list of 0 and 1."""
+def _flag_reader(columns: Columns, labels: list[int]) -> Callable[[list[str]], tuple[str, ...] | None] | None:
+    """For labels that come as columns of 0 and 1, or as one list of 0 and 1, and not as names."""
     if len(labels) > 1:
         names = [columns.names[n] for n in labels]
         return lambda cells: _flagged(names, [cells[n] for n in labels])
@@ -112,7 +139,7 @@ def _label_reader(columns: Columns, labels: list[int]) -> Callable[[list[str]], 
     lists = [_list_items(cell) for cell in columns.cells[label] if cell]
     if len(set(map(len, lists))) == 1 and len(lists[0]) > 1 and all(set(items) <= FLAGS.keys() for items in lists):
         return lambda cells: _flagged(map(str, count()), _list_items(cells[label])) if cells[label] else None
-    return lambda cells: _label_names(cells[label])
+    return None
 
 
 def _flagged(names: Iterable[str], cells: list[str]) -> tuple[str, ...]:
@@ -133,6 +160,13 @@ def _list_items(cell: str) -> list[str]:
 
 def _label_names(cell: str) -> tuple[str, ...] | None:
     """An empty list says that no label applies. An empty cell says nothing."""
-    if isinstance(items := getattr(cell, "value", None), list):
+    value = getattr(cell, "value", cell)
+    items = value if isinstance(value, list) else choices(value)
+    if items is not None:
         return tuple(dict.fromkeys(name for item in items if (name := to_cell(item).strip())))
-    return (unescape(cell.strip()),) if cell.strip() else None
+    return (cell.strip(),) if cell.strip() else None
+
+
+def _holds_integers(cell: str) -> bool:
+    value = getattr(cell, "value", cell)
+    return all(type(item) is int for item in (value if isinstance(value, list) else [value]))

@@ -92,7 +92,7 @@ def _find_separator(
     if all(map(_is_bracketed, labels)):
         return "," if any(map(_LIST.fullmatch, labels)) else "none"
     singles = {*labels, *known}
-    for separator in ",;|":
+    for separator in ",;|#":  # doccano joins labels with #.
         joined = {label: parts for label in labels if len(parts := _split(label, separator)) > 1}
         are_ratings = all(re.fullmatch(r"\d+,[05]", label) for label in joined)  # such as 2,5
         if not joined or (are_ratings and not known):

@@ -18,7 +18,6 @@ from textcnn.data.rows import UnlabelledRow
 from textcnn.data.splits import Split
 from textcnn.data.times import rank_times
 from textcnn.runtime.errors import UserError, listing, require
-from textcnn.runtime.limits import MAX_TEXT_CHARACTERS, check_length
 
 log = logging.getLogger(__name__)
 
@@ -87,15 +86,11 @@ def texts_with_cells(table: Table, columns: list[int]) -> Iterator[tuple[str, li
     """Of each row that is not blank, and does not repeat the header."""
     width = len(table.columns)
     for record in table.records:
-        cells = record.cells
-        if record.is_blank or (width > 1 and cells == table.columns):
+        if record.is_blank or (width > 1 and record.cells == table.columns):
             continue
-        if len(cells) > width:
-            cells = table.rejoin_text(record, columns[-1], is_safe=width == 2)
-        text = " ".join(cells[n].strip() for n in columns)
-        if len(text) > MAX_TEXT_CHARACTERS:
-            check_length(text, f"The text on {table.unit} {record.line}")
-        yield text, cells
+        if len(record.cells) > width:
+            record = table.rejoin_text(record, columns[-1], is_safe=width == 2)
+        yield table.text([record.cells[n] for n in columns], record.line), record.cells
 
 
 def with_pool_rows(
@@ -165,7 +160,7 @@ def _text_columns(columns: Columns, trained_on: Sequence[str]) -> list[int]:
         return columns.texts(trained_on)
     except UserError as error:  # Its advice is dataset.text, which would apply to the training file.
         wanted = listing(map(repr, trained_on or ["text"]))
-        raise UserError(f"Several columns could be the text. Name the right one {wanted}.") from error
+        raise UserError(f"Every file must have its text in {wanted}. Rename the right columns to that.") from error
 
 
 def _hash(text: str) -> int:

@@ -13,6 +13,7 @@ class Row(NamedTuple):
     part: Part = "train"
     group: str = ""
     time: str = ""
+    number: int = 0  # from 1, as a spreadsheet shows it; in JSON Lines and plain text, its line
 
 
 class UnlabelledRow(NamedTuple):

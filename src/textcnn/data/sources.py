@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ class Dataset(NamedTuple):
     rows: list[Row]
     text_columns: tuple[str, ...]  # that a model remembers
     pool: Pool
+    integer_labels: bool = False  # whether the user's file gave every label that type. The rows hold them as strings.
 
 
 def local_files(dataset: DatasetSettings) -> dict[Part, Path]:
@@ -73,7 +75,8 @@ def read_dataset(dataset: DatasetSettings) -> Dataset:
             pool = Pool.sample(readings[0].unlabelled, dataset.max_unlabelled)
     elif path := pool_file(dataset):
         pool = read_pool(path, dataset, columns)
-    return Dataset(rows, columns, pool)
+    is_typed = bool(readings) and readings[0].integer_labels and dataset.name in ("file", "hub")
+    return Dataset(rows, columns, pool, is_typed and all(label.removeprefix("-").isdecimal() for label in classes))
 
 
 def read_tables(dataset: DatasetSettings, keep_records: bool = False) -> list[Reading]:
@@ -103,13 +106,26 @@ def read_tables(dataset: DatasetSettings, keep_records: bool = False) -> list[Re
             require(reading.rows, "No row has both a text and a label.")
         if "time" in roles:
             rank_times([row.time for row in reading.rows], reading.where)  # To fail here, where lines are known.
+    _split_label_cells(readings, dataset)
     return readings
+
+
+def _split_label_cells(readings: list[Reading], dataset: DatasetSettings) -> None:
+    """In all the readings alike, since the labels of one tell how to read the cells of another."""
+    rows = [row for reading in readings for row in reading.rows]
+    rows = split_labels(rows, dataset.label_separator, partial(_where, readings))
+    has_training_rows = any(row.part == "train" for row in rows)
+    is_single_label = has_training_rows and not dataset.label_separator and all(len(row.labels) < 2 for row in rows)
+    remaining = iter(rows)
+    for reading in readings:
+        reading.rows = list(islice(remaining, len(reading.rows)))
+        if is_single_label:
+            reading.skip_empty_lists()
 
 
 def name_classes(readings: list[Reading], dataset: DatasetSettings, published: Sequence[Row] = ()) -> list[Row]:
     """The rows of all the readings and then the published ones, with their labels as the names of classes."""
-    rows = [row for reading in readings for row in reading.rows]
-    rows = split_labels(rows, dataset.label_separator, partial(_where, readings)) + list(published)
+    rows = [row for reading in readings for row in reading.rows] + list(published)
     return merge_spellings(rows) if dataset.merge_labels else rows
 
 

@@ -16,11 +16,16 @@ def as_texts(inputs: Any, columns: Sequence[str] = ()) -> Iterable[str]:
     if isinstance(inputs, list) and not (inputs and isinstance(inputs[0], Mapping)):
         return inputs
     if (table := _as_columns(inputs)) is not None:
-        chosen = [map(_cell_text, _cells(table[name])) for name in _choose_columns(list(table), columns)]
-        return [" ".join(cells).strip() for cells in zip(*chosen, strict=True)]
+        chosen = [map(_cell_text, _cells(table[name])) for name in choose_columns(list(table), columns)]
+        return list(map(join_cells, zip(*chosen, strict=True)))
     if isinstance(inputs, str | bytes) or getattr(inputs, "ndim", 1) != 1:
         raise UserError("Pass a list of texts or a table, as in model.predict([text]).")
     return inputs
+
+
+def join_cells(cells: Iterable[str]) -> str:
+    """A row's text, from the cells of its text columns."""
+    return " ".join(map(str.strip, cells)).strip()
 
 
 def in_batches(texts: Iterable[str], size: int) -> Iterator[list[str]]:
@@ -56,15 +61,18 @@ def _holds_numbers(value: Any) -> bool:
     return isinstance(first, Number) and first == first  # NaN stands for a missing text.
 
 
-def _choose_columns(names: list[Any], remembered: Sequence[str]) -> list[Any]:
+def choose_columns(names: list[Any], remembered: Sequence[str]) -> list[Any]:
+    """Those of a table's columns that give its text."""
     by_plain_name = {normalise(name): name for name in names}
-    if remembered and all(normalise(name) in by_plain_name for name in remembered):
+    missing = [name for name in remembered if normalise(name) not in by_plain_name]
+    if remembered and not missing:
         return [name if name in names else by_plain_name[normalise(name)] for name in remembered]
-    # A lone column is the whole text, unless it is one of several that the model needs.
-    if len(names) == 1 and normalise(names[0]) not in map(normalise, remembered):
-        return names
-    if "text" in by_plain_name and "text" not in map(normalise, remembered):
-        return [by_plain_name["text"]]
+    # A lone column, or `text`, is the whole text, unless the table has some of several that the model needs.
+    if len(missing) == len(remembered):
+        if len(names) == 1:
+            return names
+        if "text" in by_plain_name:
+            return [by_plain_name["text"]]
     needed = listing(map(repr, remembered or ["text"]))
     raise UserError(f"The model reads the columns {needed}, but the table has {listing(map(repr, names))}.")
 
@@ -83,7 +91,12 @@ def _cells(column: Any) -> Iterable[Any]:
 
 def _cell_text(cell: Any) -> str:
     if isinstance(cell, str):
-        return cell.strip()
+        return cell
+    if isinstance(cell, bytes):
+        try:
+            return cell.decode()
+        except UnicodeDecodeError as error:
+            raise UserError(f"The text {cell!r:.40} is bytes that are not UTF-8.") from error
     text = str(cell)
     if text in ("None", "nan", "<NA>", "NaT"):  # how each library prints a missing value
         return ""

@@ -1,6 +1,8 @@
 """Excel and Parquet. Their libraries are imported only when such a file is read."""
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -54,12 +56,39 @@ def parquet_table(file: IO[bytes], options: ReadOptions) -> Table:
         batches = _parquet_batches(file, options.streamed)
         first = next(batches)
         yield first.schema.names
+        classes = _class_names(first.schema)
         for batch in chain([first], batches):
-            yield from zip(*map(python_values, batch.columns), strict=True)
+            columns = zip(batch.schema.names, map(python_values, batch.columns), strict=True)
+            yield from zip(*(with_class_names(values, classes.get(name, [])) for name, values in columns), strict=True)
 
     stream = rows()
     table = Table(next(stream), to_records(stream), "Parquet", unit="row")
     return replace(table, arrow_batches=partial(_parquet_batches, file, options.streamed))
+
+
+def _class_names(schema: Any) -> dict[str, list[str]]:
+    """Of each column that `datasets` wrote as a ClassLabel, or as a list of them."""
+    classes = {}
+    with suppress(ValueError, LookupError, TypeError, AttributeError):  # Most files have no such metadata.
+        for column, feature in json.loads(schema.metadata[b"huggingface"])["info"]["features"].items():
+            inner = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+            if isinstance(inner, dict) and inner.get("_type") == "ClassLabel":
+                classes[column] = inner.get("names", [])
+    return classes
+
+
+def with_class_names(values: list[Any], names: list[str]) -> list[Any]:
+    """A ClassLabel's numbers as their names. It marks an unlabelled row with -1."""
+
+    def name(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(name, value))
+        if not isinstance(value, int):  # A tool may change a column and keep its metadata.
+            return value
+        require(value < len(names), f"It has the class number {value}, but names only {len(names)} classes.")
+        return names[value] if value >= 0 else None
+
+    return list(map(name, values)) if names else values
 
 
 def _parquet_batches(file: IO[bytes], streamed: bool) -> Iterator[Any]:

@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from statistics import fmean
 
 from textcnn.data.files.table import SPLITS, ReadOptions, Table
-from textcnn.runtime.errors import listing, require
-from textcnn.runtime.inputs import normalise
+from textcnn.runtime.errors import UserError, listing, require
+from textcnn.runtime.inputs import choose_columns, normalise
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +37,7 @@ class Columns:
         self.cells = [[row[n] for row in sample] for n in range(len(self.names))]
         self.letters = [fmean(map(_count_letters, cells or [""])) for cells in self.cells]
         self.options = options
+        self._shard_columns = table.shard_columns
 
     def has(self, names: Sequence[str]) -> bool:
         return bool(names) and all(self._named([normalise(name)]) for name in names)
@@ -52,11 +53,20 @@ class Columns:
 
     def texts(self, remembered: Sequence[str] = (), taken: Collection[int] = ()) -> list[int]:
         """The columns that the user names, else those that a model was trained on, else the likeliest one."""
+        texts = self._texts(remembered, taken)
+        for shard, names in self._shard_columns.items():
+            missing = [self.names[n] for n in texts if normalise(self.names[n]) not in map(normalise, names)]
+            require(not missing, f"{shard} lacks the text column {listing(map(repr, missing))} of the other files.")
+        return texts
+
+    def _texts(self, remembered: Sequence[str], taken: Collection[int]) -> list[int]:
         if self.options.text or self.has(remembered):
             return [self.find(name, "text") for name in self.options.text or remembered]
         taken = {*taken, *(self.find(name, "label") for name in self.options.label)}
         free = [n for n in range(len(self.names)) if n not in taken]
         require(free, "There is no column left for the text.")
+        if len(remembered) > 1 and any(self.cells):
+            return [self._joined_text(remembered, free)]
         varied = [n for n in free if not repeats(self.cells[n])] or free
         most_letters = max(self.letters[n] for n in varied)
         wordy = [n for n in varied if self.letters[n] >= most_letters / 2]
@@ -69,6 +79,22 @@ class Columns:
         if remembered and len(self.names) > 1:
             log.warning("The training texts were in %s, which this file lacks.", listing(map(repr, remembered)))
         return [text]
+
+    def _joined_text(self, remembered: Sequence[str], free: list[int]) -> int:
+        """The column that stands for all those of a model of several."""
+        labels = set(LABEL_NAMES) - set(map(normalise, remembered))
+        rest = [n for n in free if normalise(self.names[n]) not in labels]
+        if all(self.names[n].isdecimal() for n in rest):  # Without a header, only content tells a label from a text.
+            rest = [n for n in rest if self.letters[n] >= max(self.letters[n] for n in rest) / 2]
+        try:
+            [name] = choose_columns([self.names[n] for n in rest], remembered)
+        except UserError as error:
+            missing = [name for name in remembered if not self.has([name])]
+            raise UserError(
+                f"It lacks the column {listing(map(repr, missing))}. The model reads {listing(map(repr, remembered))}. "
+                f"Add or rename the columns, or choose others with {self.options.override('text', 'NAME')}"
+            ) from error
+        return self.names.index(name)
 
     def check_other_texts(self, text: int, taken: Collection[int]) -> None:
         """Stop if many rows have their text in another column than the inferred one. Point out an unused title."""

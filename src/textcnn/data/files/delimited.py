@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import mode
 
+from textcnn.data.files.columns import repeats
 from textcnn.data.files.table import SAMPLE_ROWS, ReadOptions, Record
 from textcnn.runtime.errors import require
 from textcnn.runtime.limits import MAX_LINE_CHARACTERS
@@ -38,9 +39,11 @@ def split_records(lines: Iterable[str], separator: str, options: ReadOptions, he
         return _parse(lines, separator)
     sample = [record for record in _parse(head, separator) if not record.is_blank]
     width = mode([len(record.cells) for record in sample] or [0])
-    values = {item for record in sample for item in enumerate(record.cells)}
+    by_column = list(zip(*(record.cells for record in sample if len(record.cells) == width), strict=True))
     # The end of `head` may cut a quoted text in two.
     has_stray_quotes = any(record.has_stray_quote for record in sample if record.line < SAMPLE_ROWS / 2)
+    values = [set(cells) for cells in by_column]
+    categories = [n for n, cells in enumerate(by_column) if repeats(cells[1:])]
 
     def hides_rows(number: int, lines: list[str], cells: list[str]) -> bool:
         """Whether a record of several lines is really several rows, between two stray quote marks."""
@@ -50,12 +53,17 @@ def split_records(lines: Iterable[str], separator: str, options: ReadOptions, he
             return False
         if len(cells) != width:
             return True
-        is_unlike_prose = separator != "," and (has_stray_quotes or len(rows) > 5)
-        if not is_unlike_prose and not _has_labels(complete, values):
+        is_whole_file = len(sample) <= 2 < len(rows)  # A header and one row are no dataset.
+        others = [n for n, cell in enumerate(cells) if "\n" not in cell]
+        label_columns = [n for n in others if n in categories] or others
+        are_rows = any(_holds_labels(complete, n, values[n] | {cells[n]}) for n in label_columns)
+        if has_stray_quotes or is_whole_file:  # Only a file that is in doubt already is judged by weaker signs.
+            are_rows |= separator != "," and (has_stray_quotes or len(rows) > 5)
+            are_rows |= any(_holds_labels(complete, n, _repeated(complete, n)) for n in range(width))
+        if not are_rows:
             return False
         span = f"Lines {number} to {number + len(lines) - 1}"
         one, several = options.override("quoting", True), options.override("quoting", False)
-        is_whole_file = len(sample) <= 2 < len(rows)  # A header and one row are no dataset.
         require(
             has_stray_quotes or is_whole_file,
             f"{span} could be one row. Add {one} if so, or {several} if their quote marks are text.",
@@ -66,13 +74,14 @@ def split_records(lines: Iterable[str], separator: str, options: ReadOptions, he
     return _parse(lines, separator, hides_rows)
 
 
-def _has_labels(rows: list[list[str]], known: set[tuple[int, str]]) -> bool:
-    """Whether most cells of some column occur again, here or among the known pairs of a column and a cell."""
+def _holds_labels(rows: list[list[str]], column: int, labels: set[str]) -> bool:
+    """Whether most of the rows have one of the labels in this column."""
     # In prose, a space follows the separator.
-    items = [(column, cell) for row in rows for column, cell in enumerate(row) if cell[:1].strip()]
-    counts = Counter(items)
-    repeated = Counter(item[0] for item in items if item in known or counts[item] > 1)
-    return max(repeated.values(), default=0) > len(rows) / 2
+    return sum(bool(row[column][:1].strip()) and row[column] in labels for row in rows) > len(rows) / 2
+
+
+def _repeated(rows: list[list[str]], column: int) -> set[str]:
+    return {cell for cell, count in Counter(row[column] for row in rows).items() if count > 1}
 
 
 def _parse(
@@ -85,17 +94,17 @@ def _parse(
     def next_line() -> tuple[int, str] | None:
         return unread.pop() if unread else next(source, None)
 
-    for number, line in iter(next_line, None):
+    for row, (number, line) in enumerate(iter(next_line, None), 1):
         if '"' not in line:
-            yield Record(number, line.removesuffix("\n").split(separator))
+            yield Record(number, line.removesuffix("\n").split(separator), row=row)
             continue
         cells, rest = _parse_strictly(line, iter(next_line, None), separator)
         span = [line, *(text for _, text in rest)]
         if not cells or (rest and hides_rows and hides_rows(number, span, cells)):
             unread.extend(reversed(rest))
-            yield Record(number, _split_leniently(line.removesuffix("\n"), separator), has_stray_quote=True)
+            yield Record(number, _split_leniently(line.removesuffix("\n"), separator), has_stray_quote=True, row=row)
         else:
-            yield Record(number, cells)
+            yield Record(number, cells, row=row)
 
 
 def _parse_strictly(

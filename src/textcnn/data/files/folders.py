@@ -1,33 +1,38 @@
 """A text a file, and a folder a class: on the disk, or in a zip file."""
 
 import io
+import logging
 import posixpath
+import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import filterfalse
 from pathlib import Path, PurePosixPath
-from urllib.parse import unquote
 
+from textcnn.data.files.compression import compression_of, decompressed, without_compression
 from textcnn.data.files.table import SPLITS, ReadOptions, Record, Table, errors_in
-from textcnn.data.files.textfile import detect_encoding, is_utf8, read_lines
-from textcnn.runtime.errors import require
-from textcnn.runtime.limits import check_length
+from textcnn.data.files.textfile import detect_encoding, is_binary, is_utf8, read_lines
+from textcnn.files import walk
+from textcnn.runtime.errors import listing, require
+from textcnn.runtime.limits import MAX_LINE_CHARACTERS, check_length
 
+log = logging.getLogger(__name__)
+
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 _NOT_DATA = {"readme", "license", "licence", "thumbs.db", "desktop.ini"}
+# As Spark and `datasets` leave them
+_BOOKKEEPING = re.compile(r"_(SUCCESS|temporary|started_|committed_|(common_|spark_)?metadata)|dataset_infos?\.json")
 
 Files = Mapping[PurePosixPath, Callable[[], bytes]]  # each with a function that reads it
 
 
 def folder_files(folder: Path) -> Files:
-    paths = {PurePosixPath(path.relative_to(folder).as_posix()): path for path in folder.rglob("*") if path.is_file()}
-    return {name: path.read_bytes for name, path in paths.items() if _is_data(name)}
-
-
-def partition_values(name: Path) -> dict[str, str | None]:
-    """From a path such as `year=2024/part-0.parquet`."""
-    pairs = (map(unquote, folder.split("=", 1)) for folder in name.parent.parts if "=" in folder)
-    return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
+    paths = {PurePosixPath(path.relative_to(folder).as_posix()): path for path in walk(folder, _is_visible)}
+    for name, path in paths.items():
+        require(path.exists(), f"{name} is a link to something that is missing.")
+    return {name: path.read_bytes for name, path in paths.items() if path.is_file() and _is_data(name)}
 
 
 def zip_files(archive: zipfile.ZipFile, encoding: str | None) -> Files:
@@ -49,7 +54,10 @@ def zip_files(archive: zipfile.ZipFile, encoding: str | None) -> Files:
 
 
 def class_table(files: Files, options: ReadOptions) -> Table:
-    require(files, "It holds no files.")
+    if binary := [name for name, read in sorted(files.items()) if _is_binary_file(name, read)]:
+        log.warning("Skipped files that are not text: %s", listing(binary))
+    files = {name: partial(_unpack, files[name]) for name in files.keys() - binary}
+    require(files, "It holds no files of text.")
     wrapper = posixpath.commonpath([str(name.parent.parent) for name in files])  # It is no class.
     depth = len(PurePosixPath(wrapper).parts)
     labels = {name: name.parts[depth] if len(name.parts) > depth + 1 else "" for name in sorted(files)}
@@ -60,7 +68,7 @@ def class_table(files: Files, options: ReadOptions) -> Table:
     )
 
     # One short text says little about its code page, so the files that need one are judged together.
-    contents = (read() for read in files.values())
+    contents = (files[name]() for name in labels)
     code_page = options.encoding or detect_encoding(filterfalse(is_utf8, contents), options)
 
     def records() -> Iterator[Record]:
@@ -75,6 +83,26 @@ def class_table(files: Files, options: ReadOptions) -> Table:
     return Table(["file", "text", "label"], records(), "a folder a class", unit="file")
 
 
+def _unpack(read: Callable[[], bytes]) -> bytes:
+    data = read()
+    if kind := compression_of(data):
+        with decompressed(io.BytesIO(data), kind) as stream:
+            return stream.read(MAX_LINE_CHARACTERS)  # Any more would be past the limit on a text anyway.
+    return data
+
+
+def _is_binary_file(name: PurePosixPath, read: Callable[[], bytes]) -> bool:
+    with errors_in(name):
+        data = _unpack(read)
+    is_plainly_text = is_utf8(data) or (name.suffix.lower() == ".txt" and b"\0" not in data)  # chardet is slow.
+    return not is_plainly_text and is_binary(data)
+
+
+def _is_visible(name: str) -> bool:
+    return not name.startswith((".", "__MACOSX", "~$")) and not _BOOKKEEPING.match(name)
+
+
 def _is_data(name: PurePosixPath) -> bool:
-    is_hidden = any(part.startswith((".", "__MACOSX", "~$")) for part in name.parts)
-    return not is_hidden and _NOT_DATA.isdisjoint((name.stem.lower(), name.name.lower()))
+    is_table = without_compression(name).suffix.lower() in TABLE_SUFFIXES
+    is_note = not is_table and not _NOT_DATA.isdisjoint((name.stem.lower(), name.name.lower()))
+    return all(map(_is_visible, name.parts)) and not is_note

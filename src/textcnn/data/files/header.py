@@ -8,6 +8,7 @@ from itertools import chain, islice
 from statistics import mode
 
 from textcnn.data.files.columns import LABEL_NAMES, TEXT_NAMES, repeats
+from textcnn.data.files.spreadsheet import is_escaped, unescape
 from textcnn.data.files.table import SAMPLE_ROWS, ReadOptions, Record, Table
 from textcnn.runtime.errors import require
 from textcnn.runtime.inputs import normalise
@@ -33,18 +34,33 @@ def grid_table(records: Iterator[Record], options: ReadOptions, format: str, sep
     if start or has_header:
         head = head[head.index(filled[start]) + has_header :]
     body = rows[start + has_header :]
-    header = [cell.strip() for cell in rows[start]] if has_header else [""] * mode(map(len, body))
+    header = [unescape(cell).strip() for cell in rows[start]] if has_header else [""] * mode(map(len, body))
     while separator and len(header) > 1 and not header[-1] and _is_overflow(body, len(header) - 1):
         header.pop()
+    escaped = _escaped_columns(header, body, options)
 
     def fit(record: Record) -> Record:
         record.cells.extend([""] * (len(header) - len(record.cells)))
         while len(record.cells) > len(header) and not record.cells[-1].strip():
             record.cells.pop()
+        for n in escaped:
+            if record.cells[n].startswith("'"):
+                record.cells[n] = unescape(record.cells[n])
         return record
 
     columns = [name or str(number) for number, name in enumerate(header, 1)]
     return Table(columns, map(fit, chain(head, records)), format, separator)
+
+
+def _escaped_columns(header: list[str], rows: list[list[str]], options: ReadOptions) -> list[int]:
+    """Those in which `'@name` stands for `@name`. A person who fills in labels types `-ve` beside our `'-ve`."""
+    is_audit = {"likelier_label", "suspicion"} <= set(header)
+    labels = {*LABEL_NAMES, *map(normalise, options.label)}
+    return [
+        n
+        for n, name in enumerate(header)
+        if is_audit or normalise(name) in labels or is_escaped([row[n] for row in rows if n < len(row)])
+    ]
 
 
 def _is_overflow(rows: list[list[str]], column: int) -> bool:

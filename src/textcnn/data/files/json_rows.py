@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
+from textcnn.data.files.annotations import choices
 from textcnn.data.files.table import SPLITS, ReadOptions, Record, Table, to_cell
 from textcnn.runtime.errors import UserError, listing, require
 
@@ -85,7 +86,9 @@ def flatten(row: Any) -> dict[str, Any]:
         return {} if row is None else {"text": row}
     fields: dict[str, Any] = {}
     for key, value in row.items():
-        if value and isinstance(value, dict):
+        if isinstance(value, dict) and (chosen := choices(value)) is not None:
+            fields[key] = chosen
+        elif value and isinstance(value, dict):
             fields |= {f"{key}.{inner}": leaf for inner, leaf in flatten(value).items()}
         else:
             fields[key] = value

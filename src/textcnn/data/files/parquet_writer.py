@@ -21,7 +21,7 @@ def to_array(values: list[Any], kind: pa.DataType | None = None) -> pa.Array:
     types = set(map(type, values)) - {type(None)}
     if types == {date, datetime}:  # Excel's midnights are read as dates.
         return pa.array([datetime.combine(value, time()) if type(value) is date else value for value in values])
-    if len(types) > 1 and types != {int, float}:  # Arrow would read true as 1.0 beside a float.
+    if _mixes_types(values):  # Arrow would read true as 1.0 beside a float.
         return _as_strings(values)
     try:
         array = pa.array(values, kind)
@@ -30,6 +30,17 @@ def to_array(values: list[Any], kind: pa.DataType | None = None) -> pa.Array:
     except (pa.ArrowException, OverflowError):
         return _as_strings(values)
     return _as_strings(values) if "struct<>" in str(array.type) else array
+
+
+def _mixes_types(values: list[Any]) -> bool:
+    """At any depth."""
+    types = set(map(type, values)) - {type(None)}
+    if types == {list}:
+        return _mixes_types([item for value in values if value for item in value])
+    if types == {dict}:
+        keys = {key for value in values if value for key in value}
+        return any(_mixes_types([value.get(key) for value in values if value]) for key in keys)
+    return len(types) > 1 and types != {int, float}
 
 
 def _as_strings(values: Iterable[Any]) -> pa.Array:

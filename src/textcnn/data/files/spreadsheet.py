@@ -1,4 +1,4 @@
-"""Writing CSV that a spreadsheet opens as text."""
+"""Writing CSV that a spreadsheet opens as text, and reading its cells back as they were."""
 
 import csv
 import re
@@ -6,20 +6,17 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TextIO
 
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+# A cell that only looks escaped gets a quote mark too, so that taking one away always gives the cell back.
+_FORMULA = re.compile(r"'*([\t\r]|\s*[=+\-@＝＋－＠])")
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 
 
 def write_csv(
     path: Path, rows: Iterable[Sequence[object]], encoding: str = "utf-8-sig", line_end: str = "\r\n"
 ) -> None:
-    with open_csv(path, encoding) as file:
-        write_rows(file, rows, line_end)
-
-
-def open_csv(path: Path, encoding: str = "utf-8-sig") -> TextIO:
     """Without the byte-order mark, Excel would read the file in a local code page."""
-    return path.open("w", encoding=encoding, errors="replace", newline="")
+    with path.open("w", encoding=encoding, errors="replace", newline="") as file:
+        write_rows(file, rows, line_end)
 
 
 def write_rows(file: TextIO, rows: Iterable[Sequence[object]], line_end: str = "\r\n") -> None:
@@ -27,8 +24,14 @@ def write_rows(file: TextIO, rows: Iterable[Sequence[object]], line_end: str = "
 
 
 def unescape(cell: str) -> str:
-    """A cell as it was before `write_csv`, so that the label `-ve` comes back as the same class."""
+    """A cell as it was before `write_csv`."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
+
+
+def is_escaped(cells: Sequence[str]) -> bool:
+    """Whether a column may be one that `write_csv` wrote. It leaves no formula bare, though a person may add a few."""
+    formulas = [cell for cell in cells if _escape(cell) != cell]
+    return sum(not cell.startswith("'") for cell in formulas) <= len(formulas) / 10
 
 
 def _escape(cell: object) -> object:

@@ -5,11 +5,14 @@ import math
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from textcnn.runtime.errors import UserError, require
+from textcnn.runtime.inputs import join_cells
+from textcnn.runtime.limits import MAX_TEXT_CHARACTERS, check_length
 
 SAMPLE_ROWS = 2000
 SAMPLE_CHARACTERS = 2**25  # A row of Parquet may hold an image.
@@ -40,6 +43,7 @@ def errors_in(name: object) -> Iterator[None]:
 class ReadOptions:
     """What the user says about a file. The rest is inferred."""
 
+    format: str | None = None  # lines, jsonl or csv
     encoding: str | None = None
     separator: str | None = None
     quoting: bool | None = None
@@ -65,6 +69,12 @@ class Record(NamedTuple):
     has_stray_quote: bool = False
     source: dict[str, Any] | None = None  # the JSON object that the cells came from
     split: str | None = None  # in a file that holds its own splits
+    row: int = 0  # in a spreadsheet, where a record of several lines is one row
+
+    @property
+    def number(self) -> int:
+        """By which a user finds it."""
+        return self.row or self.line
 
     @property
     def is_blank(self) -> bool:
@@ -82,6 +92,7 @@ class Table:
         None  # of a file with a text a line. Read either these, which is faster, or `records`.
     )
     arrow_batches: Callable[[], Iterator[Any]] | None = None  # of Parquet: all the rows again, in their own types
+    shard_columns: dict[Path, list[str]] = field(default_factory=dict)  # of a folder: each file's own columns
 
     @classmethod
     def of_lines(cls, lines: Iterator[str], format: str) -> Self:
@@ -101,16 +112,29 @@ class Table:
         complete = [row for row in rows if len(row) == len(self.columns)]
         return complete or rows
 
-    def rejoin_text(self, record: Record, text: int, is_safe: bool) -> list[str]:
-        """The cells of a record that has too many, because its text holds the separator without quotes."""
-        cells, width = record.cells, len(self.columns)
+    def text(self, cells: Sequence[str], line: int) -> str:
+        """From a row's cells in the text columns. Every command gives the model this."""
+        if BinaryCell in map(type, cells):
+            raise UserError(f"The text on {self.unit} {line} is bytes that are not UTF-8.")
+        text = join_cells(cells)
+        if len(text) > MAX_TEXT_CHARACTERS:
+            check_length(text, f"The text on {self.unit} {line}")
+        return text
+
+    def check_width(self, record: Record) -> None:
         require(
-            is_safe or text == width - 1,
-            f"Line {record.line} has {len(cells)} cells, but the table has {width} columns. "
-            'Put a text that holds the separator between quote marks (").',
+            len(record.cells) == len(self.columns),
+            f"{self.unit.capitalize()} {record.line} has {len(record.cells)} cells, but the table has "
+            f'{len(self.columns)} columns. Put a text that holds the separator between quote marks (").',
         )
+
+    def rejoin_text(self, record: Record, text: int, is_safe: bool) -> Record:
+        """Of a record that has too many cells, because its text holds the separator without quotes."""
+        cells, width = record.cells, len(self.columns)
+        if not is_safe and text != width - 1:
+            self.check_width(record)
         end = text + 1 + len(cells) - width
-        return [*cells[:text], (self.separator or " ").join(cells[text:end]), *cells[end:]]
+        return record._replace(cells=[*cells[:text], (self.separator or " ").join(cells[text:end]), *cells[end:]])
 
 
 class TypedCell(str):
@@ -119,17 +143,26 @@ class TypedCell(str):
     value: Any
 
 
+class BinaryCell(TypedCell):
+    """Bytes that are not text, such as an image."""
+
+
 def to_cell(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, float) and not math.isfinite(value):
         value = None
-    cell = TypedCell(_to_text(value))
+    try:
+        cell = TypedCell(_to_text(value))
+    except UnicodeDecodeError:
+        cell = BinaryCell(repr(value))
     cell.value = value
     return cell
 
 
 def _to_text(value: Any) -> str:
+    if isinstance(value, bytes):  # Impala and older Spark do not mark their strings as such.
+        return value.decode()
     if isinstance(value, list | tuple):
         return ", ".join(map(to_cell, value))
     if isinstance(value, float) and value.is_integer():  # pandas stores the label 1 as 1.0.

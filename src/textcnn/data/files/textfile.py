@@ -14,10 +14,8 @@ from textcnn.runtime.errors import UserError, listing, require
 log = logging.getLogger(__name__)
 
 SURROGATE = re.compile("[\ud800-\udfff]")
-_ENCODINGS = (
-    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5hkscs", "cp932",
-    "euc_jis_2004", "cp949", "cp874", "koi8-r", *(f"cp{number}" for number in range(1250, 1259)),
-)  # fmt: skip
+# In these Greek and Hebrew pages of DOS, the £ or € of an English file is a common letter.
+_UNLIKELY_ENCODINGS = ("cp737", "cp856", "cp862")
 _MIN_CONFIDENCE = 0.01  # chardet scores short texts low, even when it is right.
 _CUT_CHARACTER = re.compile(rb"[\xc2\xc3\xe2\xf0\xff]|[\xe2-\xf0][\x80-\xbf]{1,2}")
 
@@ -29,14 +27,24 @@ def detect_encoding(lines: Iterable[bytes], options: ReadOptions) -> str:
         return "utf-8"
     import chardet
 
-    result = chardet.detect(data, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None)
-    encoding = "utf-8" if result["encoding"] == "ascii" else str(result["encoding"])
+    result = chardet.detect(
+        data, exclude_encodings=_UNLIKELY_ENCODINGS, prefer_superset=True, compat_names=False, no_match_encoding=None
+    )
+    require(result["encoding"] or not result["confidence"], "It is not text, nor a table that textcnn reads.")
+    encoding = "utf-8" if data.isascii() and result["encoding"] == "cp1252" else str(result["encoding"])
     require(
         result["confidence"] >= _MIN_CONFIDENCE and (encoding.startswith("utf") or not _is_damaged_utf8(data)),
         "Its encoding cannot be detected: it may be damaged, or not text. "
         f"Name the encoding, as in {options.override('encoding', 'utf-8')}",
     )
     return encoding
+
+
+def is_binary(data: bytes) -> bool:
+    """Whether it is a picture, say, and not a text in any encoding."""
+    import chardet
+
+    return chardet.detect(data)["encoding"] is None
 
 
 def _is_damaged_utf8(data: bytes) -> bool:

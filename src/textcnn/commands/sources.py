@@ -89,9 +89,9 @@ class Source:
             yield self.text([record.cells[n] for n in columns], record.line)
 
     def text(self, cells: Sequence[str], line: int) -> str:
-        """A lone cell goes back as it was given. No tokenizer reads the spaces around it."""
-        text = self.table.text(cells, line)
-        return text if len(cells) > 1 else cells[0]
+        """The cells as they were given, since the text goes back. No tokenizer reads the spaces around them."""
+        self.table.check_text(cells, line)
+        return " ".join(cells)
 
 
 class Input:

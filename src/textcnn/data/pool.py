@@ -160,7 +160,8 @@ def _text_columns(columns: Columns, trained_on: Sequence[str]) -> list[int]:
         return columns.texts(trained_on)
     except UserError as error:  # Its advice is dataset.text, which would apply to the training file.
         wanted = listing(map(repr, trained_on or ["text"]))
-        raise UserError(f"Every file must have its text in {wanted}. Rename the right columns to that.") from error
+        advice = f"It needs the columns {wanted}." if len(trained_on) > 1 else f"Name the right one {wanted}."
+        raise UserError(f"No column is plainly the text of all its rows. {advice}") from error
 
 
 def _hash(text: str) -> int:

@@ -113,13 +113,15 @@ class Table:
         return complete or rows
 
     def text(self, cells: Sequence[str], line: int) -> str:
-        """From a row's cells in the text columns. Every command gives the model this."""
+        """From a row's cells in the text columns."""
+        self.check_text(cells, line)
+        return join_cells(cells)
+
+    def check_text(self, cells: Sequence[str], line: int) -> None:
         if BinaryCell in map(type, cells):
             raise UserError(f"The text on {self.unit} {line} is bytes that are not UTF-8.")
-        text = join_cells(cells)
-        if len(text) > MAX_TEXT_CHARACTERS:
-            check_length(text, f"The text on {self.unit} {line}")
-        return text
+        if sum(map(len, cells)) + len(cells) > MAX_TEXT_CHARACTERS:
+            check_length(" ".join(cells), f"The text on {self.unit} {line}")
 
     def check_width(self, record: Record) -> None:
         require(

@@ -118,6 +118,12 @@ def test_exports(caplog, name, count, classes, text, notice):
     assert not dataset.integer_labels
 
 
+def test_prodigys_one_label_may_have_several_spellings(tmp_path):
+    content = (INPUTS / "prodigy_one_label.jsonl").read_bytes().replace(b"BILLING", b"Billing ", 1)
+    (tmp_path / "a.jsonl").write_bytes(content)
+    assert Counter(row.labels for row in read(tmp_path / "a.jsonl").rows) == {("BILLING",): 4, ("not BILLING",): 8}
+
+
 def test_an_empty_list_can_stay_a_row_with_no_label():
     assert read("doccano_partly_labelled.jsonl", label_separator=",").rows[-1].labels == ()
     name = "doccano_partly_labelled.jsonl"

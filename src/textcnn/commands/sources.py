@@ -86,7 +86,9 @@ class Source:
             if len(record.cells) > width:
                 record = table.rejoin_text(record, columns[-1], is_safe=width == 2)
             records.append(record)
-            yield self.text([record.cells[n] for n in columns], record.line)
+            cell = record.cells[columns[0]]
+            is_plain = len(columns) == 1 and type(cell) is str and len(cell) <= MAX_TEXT_CHARACTERS  # as most are
+            yield cell if is_plain else self.text([record.cells[n] for n in columns], record.line)
 
     def text(self, cells: Sequence[str], line: int) -> str:
         """The cells as they were given, since the text goes back. No tokenizer reads the spaces around them."""

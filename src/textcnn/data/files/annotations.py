@@ -2,12 +2,14 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from textcnn.data.files.table import Record
 from textcnn.runtime.errors import UserError, require
+from textcnn.runtime.inputs import normalise
 
 _OTHER_FORMATS = {
     "a Weka ARFF file": re.compile(r"\A(%.*\n)*@relation\s.*\n(%.*\n)*@attribute\s", re.IGNORECASE),
@@ -50,7 +52,7 @@ def prodigy_answer(columns: list[str]) -> int | None:
 
 def add_negative_class(records: list[Record], label: int, answer: int) -> None:
     """Where one label was offered for every text, to reject it is to choose the other class."""
-    offered = {record.cells[label] for record in records} - {""}
+    offered = {normalise(unicodedata.normalize("NFKC", record.cells[label])) for record in records} - {""}
     if len(offered) == 1:
         for record in records:
             if record.cells[answer] == "reject" and record.cells[label]:

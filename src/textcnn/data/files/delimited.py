@@ -96,7 +96,7 @@ def _parse(
 
     for row, (number, line) in enumerate(iter(next_line, None), 1):
         if '"' not in line:
-            yield Record(number, line.removesuffix("\n").split(separator), row=row)
+            yield Record(number, line.removesuffix("\n").split(separator), False, None, None, row)  # Keywords are slow.
             continue
         cells, rest = _parse_strictly(line, iter(next_line, None), separator)
         span = [line, *(text for _, text in rest)]

@@ -44,7 +44,7 @@ def grid_table(records: Iterator[Record], options: ReadOptions, format: str, sep
         while len(record.cells) > len(header) and not record.cells[-1].strip():
             record.cells.pop()
         for n in escaped:
-            if record.cells[n].startswith("'"):
+            if "'" in record.cells[n]:
                 record.cells[n] = unescape(record.cells[n])
         return record
 

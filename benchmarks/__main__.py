@@ -1,14 +1,15 @@
 """Prints a Markdown table for each benchmark named, or for all of them."""
 
 import argparse
-import os
 import platform
 import tempfile
 from importlib import import_module
 from pathlib import Path
 
-BENCHMARKS = ("prediction", "interfaces", "serving", "training", "kim_epoch", "char_cnn", "scale", "recipe", "pool")
-WITH_MODELS = ("prediction", "interfaces", "serving")
+from textcnn.runtime.cores import usable_cores
+
+WITH_MODELS = ("prediction", "interfaces", "commands", "serving")
+BENCHMARKS = (*WITH_MODELS, "training", "kim_epoch", "char_cnn", "scale", "recipe", "pool")
 
 
 def main() -> None:
@@ -21,7 +22,7 @@ def main() -> None:
     names = arguments.names or BENCHMARKS
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"no benchmark {', '.join(unknown)}")
-    print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    print(f"{platform.system()} {platform.machine()}, {usable_cores()} cores, Python {platform.python_version()}")
     with tempfile.TemporaryDirectory() as temporary:
         models = (arguments.models or Path(temporary)).resolve()
         for name in names:

@@ -1,157 +1,90 @@
-"""Every way in, on a small and a large input, against the nearest thing that a user could run instead.
-
-Commands are whole processes, from a warm disk. Needs Linux, and the fasttext program.
-"""
+"""Every way to predict, on a small and a large input. No model is given a text that it has seen before."""
 
 import contextlib
 import runpy
-import shlex
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import cycle, islice
+from itertools import chain, cycle
 from pathlib import Path
-from typing import NamedTuple
 
 import fasttext
 from threadpoolctl import threadpool_limits
 
 import textcnn
-from benchmarks.cases import FASTTEXT, Case, write_lines
-from benchmarks.workload import Table, medians, read_rows, timed
-from textcnn.data.files.spreadsheet import write_csv
+from benchmarks.cases import Case, write_lines
+from benchmarks.races import Race, run_races, shell, write_labelled
+from benchmarks.workload import Table, read_rows
 
-LINES = 130_000
+LINES = 100_000
 OTHER_CORPORA = ("ag_news_small", "goemotions", "banking77", "subj", "trec", "cr", "mpqa")
-PYTHON = shlex.quote(sys.executable)
-PROGRAMS = {"textcnn": f"{PYTHON} -m textcnn", "dvc": f"{PYTHON} -m dvc", "python": PYTHON}
-
-
-class Race(NamedTuple):
-    name: str
-    size: str
-    ours: Callable[[], object]
-    peer_name: str
-    peer: Callable[[], object]
-    rounds: int = 3  # With 0, each runs once and nothing warms up.
+SINGLES, BATCH = 100, 500  # MR's unseen fifth has enough for these single texts, and then for four such batches.
 
 
 def measure(folder: Path) -> Table:
     case = Case("mr", folder)
-    table = [["", "Input", "textcnn", "Peer", "Its time", "Ratio"]]
     with tempfile.TemporaryDirectory() as work, contextlib.chdir(work):
         _write_inputs(case)
-        for races in (_predicting(), _other_commands(), _from_python(case)):
-            for race in races:
-                ours, peer = _time(race)
-                table.append([race.name, race.size, _show(ours), race.peer_name, _show(peer), f"{peer / ours:.2g}x"])
-    return table
-
-
-def _time(race: Race) -> tuple[float, ...]:
-    if not race.rounds:
-        return timed(race.ours)(), timed(race.peer)()
-    return tuple(medians(race.rounds, ours=timed(race.ours), peer=timed(race.peer)).values())
-
-
-def _show(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.3g} ms"
+        return run_races(chain(_from_a_shell(case), _from_python(case)))
 
 
 def _write_inputs(case: Case) -> None:
     Path("model").symlink_to(case.model)
     Path("model.bin").symlink_to(case.fasttext_model)
-    others = [" ".join(row.text.split()) for name in OTHER_CORPORA for row in read_rows(name)]
-    write_lines(islice(cycle(others), LINES), Path("mixed.txt"))
-    write_lines(islice(cycle(row.text for row in case.rows), LINES), Path("reviews.txt"))
+    of_mr = {row.text for row in case.rows}
+    others = dict.fromkeys(" ".join(row.text.split()) for name in OTHER_CORPORA for row in read_rows(name))
+    texts = [text for text in others if text and text not in of_mr][:LINES]
+    write_lines(texts, Path("lines.txt"))
     write_lines([case.unseen_rows[0].text], Path("one.txt"))
-    labelled = {"small": case.unseen_rows[:200], "mr": case.rows, "large": list(islice(cycle(case.rows), LINES))}
-    for name, rows in labelled.items():
-        write_csv(Path(f"{name}.csv"), [("text", "label"), *((row.text, row.labels[0]) for row in rows)])
-        case.write_for_fasttext(rows, Path(f"{name}.txt"))
+    write_labelled(case, "small", case.unseen_rows[:200])
+    write_labelled(case, "unseen", case.unseen_rows)
+    # Only the time counts, so any of MR's labels will do.
+    write_labelled(case, "large", [row._replace(text=text) for text, row in zip(texts, cycle(case.rows))])
 
 
-def _shell(command: str, one_core: bool = False) -> Callable[[], object]:
-    program, _, rest = command.partition(" ")
-    line = f"{'taskset -c 0 ' * one_core}{PROGRAMS.get(program, program)} {rest} > output"
+def _from_a_shell(case: Case) -> Iterator[Race]:
+    def predict(name: str, size: str, arguments: str, file: str, one_core: bool = False, rounds: int = 3) -> Race:
+        ours = shell(f"textcnn predict model {arguments}", one_core)
+        peer = shell(f"fasttext predict model.bin {file}", one_core)
+        return Race(name, size, ours, "`fasttext predict`", peer, rounds)
 
-    def run() -> None:
-        done = subprocess.run(line, shell=True, capture_output=True, text=True, check=False)
-        if done.returncode:
-            raise SystemExit(f"{line}\n{done.stderr}")
+    lines, rows, unseen = f"{LINES:,} lines", f"{LINES:,} rows", f"{len(case.unseen_rows):,} rows"
+    yield predict("`textcnn predict`", "1 line", "one.txt", "one.txt")
+    yield predict("`textcnn predict`, one core", lines, "lines.txt", "lines.txt", one_core=True)
+    yield predict("`textcnn predict`", lines, "lines.txt", "lines.txt")
+    yield predict("`textcnn predict -o OUT.csv`", rows, "large.csv -o out.csv", "lines.txt", rounds=0)
+    yield predict("`textcnn predict --explain`", unseen, "unseen.csv --explain", "unseen.txt", rounds=0)
+    for size, name in (("200 rows", "small"), (rows, "large")):
+        ours, peer = shell(f"textcnn evaluate model {name}.csv"), shell(f"fasttext test model.bin {name}.txt")
+        yield Race("`textcnn evaluate`", size, ours, "`fasttext test`", peer, rounds=0)
 
-    return run
-
-
-def _predicting() -> Iterator[Race]:
-    def race(name: str, size: str, arguments: str, file: str, one_core: bool = False) -> Race:
-        ours = _shell(f"textcnn predict model {arguments}", one_core)
-        return Race(name, size, ours, "`fasttext predict`", _shell(f"fasttext predict model.bin {file}", one_core))
-
-    yield race("`textcnn predict`", "1 line", "one.txt", "one.txt")
-    for size, file in (("130,000 lines: MR, repeated", "reviews.txt"), ("130,000 lines of other corpora", "mixed.txt")):
-        yield race("`textcnn predict`, one core", size, file, file, one_core=True)
-        yield race("`textcnn predict`", size, file, file)
-    yield race("`textcnn predict -o OUT.csv`", "130,000 rows of CSV", "large.csv -o out.csv", "reviews.txt")._replace(
-        rounds=0
-    )
-    yield race("`textcnn predict --explain`", "10,662 rows", "mr.csv --explain", "mr.txt")._replace(rounds=0)
-
-
-def _other_commands() -> Iterator[Race]:
-    def race(name: str, size: str, arguments: str, peer_name: str, peer: str) -> Race:
-        return Race(f"`textcnn {name}`", size, _shell(f"textcnn {name} {arguments}"), peer_name, _shell(peer), rounds=0)
-
-    for size, name in (("200 rows", "small"), ("130,000 rows", "large")):
-        yield race("evaluate", size, f"model {name}.csv", "`fasttext test`", f"fasttext test model.bin {name}.txt")
-        describe = f"""python -c 'import pandas; print(pandas.read_csv("{name}.csv").describe())'"""
-        yield race("inspect", size, f"{name}.csv", "pandas: `describe`", describe)
-    options = " ".join(f"-{key} {value}" for key, value in FASTTEXT.items())
-    for size, name in (("200 rows", "small"), ("10,662 rows", "mr")):
-        supervised = f"fasttext supervised -input {name}.txt -output trained {options}"
-        yield race(
-            "train", size, f"{name}.csv output={name} tracking.experiment=e", "`fasttext supervised`", supervised
-        )
-    yield race("tune", "200 rows, 3 trials", "small.csv tune.trials=3", "`textcnn train`", "textcnn train small.csv")
-    import_mlflow = "python -c 'import mlflow'"
-    yield race("report", "2 runs", "e", "`import mlflow`", import_mlflow)
-    yield Race("`textcnn ui`: start and stop", "2 runs", _start_ui, "`import mlflow`", _shell(import_mlflow), 0)
-    yield race("export", "", "model model.onnx", "`import onnx`", "python -c 'import onnx'")
-    yield race("init", "", "project", "`dvc version`", "dvc version")
-    yield race("--help", "", "", "`python -c pass`", "python -c pass")._replace(rounds=3)
-
-
-def _start_ui() -> None:
-    command = [sys.executable, "-m", "textcnn", "ui", "--port=0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        address = server.stdout.readline()
-        server.terminate()
-    if not address:
-        raise SystemExit("textcnn ui did not start.")
+    load = shell("""python -c 'import textcnn; textcnn.load("model")'""")
+    load_peer = shell("""python -c 'import fasttext; fasttext.load_model("model.bin")'""")
+    yield Race("`load`, with Python's start", "", load, "fastText's", load_peer)
 
 
 def _from_python(case: Case) -> Iterator[Race]:
-    load = """python -c 'import textcnn; textcnn.load("model")'"""
-    load_peer = """python -c 'import fasttext; fasttext.load_model("model.bin")'"""
-    yield Race("`load`, with Python's start", "", _shell(load), "fastText's", _shell(load_peer))
-
-    estimator, rows = textcnn.TextClassifier(), case.training_rows
-    for size, count in (("200 rows", 200), ("8,530 rows", len(rows))):
-        fit = partial(estimator.fit, [row.text for row in rows[:count]], [row.labels[0] for row in rows[:count]])
-        file = str(case.write_for_fasttext(rows[:count], Path("fit.txt")))
-        yield Race(
-            "`TextClassifier.fit`", size, fit, "fastText's", partial(fasttext.train_supervised, file, **FASTTEXT), 0
-        )
-
-    model, peer = textcnn.load("model"), fasttext.load_model("model.bin")
+    training, texts = [row.text for row in case.training_rows], [row.text for row in case.unseen_rows]
+    estimator = textcnn.TextClassifier().fit(training, [row.labels[0] for row in case.training_rows])
+    model, explainer, peer = textcnn.load("model"), textcnn.load("model"), fasttext.load_model("model.bin")
+    for each in (estimator, model, explainer):  # As after some time in service.
+        each.predict(training)
+    shell("textcnn export model model.onnx")()
     onnx = runpy.run_path("model_example.py")["predict"]
-    texts = [row.text for row in case.unseen_rows]
+
+    singles = [[text] for text in texts[:SINGLES]]
+    batches = [texts[first : first + BATCH] for first in range(SINGLES, len(texts) - BATCH, BATCH)]
     with threadpool_limits(1):
-        for size, some in (("1 text", texts[:1]), ("2,132 texts", texts)):
-            theirs = partial(peer.predict, some)
-            yield Race("`TextClassifier.predict`", size, partial(estimator.predict, some), "fastText's", theirs, 9)
-            yield Race("The ONNX example", size, partial(onnx, some), "fastText's", theirs)
-        for size, text in (("1 sentence", texts[0]), ("1,000 sentences", " ".join(texts[:1000]))):
-            yield Race("`explain`", size, partial(model.explain, text), "`predict`", partial(model.predict, [text]), 9)
+        for size, inputs in (("1 text", singles), (f"{BATCH} texts", batches)):
+            for name, predict in (("`TextClassifier.predict`", estimator.predict), ("The ONNX example", onnx)):
+                ours, theirs = _in_turn(predict, inputs), _in_turn(peer.predict, inputs)
+                yield Race(name, size, ours, "fastText's", theirs, rounds=len(inputs) - 1)
+        for size, inputs in (("1 sentence", singles), (f"{BATCH} sentences", batches)):
+            joined = [" ".join(sentences) for sentences in inputs]
+            ours, theirs = _in_turn(explainer.explain, joined), _in_turn(model.predict, [[text] for text in joined])
+            yield Race("`explain`", size, ours, "`predict`", theirs, rounds=len(inputs) - 1)
+
+
+def _in_turn(function: Callable[..., object], inputs: list) -> Callable[[], object]:
+    """Each call takes the next input, so that no round finds its texts in the token cache."""
+    remaining = iter(inputs)
+    return lambda: function(next(remaining))

@@ -1,6 +1,5 @@
 import json
 import runpy
-import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +11,7 @@ from scipy import special, stats
 from sklearn.metrics import roc_auc_score
 
 import textcnn
-from textcnn.data.download import sha256
-from textcnn.evaluation.abstention import Trials, choose_policy
+from textcnn.evaluation.abstention import Trials, calibrate, choose_policy
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.predictor import Predictor
 
@@ -111,7 +109,9 @@ def test_a_stored_policy_gives_the_same_answers():
 def simulated(rng, rows, chance_right):
     confidence = rng.random(rows)
     scope, everywhere = confidence + rng.normal(0, 0.2, rows), np.ones(rows, bool)
-    return Trials(confidence, scope, everywhere, rng.random(rows) < chance_right(confidence), ~everywhere)
+    return Trials(
+        confidence, scope, everywhere, rng.random(rows) < chance_right(confidence), ~everywhere, np.arange(rows)
+    )
 
 
 @pytest.mark.parametrize("chance_right", [lambda p: 0.949 + 0 * p, lambda p: 0.91 + 0.06 * p], ids=["flat", "rising"])
@@ -132,7 +132,7 @@ def test_a_model_that_is_95_percent_accurate_answers_most_texts_at_99_percent():
     for _ in range(20):
         logits = np.abs(rng.normal(6, 12**0.5, 3000))  # A variance of twice the mean is calibrated.
         confidence, everywhere = special.expit(logits), np.ones(3000, bool)
-        trials = Trials(confidence, logits, everywhere, rng.random(3000) < confidence, ~everywhere)
+        trials = Trials(confidence, logits, everywhere, rng.random(3000) < confidence, ~everywhere, np.arange(3000))
         coverages.append(trials.answered(choose_policy(trials, 0.99)).mean())
     assert confidence.mean() == pytest.approx(0.955, abs=0.01)
     assert np.median(coverages) > 0.7
@@ -191,13 +191,28 @@ def test_what_cannot_be_promised_writes_nothing(cli, folder):
     assert "exists" in error(folder / "held_out.csv", 0.9, folder / "single")
 
 
-def test_calibrating_on_the_training_file_is_warned_of(cli, folder):
-    shutil.copytree(folder / "single", "run/model")
-    record = {"checksums": {"dataset.path": sha256(folder / "new.csv")}}
-    Path("run/provenance.json").write_text(json.dumps(record), encoding="utf-8")
-    for name, is_warned in (("new", True), ("held_out", False)):
-        result = cli("calibrate", "run/model", folder / f"{name}.csv", "--precision=0.8", "-o", name)
-        assert ("was trained from" in result.err) == is_warned
+def test_copies_add_no_confidence(folder):
+    def policy(rows):
+        texts, labels = zip(*rows, strict=True)
+        model, _ = calibrate(read_model(folder / "single"), texts, list(zip(labels)), 0.95)
+        return round(model.policy.min_probability, 4), round(model.policy.min_scope, 2)
+
+    rows = list(zip(*HELD_OUT, strict=True))
+    respelled = [(f" {text.upper()} ", label) for text, label in rows]
+    assert policy(rows + respelled + rows) == policy(rows + rows[:1] * 300) == policy(rows)
+    for copies in (["keya w1 w2"] * 300, [f"keya w1 w2 order {10**6 + n}" for n in range(300)]):
+        with pytest.raises(textcnn.UserError, match="Copies count once, and 1 of 300 rows are too few"):
+            policy([(text, "a") for text in copies])
+
+
+def test_a_mistake_that_is_common_counts_as_often_as_it_comes():
+    rows, confidence = np.arange(1000), np.linspace(0.5, 1, 1000)
+    everywhere = np.ones(1000, bool)
+    trials = Trials(confidence, confidence, everywhere, rows != 500, ~everywhere, rows)
+    assert trials.answered(choose_policy(trials, 0.95))[500]
+    repeated = np.append(rows, [500] * 300)
+    trials = Trials(*(column[repeated] for column in vars(trials).values()))
+    assert 400 < trials.answered(choose_policy(trials, 0.95)).sum() < 500
 
 
 @pytest.mark.parametrize("name", ["single", "multi", "without scope"])

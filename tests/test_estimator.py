@@ -106,7 +106,7 @@ def test_bad_input(texts, labels, message):
 def test_a_model_with_integer_labels_works_on_the_command_line(cli):
     clone(SMALL).fit(FRAME.text, FRAME.label).save("model")
     FRAME.to_csv("rows.csv", index=False)
-    assert cli("predict", "model", "--text=keya", "--explain").records[0]["label"] == "10"
+    assert cli("predict", "model", "--text=keya", "--explain").records[0]["label"] == 10
     assert json.loads(cli("evaluate", "model", "rows.csv").out)["accuracy"] == 1
 
 

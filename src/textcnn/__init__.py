@@ -9,13 +9,16 @@ from textcnn.runtime.errors import UserError, naming_the_install
 
 if TYPE_CHECKING:
     from textcnn.estimator import TextClassifier
+    from textcnn.evaluation.api import compare, evaluate
     from textcnn.runtime.predictor import Predictor, load
 
-__all__ = ["Predictor", "TextClassifier", "UserError", "load"]
+__all__ = ["Predictor", "TextClassifier", "UserError", "compare", "evaluate", "load"]
 
 _MODULES = {
     "TextClassifier": "estimator",
     "Predictor": "runtime.predictor",
+    "compare": "evaluation.api",
+    "evaluate": "evaluation.api",
     "load": "runtime.predictor",
 }
 

@@ -99,8 +99,9 @@ def _evaluate(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, metavar="DIR", help="also write predictions and a report")
     parser.add_argument("--against", type=Path, metavar="OLD", help="compare with an older model, row by row")
     parser.add_argument(
-        "--fail-if-worse", action="store_true", help="exit with 3 on a loss beyond noise, overall or in a class"
+        "--rename", action="append", default=[], metavar="OLD=NEW", help="a class's two names; may be repeated"
     )
+    parser.add_argument("--fail-if-worse", action="store_true", help="exit with 3 if worse, and 4 on too few rows")
     _labelled_file_options(parser)
 
 

@@ -270,3 +270,15 @@ def test_evaluate_gives_the_runs_own_scores(cli, sample_run):
 def test_a_real_file_trains(cli, mirror):
     cli("train", Path(mirror, "user_files/sst_dev.txt"), "output=out", *QUICK)
     assert metrics("out")["macro_f1"] > metrics("out")["baselines"]["majority"]["macro_f1"]
+
+
+@pytest.mark.parametrize("labels", [(10, 2, -1), ([10], [2, 10], [-1])])
+def test_integer_labels_stay_integers(cli, labels):
+    texts = keyword_rows({0: 40, 1: 40, 2: 40})
+    Path("rows.jsonl").write_text("\n".join(json.dumps({"text": t, "label": labels[n]}) for t, n in texts), "utf-8")
+    cli("train", "rows.jsonl", *QUICK, "trainer.max_epochs=20", "output=out")
+    assert textcnn.load("out").classes_.tolist() == [-1, 2, 10]
+    [answer] = cli("predict", "out", "--text", texts[50][0]).records
+    assert answer.get("label", answer.get("labels")) == labels[1]
+    assert metrics("out")["accuracy"] > 0.9
+    assert json.loads(cli("evaluate", "out", "rows.jsonl").out)["accuracy"] > 0.9

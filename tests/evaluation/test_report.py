@@ -1,4 +1,8 @@
+import csv
+import html
+import io
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,13 +12,20 @@ from textcnn.evaluation.predictions import Predictions
 from textcnn.evaluation.report import Report
 from textcnn.evaluation.scores import summarise
 
+from helpers import QUICK, keyword_rows, read_table, write_table
+
 
 def report(labels, predicted):
     rows = np.arange(len(labels))
     labels, predicted = (np.fromiter(zip(column), object) for column in (labels, predicted))
-    answers = Predictions(False, rows, rows, rows, labels, predicted, np.full(len(rows), 0.9))
+    answers = Predictions(False, rows, rows, rows, rows, labels, predicted, np.full(len(rows), 0.9))
     baselines = {"majority": summarise([answers.by(majority(labels, len(rows)))])}
-    return Report("name", summarise([answers]) | {"baselines": baselines, "cut_share": 0}, answers, {})
+    return Report(
+        "name",
+        summarise([answers]) | {"baselines": baselines, "cut_share": 0, "rows": {"test": len(rows)}},
+        answers,
+        {},
+    )
 
 
 @pytest.mark.parametrize(("labels", "predicted", "advises"), [("aaaa", "aaaa", False), ("aabb", "aaaa", True)])
@@ -39,3 +50,26 @@ def test_the_worst_classes_and_commonest_confusions_come_first_and_nothing_scrol
     assert len({*listed["Worst classes"], *listed["The other classes"]}) == classes
     assert "&lt;c17&gt; → &lt;c3&gt;: 3" in sections["Confusion matrix"]
     assert not re.search(r"<c\d|max-height|overflow(-[xy])?:", page)
+
+
+def test_a_page_has_the_terminals_warnings_and_a_spreadsheets_row_numbers(cli):
+    rows = [[text, label] for text, label in keyword_rows({"a": 40, "b": 40})]
+    rows[0][0] += "\non two lines"
+    rows[1][1], rows[2][1] = "", "A"
+    write_table("rows.csv", [*rows[:3], [], *rows[3:]])
+    logs = {
+        "out": cli("train", "rows.csv", *QUICK, "output=out"),
+        "new": cli("evaluate", "out", "rows.csv", "-o", "new"),
+    }
+    sheet = [None, *csv.reader(io.StringIO(Path("rows.csv").read_text("utf-8")))]
+    for folder, result in logs.items():
+        page = html.unescape(Path(folder, "report.html").read_text("utf-8"))
+        warnings = [
+            line for line in result.err.splitlines() if line.startswith(("Skipped 1 rows", "Reading the label"))
+        ]
+        assert len(warnings) == 2
+        assert all(f"<li>{warning}" in page for warning in warnings)
+        assert all(sheet[int(row["sheet_row"])][0] == row["text"] for row in read_table(f"{folder}/predictions.csv"))
+        shown = re.findall(r'<td>(\d+)\s*<td class="text" dir="auto">(.*?)\s*<td', page, re.DOTALL)
+        assert shown
+        assert all(sheet[int(number)][0] == re.sub("</?mark>", "", text) for number, text in shown)

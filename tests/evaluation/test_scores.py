@@ -26,7 +26,7 @@ SETS = st.sets(st.sampled_from("abcd"))
 
 def predictions(labels, predicted, probabilities=None, multilabel=False):
     columns = (np.fromiter((tuple(sorted(names)) for names in column), object) for column in (labels, predicted))
-    return Predictions(multilabel, *[np.arange(len(labels))] * 3, *columns, probabilities)
+    return Predictions(multilabel, *[np.arange(len(labels))] * 4, *columns, probabilities)
 
 
 @given(st.lists(st.tuples(SETS, SETS)))
@@ -133,3 +133,11 @@ def test_the_baseline_is_as_good_as_scikit_learns_usual_pipeline():
     theirs = make_pipeline(words, LinearSVC()).fit(texts[:400], targets[:400]).predict(texts[400:])
     assert (ours == theirs).mean() > 0.95
     assert (ours == targets[400:]).mean() == pytest.approx((theirs == targets[400:]).mean(), abs=0.02)
+
+
+def test_tfidf_reads_the_numbers_and_addresses_that_a_model_masks():
+    codes = ["error 4100017", "error 4100023", "call 020 7946 0958", "call 020 7946 0959", "a@b.org", "c@d.org"]
+    targets, rows = np.arange(60) % 6, np.arange(60)
+    split = Split("final", rows[:48], rows[:0], rows[48:])
+    answers = tfidf(count_ngrams(codes * 10), Task(codes), targets, split, TrainerSettings())
+    assert answers.tolist() == targets[48:].tolist()

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 import threading
 from pathlib import Path
 
@@ -19,7 +18,6 @@ from helpers import ROOT
 
 TEXTS = ["I forgot my password", "", "<b>refund</b> 😀 please\n\u2028", "zzzq", "where is my parcel? 你好"]
 LIMIT = 200_000
-REASON = re.compile(r', "reason": (null|"\w+")')
 
 
 def client_of(folder, *hosts):
@@ -36,7 +34,7 @@ def assert_as_the_command(cli, folder, texts, **options):
     flags = [f"--{key.replace('_', '-')}={value}".removesuffix("=True") for key, value in options.items()]
     written = cli("predict", folder, "in.jsonl", *flags).out.splitlines()
     response = client_of(folder).post("/predict", json={"texts": texts, **options})
-    assert REASON.sub("", response.text) == REASON.sub("", f'{{"predictions": [{", ".join(written)}]}}')
+    assert response.text == f'{{"predictions": [{", ".join(written)}]}}'
     return response.json()["predictions"]
 
 

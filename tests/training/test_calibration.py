@@ -1,15 +1,20 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
-from sklearn.metrics import f1_score
+from sklearn.metrics import accuracy_score, f1_score, log_loss
 
+import textcnn
 from textcnn import Predictor
 from textcnn.data.corpus import Examples
+from textcnn.data.sources import SAMPLE
+from textcnn.runtime.folder import read_model
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.settings import TextCNNSettings, TokenizerSettings
 from textcnn.runtime.weights import OutputLayer, WordTable
 from textcnn.training.calibration import calibrate, choose_thresholds
 
-from helpers import pack
+from helpers import QUICK, metrics, pack, read_table, write_table
 
 
 @pytest.mark.parametrize("multilabel", [False, True])
@@ -39,3 +44,26 @@ def test_thresholds_give_the_best_f1():
     for column, threshold in enumerate(choose_thresholds(scores, truth)):
         best = max(f1_score(truth[:, column], scores[:, column] >= t) for t in np.unique(scores))
         assert f1_score(truth[:, column], scores[:, column] >= threshold) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("class_weights", ["none", "balanced"])
+def test_validation_scores_are_those_of_the_whole_model(cli, class_weights):
+    rows = [(row["text"], row["label"]) for row in read_table(SAMPLE)]
+    validation = [*rows[1::4], ("qqq zzz", "billing")]
+    write_table("train.csv", rows[::2])
+    write_table("validation.csv", validation)
+    # So short a fit learns little, and the linear path does the work.
+    options = "model.ngrams=true", "trainer.max_epochs=1", "optimizer.lr=1e-4", f"trainer.class_weights={class_weights}"
+    cli("train", "train.csv", "dataset.validation_path=validation.csv", *QUICK, *options, "output=out")
+
+    model, (texts, labels) = textcnn.load("out"), zip(*validation, strict=True)
+    priors = np.array(read_model(Path("out")).priors)
+    weights = (1 / priors / len(priors) if class_weights == "balanced" else priors**0)[
+        model.classes_.searchsorted(labels)
+    ]
+    loss = log_loss(labels, model.predict_proba(texts), sample_weight=weights, normalize=False) / len(labels)
+    accuracy = accuracy_score(labels, model.predict(texts), sample_weight=weights)
+    assert (metrics("out")["validation_accuracy"], metrics("out")["validation_loss"]) == pytest.approx(
+        (accuracy, loss), 1e-4
+    )
+    assert accuracy > float(read_table("out/curves.csv")[-1]["validation_accuracy"]) + 0.2

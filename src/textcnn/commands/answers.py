@@ -31,16 +31,20 @@ class Answerer:
 
     @property
     def fields(self) -> list[str]:
-        asked = ["top"] * bool(self.top_k) + ["explanation"] * self.explain
+        may_abstain = bool(self.model.policy or self.threshold)
+        asked = ["reason"] * may_abstain + ["top"] * bool(self.top_k) + ["explanation"] * self.explain
         return ["text", "labels" if self.model.multilabel else "label", "probability", *asked]
 
     def __call__(self, texts: list[str]) -> Columns:
-        labels, confidence, probabilities, *_ = self.model.classify(texts, self.threshold)
-        columns = [texts, labels.tolist(), confidence.round(6).tolist()]
+        answers = self.model.classify(texts, self.threshold)
+        labels = answers.labels.tolist()
+        columns = [texts, labels, answers.confidence.round(6).tolist()]
+        if "reason" in self.fields:
+            columns.append(answers.reasons.tolist())
         if self.top_k:
-            columns.append(top_labels(self.model.classes_, probabilities, self.top_k))
+            columns.append(top_labels(self.model.classes_, answers.probabilities, self.top_k))
         if self.explain:
-            columns.append(list(map(self._explanation, texts, labels.tolist())))
+            columns.append(list(map(self._explanation, texts, labels)))
         return dict(zip(self.fields, columns, strict=True))
 
     def _explanation(self, text: str, answer: Any) -> Objects:
@@ -147,7 +151,7 @@ def _terminal_lines(answers: Columns) -> Iterator[str]:
         answer = dict(zip(answers, values, strict=True))
         label = answer.get("labels", answer.get("label"))
         if label is None:
-            label = "(unsure)"
+            label = f"({answer['reason'].replace('_', ' ')})"
         elif isinstance(label, list):
             label = _join(label) or "(none)"
         text = _highlight(printable(answer["text"]), answer.get("explanation", []))

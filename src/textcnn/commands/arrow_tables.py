@@ -31,6 +31,7 @@ def answer_types(classes: np.ndarray) -> dict[str, pa.DataType]:
         "label": label,
         "labels": pa.list_(label),
         "probability": number,
+        "reason": pa.string(),
         "top": pa.list_(pa.struct({"label": label, "probability": number})),
         "explanation": pa.list_(phrase),
     }

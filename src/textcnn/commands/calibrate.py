@@ -4,35 +4,24 @@ import json
 import logging
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from textcnn.commands.evaluate import read_rows
+from textcnn.commands.held_out import read_model_for, read_rows
 from textcnn.commands.texts import read_texts
-from textcnn.data.download import sha256
 from textcnn.evaluation.abstention import CONFIDENCE, calibrate
 from textcnn.export.folder import check_new_folder, save_model
-from textcnn.files import read_json
 from textcnn.runtime.errors import require
-from textcnn.runtime.folder import read_model
-from textcnn.runtime.predictor import Predictor
 
 log = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> None:
     check_new_folder(arguments.output)
-    saved = read_model(arguments.model, arguments.trust_code)
+    saved = read_model_for(arguments, arguments.model)
     model = saved.with_string_labels()
-    _, texts, labels, *_ = zip(*read_rows(arguments, Predictor(model)), strict=True)
+    _, texts, labels, *_ = zip(*read_rows(arguments, model), strict=True)
     off_topic = _read_off_topic(arguments.off_topic, arguments.column or model.columns) if arguments.off_topic else []
-    if _is_training_file(arguments.model, arguments.file):
-        log.warning(
-            "The model was trained from %s. On rows that it has learned it seems more precise than it is, "
-            "so the promise does not hold for new texts. Calibrate on other rows.",
-            arguments.file,
-        )
     model, trials = calibrate(model, texts, labels, arguments.precision, off_topic)
     assert model.policy
     save_model(replace(saved, policy=model.policy), arguments.output)
@@ -44,7 +33,7 @@ def run(arguments: Namespace) -> None:
         log.info(
             "It answers %.1f%% of the off-topic texts. The promise holds while those are at most %.1f%% of all texts.",
             100 * answered[is_off_topic].mean(),
-            100 * is_off_topic.mean(),
+            100 * trials.distinct().is_off_topic.mean(),
         )
     else:
         log.info("The promise does not cover texts about other topics. --off-topic FILE takes examples of those.")
@@ -56,11 +45,3 @@ def _read_off_topic(path: Path, columns: Sequence[str]) -> list[str]:
     texts = [text for text in read_texts(path, columns) if text.strip()]
     require(texts, f"--off-topic {path} has no texts.")
     return texts
-
-
-def _is_training_file(model: Path, file: Path) -> bool:
-    """By the checksum in the record of the model's run, if the model is still in that run's folder."""
-    for folder in (model, model.resolve().parent):
-        with suppress(OSError, ValueError, KeyError):
-            return read_json(folder.expanduser() / "provenance.json")["checksums"]["dataset.path"] == sha256(file)
-    return False

@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> None:
 def _export_mlflow(model: SavedModel, output: Path) -> None:
     # From a copy, since a run's folder also holds texts.
     with whole_folder(check_new_folder(output)) as fresh, tempfile.TemporaryDirectory() as temporary:
-        write_model(model.with_string_labels(), Path(temporary, "model"))
+        write_model(model, Path(temporary, "model"))
         save_pyfunc(Path(temporary, "model"), fresh)
     print(output)
 
@@ -42,12 +42,16 @@ def _export_onnx(model: SavedModel, output: Path) -> None:
     stem = output.stem
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        (folder / output.name).write_bytes(to_onnx(model).SerializeToString())
+        graph = to_onnx(model)
+        graph.doc_string = model.notice  # The graph often travels alone.
+        (folder / output.name).write_bytes(graph.SerializeToString())
         vocabulary = {"tokenizer": asdict(model.tokenizer), "ids": dict(zip(model.words, count(1)))}
         write_json(folder / f"{stem}.vocabulary.json", vocabulary)
         labels: dict[str, object] = {"classes": model.classes, "thresholds": model.thresholds, "priors": model.priors}
         labels["policy"] = model.policy and asdict(model.policy)
         write_json(folder / f"{stem}.labels.json", labels)
+        if model.notice:
+            (folder / f"{stem}.NOTICE").write_bytes(model.notice.encode())
         package = copy_source(folder / "source")
         shutil.make_archive(str(folder / f"{stem}.tokenizer"), "zip", package.parent)
         example = Template((PACKAGE / "export/example.py.txt").read_text("utf-8"))

@@ -12,6 +12,7 @@ class Profile:
     language: str
     columns: list[str]  # that held the text
     cut_share: float  # of texts longer than the model reads
+    integer_labels: bool = False
 
 
 def resolve(settings: Settings, profile: Profile) -> Settings:

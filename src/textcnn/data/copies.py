@@ -1,6 +1,6 @@
 """Which rows are copies of one text."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
 
 import numpy as np
@@ -11,6 +11,7 @@ from textcnn.runtime.settings import TokenizerSettings
 from textcnn.runtime.text.tokenizers import Tokenizer
 
 _NOT_A_WORD = regex.compile(r"\W+")
+_LONG_NUMBER = regex.compile(r"\d(?:\W?\d){5,}")  # as in a form letter, which has each order's own
 
 
 def group_copies(texts: Sequence[str], tokens: Sequence[Sequence[str]], language: str | None = None) -> np.ndarray:
@@ -20,6 +21,12 @@ def group_copies(texts: Sequence[str], tokens: Sequence[Sequence[str]], language
     """
     letters = number_groups(letters_and_digits(text, language) for text in texts)
     return join_groups(letters, number_groups(map(" ".join, tokens)))
+
+
+def number_copies(texts: Iterable[str], labels: Iterable[Iterable[Hashable]]) -> np.ndarray:
+    """Rows share a number if they have the same labels, and the same letters and digits apart from long numbers."""
+    keys = (letters_and_digits(_LONG_NUMBER.sub("0", text)) or text for text in texts)
+    return number_groups(zip(keys, map(frozenset, labels), strict=True))
 
 
 def letters_and_digits(text: str, language: str | None = None) -> str:

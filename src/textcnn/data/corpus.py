@@ -8,6 +8,7 @@ import numpy as np
 
 from textcnn.data.splits import Split
 from textcnn.data.targets import Task
+from textcnn.runtime.seen import SeenTexts, text_hashes
 from textcnn.runtime.text.packed import Packed
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Corpus:
     vectors: Sequence["WordVectors"] = ()  # tables to concatenate
     columns: Sequence[str] = ()  # that held the text
     pool: Packed = field(default_factory=lambda: Packed.join([]))  # the unlabelled texts, all different
+    text_hashes: np.ndarray = field(default_factory=lambda: text_hashes([]))  # of the labelled rows, which come first
 
     def with_augmented_rows(self, split: Split) -> Split:
         """Adds the rows that were made from its own training rows, and from no others."""
@@ -60,6 +62,10 @@ class Corpus:
         if raw_texts is not None:
             raw_texts = np.append(raw_texts, np.full(len(rows), None))
         return replace(self, examples=Examples(joined, targets, raw_texts), origins=origins, text_ids=text_ids)
+
+    def seen_texts(self, rows: np.ndarray) -> SeenTexts:
+        """Of the labelled texts among these rows."""
+        return SeenTexts.of(self.text_hashes[rows[rows < len(self.text_hashes)]])
 
     def originals(self, rows: np.ndarray) -> np.ndarray:
         return rows[self.origins[rows] == rows]

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from textcnn.config.schema import PinnedFile
 from textcnn.data.retry import with_retries
-from textcnn.files import whole_file
+from textcnn.files import walk, whole_file
 from textcnn.runtime.errors import UserError, require, root_cause
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def cache_folder() -> Path:
 def sha256(path: Path) -> str:
     """The digest of a file, or of the names and contents of a folder's files."""
     if path.is_dir():
-        files = sorted(file for file in path.rglob("*") if file.is_file())
+        files = sorted(file for file in walk(path) if file.is_file())
         digests = [(file.relative_to(path).as_posix(), sha256(file)) for file in files]
         return hashlib.sha256(repr(digests).encode()).hexdigest()
     status = path.stat()

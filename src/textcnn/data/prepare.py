@@ -20,6 +20,7 @@ from textcnn.data.splits import Split, join_groups, make_splits, number_groups
 from textcnn.data.targets import Task
 from textcnn.data.times import rank_times
 from textcnn.runtime.errors import listing
+from textcnn.runtime.seen import text_hashes
 from textcnn.runtime.text.tokenizers import Tokenizer, build_tokenizer
 from textcnn.runtime.text.vocabulary import number_tokens
 from textcnn.vectors.tables import load_tables
@@ -42,7 +43,7 @@ class LabelledTexts:
     def from_dataset(cls, dataset: Dataset) -> Self:
         rows = dataset.rows
         labels = [row.labels for row in rows]
-        task = Task.of(labels)
+        task = Task.of(labels, dataset.integer_labels)
         return cls(
             texts=[row.text for row in rows],
             task=task,
@@ -99,7 +100,8 @@ def preprocess(data: LabelledTexts, settings: Settings, with_test_rows: bool = T
     text_ids = group_copies(data.texts, tokens, language)
     splits = _split(data, text_ids, settings, with_test_rows)
     splits, pool = _add_pool(data, tokens, splits, tokenizer, language)
-    return Preprocessed(tokens, text_ids, splits, Profile(language, list(data.columns), cut_share), pool)
+    profile = Profile(language, list(data.columns), cut_share, integer_labels=type(data.task.classes[0]) is int)
+    return Preprocessed(tokens, text_ids, splits, profile, pool)
 
 
 def build_corpus(
@@ -110,16 +112,17 @@ def build_corpus(
     tokens: Iterable[Sequence[str]],
     text_ids: np.ndarray,
     augmented_origins: np.ndarray,
-    raw_texts: Iterable[str],
+    raw_texts: Sequence[str],
 ) -> Corpus:
     """`tokens` are those of the rows, then of the augmented rows, and then of the pool."""
     words, texts = number_tokens(tokens)
     origins = np.concatenate((np.arange(len(targets)), augmented_origins))
     pool = texts.take(np.arange(len(origins), len(texts)))
-    kept_texts = np.fromiter(raw_texts, object) if settings.augment.every_epoch else None
+    kept_texts = np.array(raw_texts, object) if settings.augment.every_epoch else None
     examples = Examples(texts.take(np.arange(len(origins))) if len(pool) else texts, targets[origins], kept_texts)
     tables = load_tables(settings, words)
-    return Corpus(task, words, examples, origins, text_ids[origins], tables, profile.columns, pool)
+    hashes = text_hashes(raw_texts)
+    return Corpus(task, words, examples, origins, text_ids[origins], tables, profile.columns, pool, hashes)
 
 
 def _add_pool(

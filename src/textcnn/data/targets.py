@@ -22,13 +22,15 @@ class Task:
     multilabel: bool = False
 
     @classmethod
-    def of(cls, labels: Labels) -> Self:
-        classes = sorted({name for names in labels for name in names})
+    def of(cls, labels: Labels, integers: bool = False) -> Self:
+        """Rows hold their labels as strings, even if their file had `integers`."""
+        names = {name for names in labels for name in names}
+        classes: Sequence[Label] = sorted(map(int, names)) if integers else sorted(names)
         return cls(classes, multilabel=any(len(names) != 1 for names in labels))
 
     def encode(self, labels: Labels) -> np.ndarray:
-        numbers = {name: number for number, name in enumerate(self.classes)}
-        flat = np.fromiter((numbers[name] for names in labels for name in names), np.int64)
+        numbers = {str(name): number for number, name in enumerate(self.classes)}
+        flat = np.fromiter((numbers[str(name)] for names in labels for name in names), np.int64)
         if not self.multilabel:
             return flat
         rows = np.repeat(np.arange(len(labels)), list(map(len, labels)))
@@ -37,7 +39,7 @@ class Task:
         return matrix
 
     def decode(self, targets: np.ndarray) -> Labels:
-        classes = np.array(self.classes, object)
+        classes = np.array(list(map(str, self.classes)), object)
         return [classes[row if self.multilabel else [row]].tolist() for row in targets]
 
     def as_matrix(self, targets: np.ndarray) -> np.ndarray:

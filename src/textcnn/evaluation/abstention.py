@@ -7,11 +7,14 @@ an exact binomial test, as in Learn then Test (Angelopoulos et al., 2021). So th
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil, log
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
+from textcnn.data.copies import number_copies
+from textcnn.evaluation.overlap import refuse_training_rows
+from textcnn.evaluation.scores import design_effect
 from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.model import Label, SavedModel
 from textcnn.runtime.policy import Policy
@@ -38,6 +41,7 @@ class Trials:
     may_answer: np.ndarray  # under a policy that is lenient enough
     is_right: np.ndarray
     is_off_topic: np.ndarray
+    copies: np.ndarray  # a number for each row, which its copies share
 
     @classmethod
     def of(
@@ -59,7 +63,12 @@ class Trials:
         confidence, scope, known, is_right = map(np.concatenate, zip(*parts, strict=True))
         # An empty list for an off-topic text is as good as no answer, and must not raise the precision.
         may_answer = known & ~(is_off_topic & is_right)
-        return cls(confidence, scope, may_answer, is_right, is_off_topic)
+        return cls(confidence, scope, may_answer, is_right, is_off_topic, number_copies(texts, truths))
+
+    def distinct(self) -> Self:
+        """With one of each row's copies."""
+        _, rows = np.unique(self.copies, return_index=True)
+        return type(self)(*(column[rows] for column in vars(self).values()))
 
     def answered(self, policy: Policy) -> np.ndarray:
         return self.may_answer & (self.confidence >= policy.min_probability) & (self.scope >= policy.min_scope)
@@ -68,8 +77,9 @@ class Trials:
         """As `metrics.json` has it. With no text answered, the precision is None."""
         answered = self.answered(policy)
         count, mistakes = int(answered.sum()), int((answered & ~self.is_right).sum())
-        low = special.betaincinv(count - mistakes, mistakes + 1, 0.025) if mistakes < count else 0
-        high = special.betaincinv(count - mistakes + 1, mistakes, 0.975) if mistakes else 1
+        right, wrong = np.array([count - mistakes, mistakes]) / design_effect(self.copies[answered])
+        low = special.betaincinv(right, wrong + 1, 0.025) if right else 0
+        high = special.betaincinv(right + 1, wrong, 0.975) if wrong else 1
         return {
             "target": policy.precision,
             "coverage": float(answered.mean()),
@@ -79,6 +89,22 @@ class Trials:
             "off_topic": int(self.is_off_topic.sum()),
             "off_topic_answered": int((answered & self.is_off_topic).sum()),
         }
+
+
+class _Tally(NamedTuple):
+    """For each candidate. Copies of a row are no further evidence for it, but a common mistake counts against it."""
+
+    answered: np.ndarray
+    mistakes: np.ndarray
+    answered_with_copies: np.ndarray
+    mistakes_with_copies: np.ndarray
+
+    @property
+    def observed(self) -> np.ndarray:
+        """The precision, with or without the copies: whichever is lower."""
+        errors = self.mistakes / np.maximum(self.answered, 1)
+        errors_with_copies = self.mistakes_with_copies / np.maximum(self.answered_with_copies, 1)
+        return np.where(self.answered > 0, 1 - np.maximum(errors, errors_with_copies), 0)
 
 
 def calibrate(
@@ -91,20 +117,25 @@ def calibrate(
     """The model with a new policy, in place of any that it had."""
     require(0 < precision < 1, f"The precision must be above 0 and below 1, as in 0.98, and not {precision:g}.")
     require(len(texts), "There are no rows to calibrate on.")
+    refuse_training_rows(model, texts)
     trials = Trials.of(Predictor(replace(model, policy=None)), texts, labels, off_topic)
     return replace(model, policy=choose_policy(trials, float(precision))), trials
 
 
 def choose_policy(trials: Trials, precision: float) -> Policy:
     """The most lenient candidate whose precision is at least `precision`, with 90% confidence."""
-    candidates = _candidates(trials, precision)
-    masks = [trials.answered(policy) for policy in candidates]
-    answered = np.array([mask.sum() for mask in masks])
-    mistakes = np.array([(mask & ~trials.is_right).sum() for mask in masks])
-    step = _last_to_pass(answered, mistakes, precision)
+    distinct = trials.distinct()
+    candidates = _candidates(distinct, precision)
+    tally = _Tally(*_count(distinct, candidates), *_count(trials, candidates))
+    step = _last_to_pass(tally, precision)
     if step is None:
-        raise UserError(_why_not(answered, mistakes, precision, len(trials.is_right)))
+        raise UserError(_why_not(tally, precision, len(distinct.is_right), len(trials.is_right)))
     return candidates[step]
+
+
+def _count(trials: Trials, candidates: list[Policy]) -> tuple[np.ndarray, np.ndarray]:
+    masks = [trials.answered(policy) for policy in candidates]
+    return np.array([mask.sum() for mask in masks]), np.array([(mask & ~trials.is_right).sum() for mask in masks])
 
 
 def _candidates(trials: Trials, precision: float) -> list[Policy]:
@@ -126,30 +157,31 @@ def _cuts(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return midpoints[distinct.searchsorted(np.quantile(values, shares, method="lower"))]
 
 
-def _last_to_pass(answered: np.ndarray, mistakes: np.ndarray, precision: float) -> int | None:
+def _last_to_pass(tally: _Tally, precision: float) -> int | None:
     """Fixed-sequence tests with several starts, also known as the fallback procedure."""
     last, level, waiting = None, 0.0, 0.0
-    for step, (count, wrong) in enumerate(zip(answered.tolist(), mistakes.tolist(), strict=True)):
+    steps = zip(tally.answered.tolist(), tally.mistakes.tolist(), tally.observed.tolist(), strict=True)
+    for step, (count, wrong, observed) in enumerate(steps):
         waiting += RISK * STARTS.get(step + 1, 0)
         if precision**count <= waiting:  # A run waits for a step with so many rows that it could pass.
             level, waiting = level + waiting, 0.0
-        if level and special.bdtr(wrong, count, 1 - precision) <= level:
+        if level and observed >= precision and special.bdtr(wrong, count, 1 - precision) <= level:
             last = step
         else:
             level = 0.0
     return last
 
 
-def _why_not(answered: np.ndarray, mistakes: np.ndarray, precision: float, rows: int) -> str:
+def _why_not(tally: _Tally, precision: float, distinct: int, rows: int) -> str:
     needed = ceil(log(RISK) / log(precision))
     promise = f"a precision of {precision:g} with {CONFIDENCE} confidence"
-    observed = 1 - mistakes[answered > 0] / answered[answered > 0]
-    if answered[-1] < needed:
-        reason = f"{rows:,} rows are too few to promise {promise}: that takes {needed:,} answers with no mistake."
-    elif (observed >= precision).any():
-        reason = f"{rows:,} rows are too few to promise {promise}: too few of the model's answers are that precise."
+    counted = f"{rows:,} rows" if distinct == rows else f"Copies count once, and {distinct:,} of {rows:,} rows"
+    if tally.answered[-1] < needed:
+        reason = f"{counted} are too few to promise {promise}: that takes {needed:,} answers with no mistake."
+    elif (tally.observed >= precision).any():
+        reason = f"{counted} are too few to promise {promise}: too few of the model's answers are that precise."
     else:
-        reason = f"No threshold gives {promise}: the best on these rows is {observed.max():.3f}."
+        reason = f"No threshold gives {promise}: the best on these rows is {tally.observed.max():.3f}."
     lower = [target / 100 for target in range(99, 0, -1) if target / 100 < precision]
-    best = next((target for target in lower if _last_to_pass(answered, mistakes, target) is not None), None)
+    best = next((target for target in lower if _last_to_pass(tally, target) is not None), None)
     return f"{reason} These rows can promise {best:g}." if best else reason

@@ -19,10 +19,11 @@ log = logging.getLogger(__name__)
 
 EPOCHS_SHARE = 0.35  # Wrong labels are learnt last, so short fits rank about as well as whole ones.
 MIN_STEPS = 150
+MIN_CLASS_ROWS = 5  # Fewer have no usual confidence, and their label may be a slip such as `biling`.
 
 
 class Audit(NamedTuple):
-    log_probability: np.ndarray  # of each row's label; under multi-label, of its least likely yes or no
+    log_probability: np.ndarray  # of each row's label, for its class; under multi-label, of its least likely yes or no
     likelier: np.ndarray  # the models' answers, in the form of the targets
 
     @property
@@ -38,10 +39,21 @@ def audit(data: LabelledTexts, settings: Settings) -> Audit:
     in_input_order = np.argsort(np.concatenate([split.test for split in splits]))
     logits = held_out.logits(calibration)[in_input_order]
     if data.task.multilabel:
-        log_probabilities = special.log_expit(np.where(data.targets, logits, -logits))
-        return Audit(log_probabilities.min(1), logits > 0)
-    log_probabilities = special.log_softmax(logits, 1)
-    return Audit(log_probabilities[np.arange(len(logits)), data.targets], logits.argmax(1))
+        log_odds = np.where(data.targets, logits, -logits)
+        rows, labels = data.targets.nonzero()
+        log_odds[rows, labels] = _relative_to_class(log_odds[rows, labels], labels)
+        return Audit(special.log_expit(log_odds.min(1)), logits > 0)
+    is_label = data.task.as_matrix(data.targets).astype(bool)
+    log_odds = logits[is_label] - special.logsumexp(np.where(is_label, -np.inf, logits), 1)
+    return Audit(special.log_expit(_relative_to_class(log_odds, data.targets)), logits.argmax(1))
+
+
+def _relative_to_class(log_odds: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """A model doubts every row of a rare or hard class. So each class's median is raised to that of all the rows."""
+    raised, usual = log_odds.copy(), np.median(log_odds)
+    for label in np.flatnonzero(np.bincount(classes) >= MIN_CLASS_ROWS):
+        raised[classes == label] += max(usual - np.median(log_odds[classes == label]), 0)
+    return raised
 
 
 def _out_of_fold(corpus: Corpus, splits: list[Split], settings: Settings) -> HeldOut:

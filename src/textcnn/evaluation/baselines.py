@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import regex
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -30,7 +31,13 @@ def majority(labels: Labels, rows: int) -> Labels:
 
 
 class _WordsAndCharacters(WordTokenizer):
-    """Chinese does better as characters and their bigrams than as words."""
+    """Chinese does better as characters and their bigrams than as words. No model is kept, so nothing is masked."""
+
+    def mask(self, text: str) -> str:
+        return text
+
+    def placeholder(self, match: regex.Match[str]) -> str:
+        return match[0]
 
     def segment(self, run: str) -> list[str]:
         return list(run)

@@ -1,98 +1,150 @@
-"""A new model against an old one on the same rows, and whether it is worse beyond noise."""
+"""A new model against an old one on the same rows: worse, better, the same, or too few rows to tell."""
 
 import logging
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from sklearn.preprocessing import MultiLabelBinarizer
 
 from textcnn.console import printable
-from textcnn.evaluation import permutation
+from textcnn.evaluation.changes import ClassChange, ScoreChange, class_changes, score_changes
 from textcnn.evaluation.pages import clip
 from textcnn.evaluation.predictions import Predictions
-from textcnn.evaluation.scores import SCORE_NAMES, Confusion, Z
+from textcnn.evaluation.scores import SCORE_NAMES
 from textcnn.runtime.errors import listing
 
 log = logging.getLogger(__name__)
 
-LEVEL = 0.025  # for the overall test, and again for all the classes together
-# Seeds of one recipe truly lean towards different classes. Losing three disputed rows in five is within that noise.
-CLASS_CHANCE = 0.4
+Verdict = Literal["worse", "better", "too_few_rows", "same"]
+
+TOLERATED_LOSS = 0.05  # Rows that cannot rule out this much are too few.
 CLASSES_LOGGED, ROWS_LOGGED = 20, 10
 
 
-class ScoreChange(NamedTuple):
-    old: float
-    new: float
-    difference: float
-    low: float
-    high: float
+class Candidate(NamedTuple):
+    """One of the two models, and what it makes of the rows."""
 
-
-class ClassChange(NamedTuple):
-    old_f1: float
-    new_f1: float
-    difference: float
-    support: int
-    lost: int  # rows of the class that only the old model found
-    gained: int
-    more_false_positives: int
-    p_value: float
-    status: str  # worse, new, dropped or ok
+    name: str
+    classes: Collection[str]
+    predictions: Predictions  # before any abstention
+    answered: np.ndarray
+    precision: float | None = None  # that its policy promises
 
 
 @dataclass(frozen=True)
 class Gate:
-    old: Predictions
-    new: Predictions
+    old: Candidate
+    new: Candidate
+    distinct: np.ndarray  # The rows that count: one of each text's copies.
     scores: dict[str, ScoreChange]
-    p_value: float  # of a loss in accuracy, or in micro-F1 under multi-label
     classes: dict[str, ClassChange]  # Losses come first.
+
+    @classmethod
+    def of(cls, old: Candidate, new: Candidate) -> "Gate":
+        # The models may read different columns.
+        copies = np.column_stack((old.predictions.copies, new.predictions.copies))
+        _, distinct = np.unique(copies, axis=0, return_index=True)
+        before, after = old.predictions.take(distinct), new.predictions.take(distinct)
+        scores = score_changes(before, after)
+        if added := set(new.classes) - set(old.classes):  # A gain on those must not hide a loss on the rest.
+            shared = [_without(each, added) for each in (before, after)]
+            if len(shared[0].labels):
+                scores["old_classes"] = score_changes(*shared)[_headline(after)]
+        return cls(old, new, distinct, scores, class_changes(before, after, old.classes, new.classes))
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.losses:
+            return "worse"
+        if self.gains:
+            return "better"
+        return "too_few_rows" if self.scores[self.headline].low <= -TOLERATED_LOSS else "same"
+
+    @property
+    def headline(self) -> str:
+        return _headline(self.new.predictions)
+
+    @property
+    def score_names(self) -> dict[str, str]:
+        return SCORE_NAMES | {"old_classes": f"{SCORE_NAMES[self.headline]} on the old classes"}
 
     @property
     def losses(self) -> list[str]:
-        """What is worse beyond noise. A dropped class is, if the old model found any of its rows."""
-        overall = ["micro-F1" if self.new.multilabel else "accuracy"] if self.p_value <= LEVEL else []
-        return overall + [f"the class {label!r}" for label, change in self.classes.items() if _is_loss(change)]
+        overall = [self.score_names[key] for key, change in self.scores.items() if change.high < 0]
+        classes = [f"the class {label!r}" for label, change in self.classes.items() if change.is_loss]
+        return [*overall, *self._policy_losses(), *classes]
+
+    @property
+    def gains(self) -> list[str]:
+        overall = [self.score_names[key] for key, change in self.scores.items() if change.low > 0]
+        return overall + [f"the class {label!r}" for label, change in self.classes.items() if change.better]
+
+    @property
+    def coverage(self) -> tuple[float, float]:
+        """The fractions of the rows that the old model and the new one answer."""
+        return float(self.old.answered[self.distinct].mean()), float(self.new.answered[self.distinct].mean())
+
+    def _policy_losses(self) -> Iterator[str]:
+        old, new = self.old.precision, self.new.precision
+        if old and not new:
+            yield f"the policy (the old model promises a precision of {old:g}, and the new one is not calibrated)"
+        elif old and new and new < old:
+            yield f"the policy (it promises a precision of {new:g}, where the old one promises {old:g})"
+        old, new = self.coverage
+        if new < old / 2:
+            yield f"coverage (from {old:.0%} to {new:.0%} of the rows)"
+
+    def describe(self) -> str:
+        """The verdict, with its reason."""
+        loss = f"a loss of {100 * TOLERATED_LOSS:.0f} points in {SCORE_NAMES[self.headline]}"
+        return {
+            "worse": f"Worse than the old model in {listing(self.losses)}.",
+            "better": f"Better than the old model in {listing(self.gains)}, with no loss beyond noise.",
+            "too_few_rows": f"Too few rows to tell: {len(self.distinct):,} different ones cannot rule out {loss}.",
+            "same": f"The same as the old model: no change is beyond noise, and the rows rule out {loss}.",
+        }[self.verdict]
 
     @property
     def changed_rows(self) -> dict[str, np.ndarray]:
-        was_right, is_right = self.old.is_right, self.new.is_right
-        still_wrong = ~was_right & ~is_right & (self.old.predicted != self.new.predicted)
+        old, new = self.old.predictions, self.new.predictions
+        was_right, is_right = old.is_right, new.is_right
+        still_wrong = ~was_right & ~is_right & (old.predicted != new.predicted)
         kinds = {"broken": was_right & ~is_right, "fixed": is_right & ~was_right, "still_wrong": still_wrong}
         return {kind: np.flatnonzero(rows) for kind, rows in kinds.items()}
 
     def summary(self) -> dict[str, Any]:
         """For `metrics.json`, which holds no text."""
         return {
-            "worse": bool(self.losses),
+            "verdict": self.verdict,
+            "worse": self.verdict == "worse",
+            "losses": self.losses,
+            "gains": self.gains,
+            "distinct_rows": len(self.distinct),
             **{name: change._asdict() for name, change in self.scores.items()},
-            "p_value": self.p_value,
+            "p_value": self.scores[self.headline].p_value,
+            "coverage": dict(zip(("old", "new"), self.coverage, strict=True)),
             "changed_rows": {kind: len(rows) for kind, rows in self.changed_rows.items()},
             "per_class": {label: change._asdict() for label, change in self.classes.items()},
         }
 
     def table(self) -> Iterator[tuple[Any, ...]]:
-        yield "row", "text", "label", "old", "new", "change"
-        old, new = self.old, self.new
+        yield "row", "text", "label", "old", "new", "change", "sheet_row"
+        old, new = self.old.predictions, self.new.predictions
         for kind, rows in self.changed_rows.items():
             for n in rows:
                 labels = (" | ".join(column[n]) for column in (new.labels, old.predicted, new.predicted))
-                yield new.places[n], new.texts[n], *labels, kind
+                yield new.places[n], new.texts[n], *labels, kind, new.numbers[n]
 
     def log(self) -> None:
         log.info("%-32s%7s%7s  %s", "Against the old model", "old", "new", "difference (95% interval)")
         for name, score in self.scores.items():
-            log.info("  %-30s%7.3f%7.3f  %+.3f (%+.3f to %+.3f)", SCORE_NAMES[name], *score)
+            log.info("  %-30s%7.3f%7.3f  %+.3f (%+.3f to %+.3f)", self.score_names[name], *score[:5])
+        if self.old.precision or self.new.precision:
+            log.info("  %-30s%7.3f%7.3f", "coverage", *self.coverage)
         self._log_classes()
         self._log_rows()
-        if self.losses:
-            log.warning("Worse than the old model beyond noise: %s.", listing(self.losses))
-        else:
-            log.info("No loss beyond noise, overall or in a class.")
+        log.log(logging.INFO if self.verdict in ("better", "same") else logging.WARNING, "%s", self.describe())
 
     def _log_classes(self) -> None:
         changed = [item for item in self.classes.items() if item[1].difference or item[1].status != "ok"]
@@ -109,111 +161,23 @@ class Gate:
     def _log_rows(self) -> None:
         log.info("Changed answers: %d broken, %d fixed, %d still wrong.", *map(len, self.changed_rows.values()))
         _, *rows = self.table()
-        for place, text, _, old, new, kind in rows[:ROWS_LOGGED]:
+        for _, text, _, old, new, kind, number in rows[:ROWS_LOGGED]:
             answers = f"{old or '(none)'} -> {new or '(none)'}"
-            log.info("  %s", printable(f"row {place}, {kind.replace('_', ' ')}, {answers}: {clip(text, 70)}"))
+            log.info("  %s", printable(f"row {number}, {kind.replace('_', ' ')}, {answers}: {clip(text, 70)}"))
         if len(rows) > ROWS_LOGGED:
             log.info("  and %d more, which -o DIR writes to changes.csv", len(rows) - ROWS_LOGGED)
 
 
-def compare_models(old: Predictions, new: Predictions, old_classes: Collection[str], classes: Collection[str]) -> Gate:
-    """`old` and `new` are of the same rows. The classes are those that each model can answer."""
-    labels = sorted({*old_classes, *classes, *(label for names in new.labels for label in names)})
-    binarizer = MultiLabelBinarizer(classes=labels, sparse_output=True)
-    columns = new.labels, old.predicted, new.predicted
-    true, before, after = (sparse.csr_array(binarizer.fit_transform(column)) for column in columns)
-    added, dropped = set(classes) - set(old_classes), set(old_classes) - set(classes)
-
-    # The old model had to put a new class's rows into other classes. Fixing those must not hide a loss there.
-    tested = np.flatnonzero([new.multilabel or added.isdisjoint(names) for names in new.labels])
-    p_values, level = _test_classes(true[tested], before[tested], after[tested])
-    statuses = dict.fromkeys(added, "new") | dict.fromkeys(dropped, "dropped")
-    old_f1, new_f1 = _f1(true, before), _f1(true, after)
-    by_class = {}
-    for n, changes in enumerate(_class_changes(true, before, after)):
-        by_class[labels[n]] = ClassChange(
-            old_f1=old_f1[n],
-            new_f1=new_f1[n],
-            difference=new_f1[n] - old_f1[n],
-            support=changes.support,
-            lost=changes.lost,
-            gained=changes.gained,
-            more_false_positives=changes.new_false_positives - changes.fixed_false_positives,
-            p_value=p_values[n],
-            status=statuses.get(labels[n], "worse" if p_values[n] <= level else "ok"),
-        )
-    p_value = _micro_f1_p_value(true, before, after) if new.multilabel else _accuracy_p_value(old, new)
-    return Gate(old, new, _score_changes(old, new), p_value, _losses_first(by_class))
+def _headline(predictions: Predictions) -> str:
+    return "micro_f1" if predictions.multilabel else "accuracy"
 
 
-def _accuracy_p_value(old: Predictions, new: Predictions) -> float:
-    lost, gained = old.is_right & ~new.is_right, new.is_right & ~old.is_right
-    return permutation.accuracy_p_value(lost.sum(), gained.sum())
-
-
-def _micro_f1_p_value(true: sparse.csr_array, before: sparse.csr_array, after: sparse.csr_array) -> float:
-    def hits_and_answers(predicted: sparse.csr_array) -> np.ndarray:
-        return np.column_stack(((true * predicted).sum(1), predicted.sum(1)))
-
-    return permutation.micro_f1_p_value(hits_and_answers(before), hits_and_answers(after), true.sum())
-
-
-def _test_classes(
-    true: sparse.csr_array, before: sparse.csr_array, after: sparse.csr_array
-) -> tuple[list[float], float]:
-    """Each class's p-value, and the level that it must reach among so many tests."""
-    by_class = _class_changes(true, before, after)
-    p_values = [permutation.f1_p_value(changes, CLASS_CHANCE) for changes in by_class]
-    lowest_possible = (1 - CLASS_CHANCE) ** np.array([changes.disagreements for changes in by_class])
-    return p_values, permutation.corrected_level(LEVEL, lowest_possible)
-
-
-def _losses_first(by_class: dict[str, ClassChange]) -> dict[str, ClassChange]:
-    """Then the other new and dropped classes, and then the rest. Within each part, the largest fall is first."""
-
-    def rank(label: str) -> tuple[bool, bool, float]:
-        change = by_class[label]
-        return not _is_loss(change), change.status == "ok", change.difference
-
-    return {label: by_class[label] for label in sorted(by_class, key=rank)}
-
-
-def _is_loss(change: ClassChange) -> bool:
-    return change.status == "worse" or (change.status == "dropped" and change.lost > 0)
-
-
-def _f1(true: sparse.csr_array, predicted: sparse.csr_array) -> list[float]:
-    return (2 * (true * predicted).sum(0) / np.maximum(true.sum(0) + predicted.sum(0), 1)).tolist()
-
-
-def _class_changes(
-    true: sparse.csr_array, before: sparse.csr_array, after: sparse.csr_array
-) -> list[permutation.ClassChanges]:
-    """From [rows, classes] indicators."""
-    shared = before * after
-    parts = shared, before - shared, after - shared
-    hits = [(true * part).sum(0) for part in parts]
-    shared_hits, lost, gained = hits
-    shared_false, fixed_false, new_false = (part.sum(0) - right for part, right in zip(parts, hits, strict=True))
-    columns = true.sum(0), shared_hits, shared_false, lost, gained, new_false, fixed_false
-    return [permutation.ClassChanges(*counts) for counts in np.column_stack(columns).tolist()]
-
-
-def _score_changes(old: Predictions, new: Predictions) -> dict[str, ScoreChange]:
-    """Each with an interval, from the jackknife over the rows."""
-    rows, changes = len(new.labels), {}
-    before, after = _scores_with_influence(old), _scores_with_influence(new)
-    for name, (value, influence) in after.items():
-        old_value, old_influence = before[name]
-        # As in Agresti and Min's interval, one more changed row keeps the doubt where few rows changed, or none.
-        variance = rows * np.var(influence - old_influence) + 1 / rows**2
-        difference, margin = value - old_value, float(Z * np.sqrt(variance))
-        low, high = max(difference - margin, -1), min(difference + margin, 1)
-        changes[name] = ScoreChange(old_value, value, difference, low, high)
-    return changes
-
-
-def _scores_with_influence(predictions: Predictions) -> dict[str, tuple[float, np.ndarray]]:
-    is_right = predictions.is_right
-    f1_scores = {name: (f1.value, f1.influence) for name, f1 in Confusion(predictions).f1_scores().items()}
-    return {"accuracy": (float(is_right.mean()), is_right / len(is_right))} | f1_scores
+def _without(predictions: Predictions, classes: set[str]) -> Predictions:
+    """Without these classes' rows or, under multi-label, without these labels."""
+    if not predictions.multilabel:
+        return predictions.take(np.flatnonzero([classes.isdisjoint(names) for names in predictions.labels]))
+    labels, predicted = (
+        np.fromiter((tuple(name for name in names if name not in classes) for names in column), object)
+        for column in (predictions.labels, predictions.predicted)
+    )
+    return replace(predictions, labels=labels, predicted=predicted)

@@ -1,4 +1,4 @@
-"""One-sided permutation tests of two models' answers on the same rows.
+"""A one-sided permutation test of a class's F1, from two models' answers on the same rows.
 
 If the models are equally good, a row's two answers might as well be swapped. A p-value is the chance that such
 swaps leave the new model at least as far behind as it is.
@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-RANDOM_SWAPS = 20_000
 TIE = 1e-12
 
 
-class ClassChanges(NamedTuple):
+class ClassCounts(NamedTuple):
     """One class's rows, by which of the models gave them its label."""
 
     support: int
@@ -29,12 +28,7 @@ class ClassChanges(NamedTuple):
         return self.lost + self.gained + self.new_false_positives + self.fixed_false_positives
 
 
-def accuracy_p_value(lost: int, gained: int) -> float:
-    """McNemar's exact test."""
-    return float(stats.binom.cdf(gained, lost + gained, 0.5))
-
-
-def f1_p_value(changes: ClassChanges, chance: float) -> float:
+def f1_p_value(changes: ClassCounts, chance: float) -> float:
     """Exact. A swap only decides how many of the disputed hits and false positives go to each model.
 
     `chance` is that of a disputed row going the new model's way. Below a half, it allows for some loss.
@@ -54,19 +48,6 @@ def f1_p_value(changes: ClassChanges, chance: float) -> float:
     new_false_positives, false_chances = _coin_tosses(false_positives, 1 - chance)
     is_as_bad = difference(new_hits[:, None], new_false_positives) <= observed + TIE
     return min(float(hit_chances @ is_as_bad @ false_chances), 1.0)
-
-
-def micro_f1_p_value(old: np.ndarray, new: np.ndarray, support: int) -> float:
-    """By random swaps of whole rows. `old` and `new` are [rows, 2]: each row's hits and predicted labels."""
-    changes, rows = np.unique(new - old, axis=0, return_counts=True)
-    swapped = np.random.default_rng(0).binomial(rows, 0.5, (RANDOM_SWAPS, len(rows)))
-    moved = np.vstack(([0, 0], swapped @ changes))  # The first is what was observed.
-
-    def f1(totals: np.ndarray) -> np.ndarray:
-        return 2 * totals[:, 0] / np.maximum(support + totals[:, 1], 1)
-
-    differences = f1(new.sum(0) - moved) - f1(old.sum(0) + moved)
-    return float(np.mean(differences <= differences[0] + TIE))
 
 
 def corrected_level(level: float, lowest_p_values: np.ndarray) -> float:

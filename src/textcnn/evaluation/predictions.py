@@ -1,11 +1,14 @@
 """A model's answers on labelled rows."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from textcnn.data.targets import Labels
+from textcnn.data.copies import number_copies
+from textcnn.data.rows import Row
 from textcnn.runtime.predictor import Predictor
 
 BATCH_ROWS = 4096
@@ -15,7 +18,8 @@ BATCH_ROWS = 4096
 class Predictions:
     multilabel: bool
     indices: np.ndarray  # among all rows
-    places: np.ndarray  # within the source file
+    places: np.ndarray  # within the source file, from 0
+    numbers: np.ndarray  # as a spreadsheet shows them
     texts: np.ndarray
     labels: np.ndarray  # sorted tuples, of one label or of any number
     predicted: np.ndarray
@@ -24,12 +28,19 @@ class Predictions:
     @classmethod
     def merge(cls, parts: Sequence["Predictions"]) -> "Predictions":
         """The folds' predictions, back in the order of the input."""
-        _, *columns = zip(*(vars(part).values() for part in parts), strict=True)
-        order = np.argsort(np.concatenate(columns[0]), kind="stable")
-        return cls(parts[0].multilabel, *(np.concatenate(column)[order] for column in columns))
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0]._columns()
+        }
+        return replace(parts[0], **columns).take(np.argsort(columns["indices"], kind="stable"))
 
-    def by(self, predicted: Labels) -> "Predictions":
-        """The same rows, as a baseline answers them."""
+    def take(self, rows: np.ndarray) -> "Predictions":
+        return replace(self, **{name: getattr(self, name)[rows] for name in self._columns()})
+
+    def _columns(self) -> list[str]:
+        return [field.name for field in fields(self) if isinstance(getattr(self, field.name), np.ndarray)]
+
+    def by(self, predicted: Iterable[Iterable[str]]) -> "Predictions":
+        """The same rows, as another model answers them."""
         return replace(self, predicted=_tuples(predicted), probabilities=None)
 
     @property
@@ -40,22 +51,33 @@ class Predictions:
     def confidence(self) -> np.ndarray:
         return np.ones(len(self.labels)) if self.probabilities is None else self.probabilities
 
+    @cached_property
+    def copies(self) -> np.ndarray:
+        """A number for each row, which its copies share."""
+        return number_copies(self.texts.tolist(), self.labels.tolist())
+
     def table(self) -> Iterator[tuple[object, ...]]:
-        yield "row", "text", "label", "predicted", "probability"
+        yield "row", "text", "label", "predicted", "probability", "sheet_row"
         labels, predicted = (map(" | ".join, column) for column in (self.labels, self.predicted))
-        yield from zip(self.places, self.texts, labels, predicted, self.confidence.round(6), strict=True)
+        yield from zip(self.places, self.texts, labels, predicted, self.confidence.round(6), self.numbers, strict=True)
 
 
-def predict_rows(
-    model: Predictor, indices: np.ndarray, places: Sequence[int], texts: Sequence[str], labels: Labels
-) -> Predictions:
+def predict_rows(model: Predictor, rows: Sequence[Row], indices: np.ndarray | None = None) -> Predictions:
+    """The model's classes must be strings, as the rows' labels are."""
+    texts = [row.text for row in rows]
     batches = (model.classify(texts[n : n + BATCH_ROWS]) for n in range(0, len(texts), BATCH_ROWS))
     answers, chances = map(np.concatenate, zip(*((batch.best, batch.confidence) for batch in batches), strict=True))
-    predicted = _tuples(answers if model.multilabel else answers[:, None])
     return Predictions(
-        model.multilabel, indices, np.array(places), np.array(texts, object), _tuples(labels), predicted, chances
+        multilabel=model.multilabel,
+        indices=np.arange(len(rows)) if indices is None else indices,
+        places=np.array([row.place for row in rows]),
+        numbers=np.array([row.number for row in rows]),
+        texts=np.array(texts, object),
+        labels=_tuples(row.labels for row in rows),
+        predicted=_tuples(answers if model.multilabel else answers[:, None]),
+        probabilities=chances,
     )
 
 
 def _tuples(labels: Iterable[Iterable[str]]) -> np.ndarray:
-    return np.fromiter((tuple(sorted(names)) for names in labels), object)
+    return np.fromiter((tuple(sorted(set(names))) for names in labels), object)

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -11,6 +12,7 @@ import numpy as np
 
 from textcnn.data.files.spreadsheet import write_csv
 from textcnn.evaluation.gate import Gate
+from textcnn.evaluation.overlap import Overlap
 from textcnn.evaluation.pages import render
 from textcnn.evaluation.predictions import Predictions
 from textcnn.evaluation.scores import SCORE_NAMES, ClassScores, Confusion
@@ -23,6 +25,7 @@ log = logging.getLogger(__name__)
 MAX_MATRIX_CLASSES = 100
 MISTAKES_SHOWN, SUCCESSES_SHOWN = 20, 8
 CONTEXT_CHARACTERS = 150  # On each side of a highlighted phrase.
+MANY_COPIES = 0.05  # of the rows
 THRESHOLDS = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 BASELINES = {
     "teacher": "Teacher",
@@ -45,6 +48,7 @@ class Report:
     config: str = ""
     best_epochs: list[int] = field(default_factory=list)
     gate: Gate | None = None  # Against an older model.
+    data_warnings: Sequence[str] = ()  # What reading and splitting the rows has logged.
 
     @property
     def score_names(self) -> dict[str, str]:
@@ -72,34 +76,65 @@ class Report:
             means.append(Epoch(numbers[0], fmean(train_losses), *validation_means))
         return means
 
+    @property
+    def overlap(self) -> Overlap | None:
+        """If the model was trained on the rows."""
+        overlap = self.metrics.get("overlap")
+        return Overlap(**overlap) if overlap and overlap["trained_on"] else None
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self._score_warnings(), *self.data_warnings]
+
     def log(self) -> None:
+        rows = "On rows it has learnt" if self.overlap else "On the test rows"
         header = "".join(f"{name + ' (95% interval)':27}" for name in self.score_names.values())
-        log.info("%-24s%s", "On the test rows", header.rstrip())
+        log.info("%-24s%s", rows, header.rstrip())
         for method, scores in self.methods.items():
             cells = [
                 "{:.3f} ({low:.3f} to {high:.3f})".format(scores[key], **scores["intervals"][key])
                 for key in self.score_names
             ]
             log.info("  %-22s%s", method, "".join(f"{cell:27}" for cell in cells).rstrip())
-        if policy := self.metrics.get("policy"):
-            _log_policy(policy)
+        if (policy := self.metrics.get("policy")) and policy["answered"]:
+            log.info(
+                "Those scores are of every row. Under the model's policy: coverage %(coverage).3f, "
+                "precision %(precision).3f (%(low).3f to %(high).3f), for a target of %(target)g.",
+                policy | policy["precision_interval"],
+            )
         if "replications" in self.metrics:
             log.info(
                 "%(count)d replications: mean %(mean).4f, standard deviation %(std).4f, from %(min).4f to %(max).4f.",
                 self.metrics["replications"],
             )
-        alone = self.metrics["baselines"].get("labels_alone")
-        if alone and all(self.metrics[key] < alone[key] for key in self.score_names):
-            log.warning(
-                "The labels alone scored higher. Are the unlabelled texts of the same kind as the labelled ones?"
-            )
-        if self._is_at_chance():
-            log.warning(
-                "That is no better than chance. Try more rows or epochs, another optimizer.lr, "
-                "or trainer.class_weights=balanced for a rare class."
-            )
+        for warning in self._score_warnings():
+            log.warning("%s", warning)
         if self.gate:
             self.gate.log()
+
+    def _score_warnings(self) -> Iterator[str]:
+        metrics, rows = self.metrics, self.metrics["rows"]
+        if self.overlap:
+            yield f"{self.overlap.describe()}, so these scores are higher than it will get on new ones."
+        if (copies := rows["test"] - rows.get("distinct", rows["test"])) > MANY_COPIES * rows["test"]:
+            yield f"{copies:,} of the {rows['test']:,} rows are copies of others. They do not narrow the intervals."
+        if unknown := rows.get("unknown"):
+            yield f"Texts with no token that the model knows: {unknown}. They get the commonest training class."
+        if metrics["cut_share"] and not self.histories:  # Training has said so already.
+            yield f"{metrics['cut_share']:.1%} of the texts are longer than the model reads, and are cut."
+        if policy := metrics.get("policy"):
+            if not policy["answered"]:
+                yield "Under its policy the model answers none of these rows: coverage 0, and no precision."
+            elif policy["precision_interval"]["high"] < policy["target"]:
+                yield "The precision is below its target beyond noise. Calibrate again, on rows like these."
+        alone = metrics["baselines"].get("labels_alone")
+        if alone and all(metrics[key] < alone[key] for key in self.score_names):
+            yield "The labels alone scored higher. Are the unlabelled texts of the same kind as the labelled ones?"
+        if self._is_at_chance():
+            yield (
+                "The scores are no better than chance. Try more rows or epochs, another optimizer.lr, "
+                "or trainer.class_weights=balanced for a rare class."
+            )
 
     def write(self, folder: Path) -> None:
         write_json(folder / "metrics.json", self.metrics)
@@ -121,6 +156,8 @@ class Report:
         return render(
             "report.html",
             **vars(self),
+            warnings=self.warnings if with_texts else list(self._score_warnings()),  # The others may quote a cell.
+            overlap=self.overlap,
             methods=self.methods,
             score_names=self.score_names,
             per_class=per_class,
@@ -146,19 +183,6 @@ class Report:
             and self.metrics["macro_f1"] <= max(majority["macro_f1"], guessing) + 0.05
             and not self.predictions.is_right.all()
         )
-
-
-def _log_policy(policy: dict[str, Any]) -> None:
-    if not policy["answered"]:
-        log.warning("Under its policy the model answers none of these rows: coverage 0, and no precision.")
-        return
-    log.info(
-        "Those scores are of every row. Under the model's policy: coverage %(coverage).3f, "
-        "precision %(precision).3f (%(low).3f to %(high).3f), for a target of %(target)g.",
-        policy | policy["precision_interval"],
-    )
-    if policy["precision_interval"]["high"] < policy["target"]:
-        log.warning("The precision is below its target beyond noise. Calibrate again, on rows like these.")
 
 
 def explain_examples(model: Predictor, predictions: Predictions, among: Predictions | None = None) -> dict[int, Pieces]:

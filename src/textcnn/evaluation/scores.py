@@ -72,18 +72,21 @@ def per_class_scores(predictions: Predictions) -> dict[str, dict[str, float]]:
     return {label: dict(zip(names, scores, strict=True)) for label, *scores in Confusion(predictions).per_class()}
 
 
-def summarise(fits: Sequence[Predictions], repeats: int = 1) -> dict[str, Any]:
-    """Each score's mean over the fits, and its interval. The fits come replication by replication."""
+def summarise(fits: Sequence[Predictions], repeats: int = 1, inflation: float = 1) -> dict[str, Any]:
+    """Each score's mean over the fits, and its interval. The fits come replication by replication.
+
+    `inflation` multiplies the variances.
+    """
     folds = len(fits) // repeats
     accuracies = np.reshape([fit.is_right.mean() for fit in fits], (repeats, folds))
     is_right = np.concatenate([fit.is_right for fit in fits])
     summary: dict[str, Any] = {"accuracy": float(accuracies.mean())}
     # Replications bring no new rows, so they do not narrow an interval.
-    bounds = {"accuracy": _wilson(is_right.mean(), len(is_right) / repeats)}
+    bounds = {"accuracy": _wilson(is_right.mean(), len(is_right) / repeats / inflation)}
     f1_scores = [Confusion(fit).f1_scores() for fit in fits]
     for name in f1_scores[0]:
         summary[name] = fmean(fit[name].value for fit in f1_scores)
-        bounds[name] = _f1_interval(summary[name], [fit[name] for fit in f1_scores[:folds]])
+        bounds[name] = _f1_interval(summary[name], [fit[name] for fit in f1_scores[:folds]], inflation)
     summary["intervals"] = {name: {"low": low, "high": high} for name, (low, high) in bounds.items()}
     if folds > 1:
         summary["accuracy_fold_std"] = stdev(accuracies.mean(0).tolist())
@@ -100,6 +103,12 @@ def summarise(fits: Sequence[Predictions], repeats: int = 1) -> dict[str, Any]:
         confidence, accuracy, shares = reliability(np.concatenate([fit.confidence for fit in fits]), is_right)
         summary["calibration_error"] = float(shares @ np.abs(confidence - accuracy))
     return summary
+
+
+def design_effect(copies: np.ndarray) -> float:
+    """Kish's: how many rows are worth one that is independent. Copies of a row share a number."""
+    sizes = np.bincount(copies)
+    return float(sizes @ sizes / len(copies)) if len(copies) else 1.0
 
 
 def reliability(confidence: np.ndarray, is_right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -132,13 +141,14 @@ def _mean_f1(row_hits: Any, row_errors: Any) -> F1:
     return F1(value, float(gradient @ gradient), influence, classes / np.mean(1 / trials), float(bias))
 
 
-def _f1_interval(value: float, folds: Sequence[F1]) -> tuple[float, float]:
+def _f1_interval(value: float, folds: Sequence[F1], inflation: float) -> tuple[float, float]:
     """Wilson's interval at an effective sample size, with room above for the bias."""
     variance = sum(fold.variance for fold in folds) / len(folds) ** 2
     # That variance is zero for a class whose few rows are all right, or all wrong. Kish's size keeps the doubt.
     rows = len(folds) ** 2 / sum(1 / fold.effective_rows for fold in folds)
     if variance > 0:
         rows = min(rows, value * (1 - value) / variance)
+    rows /= inflation
     bias = fmean(fold.bias for fold in folds)
     return _wilson(value, rows)[0], _wilson(min(value + bias, 1), rows)[1]
 

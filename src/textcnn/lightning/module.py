@@ -21,6 +21,7 @@ from textcnn.runtime.model import SavedModel
 from textcnn.runtime.plugins import check_trust
 from textcnn.runtime.predictor import Predictor
 from textcnn.runtime.scope import Scope
+from textcnn.runtime.seen import SeenTexts
 from textcnn.training.calibration import Calibration, calibrate
 from textcnn.training.loss import summed_loss
 from textcnn.training.module import ClassifierModule
@@ -110,6 +111,7 @@ class TextModule(ClassifierModule):
             "priors": spec.priors,
             "class_weights": spec.class_weights.tolist(),
             "columns": list(spec.columns),
+            "seen": spec.seen and torch.from_numpy(spec.seen.bits),
             "linear_path": {name: torch.from_numpy(array) for name, array in linear.items()},
             "calibration": asdict(self._calibration),
             "scope": {name: torch.from_numpy(array) for name, array in scope.items()},
@@ -141,6 +143,7 @@ class TextModule(ClassifierModule):
             priors=saved["priors"],
             class_weights=np.array(saved["class_weights"], np.float32),
             columns=saved["columns"],
+            seen=None if saved.get("seen") is None else SeenTexts(saved["seen"].numpy()),
             linear_path=_linear_path(saved["linear_path"]),
         )
         table = weights["network.embedding.tuned"] if saved["frozen_vectors"] is None else saved["frozen_vectors"]

@@ -16,6 +16,7 @@ from textcnn.files import read_json
 _INDICES = pa.large_list(pa.int64())
 _TYPES = {
     "row": pa.int64(),  # a row's place in its source file
+    "number": pa.int64(),  # and the number that a spreadsheet shows for it
     "origin": pa.int64(),  # an augmented row's original, among the preprocessed rows
     "text_id": pa.int64(),  # the same for copies of a text
     "text": pa.large_string(),

@@ -1,4 +1,4 @@
-"""The model folder: `model.json`, `vocabulary.json` and `weights.safetensors`."""
+"""The model folder: `model.json`, `vocabulary.json`, `weights.safetensors` and `NOTICE`."""
 
 import json
 import zlib
@@ -13,11 +13,12 @@ from .model import SavedModel, family_of
 from .plugins import check_trust
 from .policy import Policy
 from .scope import Scope
+from .seen import SeenTexts
 from .settings import TokenizerSettings
 from .weights import NGramWeights, OutputLayer, Rounding, WordTable
 
-FORMAT_VERSION = 4
-DESCRIPTION, VOCABULARY, WEIGHTS = FILES = ("model.json", "vocabulary.json", "weights.safetensors")
+FORMAT_VERSION = 5
+DESCRIPTION, VOCABULARY, WEIGHTS, NOTICE = FILES = ("model.json", "vocabulary.json", "weights.safetensors", "NOTICE")
 
 
 def write_model(model: SavedModel, folder: Path) -> None:
@@ -39,6 +40,8 @@ def write_model(model: SavedModel, folder: Path) -> None:
     checksums = {name: zlib.crc32(content) for name, content in contents.items()}
     description["crc32"] = {DESCRIPTION: _checksum(description), **checksums}
     contents[DESCRIPTION] = json.dumps(description, ensure_ascii=False, indent=2).encode()
+    if model.notice:  # It has no checksum, so that people can add their own credits.
+        contents[NOTICE] = model.notice.encode()
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in contents.items():
         (folder / name).write_bytes(content)
@@ -60,6 +63,7 @@ def read_model(folder: Path, trust_code: bool = False) -> SavedModel:
 
     network = description["network"]
     tensors = safetensors.numpy.load(verified(WEIGHTS))
+    notice = folder / NOTICE
     return SavedModel(
         classes=description["classes"],
         tokenizer=TokenizerSettings(**description["tokenizer"]),
@@ -70,11 +74,13 @@ def read_model(folder: Path, trust_code: bool = False) -> SavedModel:
         ngrams=NGramWeights.pop_from(tensors),
         rounding=Rounding.pop_from(tensors),
         scope=Scope.pop_from(tensors),
+        seen=SeenTexts.pop_from(tensors),
         layers=tensors,
         thresholds=description["thresholds"],
         priors=description["priors"],
         columns=description["columns"],
         policy=Policy(**policy) if (policy := description.get("policy")) else None,
+        notice=notice.read_text("utf-8", "replace") if notice.is_file() else "",
     )
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from .policy import Policy
 from .scope import Scope
+from .seen import SeenTexts
 from .settings import NetworkSettings, TokenizerSettings
 from .weights import NGramWeights, OutputLayer, Rounding, Tensors, WordTable
 
@@ -31,6 +32,8 @@ class SavedModel:
     rounding: Rounding | None = None
     scope: Scope | None = None
     policy: Policy | None = None
+    seen: SeenTexts | None = None  # Formats 1 to 4 have none,
+    notice: str = ""  # and no notice of what they derive from.
 
     @property
     def multilabel(self) -> bool:
@@ -46,7 +49,7 @@ class SavedModel:
 
     def to_tensors(self) -> Tensors:
         tensors = self.table.to_tensors() | self.layers | self.output.to_tensors()
-        for part in (self.rounding, self.ngrams, self.scope):
+        for part in (self.rounding, self.ngrams, self.scope, self.seen):
             tensors |= part.to_tensors() if part else {}
         return tensors
 

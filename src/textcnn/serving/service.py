@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
-from textcnn.commands.answers import Answerer, Columns, Objects, OtherColumns, json_lines
+from textcnn.commands.answers import Answerer, Objects, OtherColumns, json_lines
 from textcnn.data.files.json_rows import flatten
 from textcnn.data.files.table import Record
 from textcnn.runtime.errors import UserError, listing, require
@@ -13,7 +13,6 @@ from textcnn.runtime.inputs import normalise
 from textcnn.runtime.limits import check_length
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.predictor import Predictor
-from textcnn.runtime.ranking import top_labels
 from textcnn.serving.schema import Query, parse_query
 
 Result = TypeVar("Result")
@@ -27,28 +26,6 @@ MAX_LABELS = 1_000_000  # in one answer
 class Batch(NamedTuple):
     texts: list[str]
     others: Objects  # the keys that go back beside each answer
-
-
-class _AnswererWithReasons(Answerer):
-    """Where the model may abstain, each answer says why it has no label."""
-
-    @property
-    def fields(self) -> list[str]:
-        may_abstain = bool(self.model.policy or self.threshold)
-        asked = ["reason"] * may_abstain + ["top"] * bool(self.top_k) + ["explanation"] * self.explain
-        return ["text", "labels" if self.model.multilabel else "label", "probability", *asked]
-
-    def __call__(self, texts: list[str]) -> Columns:
-        answers = self.model.classify(texts, self.threshold)
-        labels = answers.labels.tolist()
-        columns = [texts, labels, answers.confidence.round(6).tolist()]
-        if "reason" in self.fields:
-            columns.append(answers.reasons.tolist())
-        if self.top_k:
-            columns.append(top_labels(self.model.classes_, answers.probabilities, self.top_k))
-        if self.explain:
-            columns.append(list(map(self._explanation, texts, labels)))
-        return dict(zip(self.fields, columns, strict=True))
 
 
 class Service:
@@ -90,7 +67,7 @@ class Service:
 def _answerer(model: Predictor, query: Query) -> Answerer:
     labels = len(query.texts) * min(query.top_k or 1, len(model.classes_))
     require(labels <= MAX_LABELS, f"The answer would list over {MAX_LABELS:,} labels. Send fewer texts a request.")
-    return _AnswererWithReasons(model, query.top_k, query.threshold or 0, bool(query.explain))
+    return Answerer(model, query.top_k, query.threshold or 0, bool(query.explain))
 
 
 def _objects(answerer: Answerer, batch: Batch) -> bytes:
@@ -138,6 +115,6 @@ def _text_columns(names: list[str], trained_on: Sequence[str], where: str) -> li
     missing = [name for name in needed if normalise(name) not in places]
     if not missing:
         return [names.index(name) if name in names else places[normalise(name)] for name in needed]
-    if "text" in places and "text" not in map(normalise, needed):
+    if "text" in places and len(missing) == len(needed):
         return [places["text"]]
     raise UserError(f"{where} lacks {listing(map(repr, missing))}. The model reads {listing(map(repr, needed))}.")

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from dataclasses import astuple, fields
+from dataclasses import astuple, fields, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -14,6 +14,7 @@ from textcnn.config.convert import to_yaml
 from textcnn.config.resolve import resolve
 from textcnn.config.schema import Settings
 from textcnn.data.files.spreadsheet import write_csv
+from textcnn.data.rows import Row
 from textcnn.data.splits import Split
 from textcnn.data.targets import Task
 from textcnn.evaluation import baselines
@@ -22,6 +23,7 @@ from textcnn.evaluation.predictions import Predictions, predict_rows
 from textcnn.evaluation.report import Pieces, Report, explain_examples
 from textcnn.evaluation.scores import ClassScores, per_class_scores, score, summarise
 from textcnn.files import read_json, whole_folder, write_json
+from textcnn.notices import recorded_warnings
 from textcnn.runs.mlflow_metadata import group_metrics
 from textcnn.runs.store import read_columns, read_labels, read_profile, read_splits, stream
 from textcnn.runs.tracking import Run
@@ -54,7 +56,8 @@ def run(settings: Settings, work: Path, name: str, with_timings: bool = True) ->
     metrics |= _mean_scores(list(validation.values()))
     metrics |= _training_summary(list(fits.values()))
     metrics["cut_share"] = profile.cut_share
-    metrics["baselines"] = _score_baselines(settings, work, rows, folds, predictions)
+    with recorded_warnings() as warnings:
+        metrics["baselines"] = _score_baselines(settings, work, rows, folds, predictions)
     metrics["per_class"] = per_class_scores(merged)
     if with_timings:
         timings = read_json(work / "timings.json")
@@ -63,6 +66,7 @@ def run(settings: Settings, work: Path, name: str, with_timings: bool = True) ->
     histories = {fit: [Epoch(**epoch) for epoch in summary["history"]] for fit, summary in fits.items()}
     best_epochs = [summary["best_epoch"] for summary in fits.values()]
     report = Report(name, metrics, merged, examples, scores, histories, to_yaml(settings), best_epochs)
+    report = replace(report, data_warnings=read_json(work / "preprocess/warnings.json") + warnings)
     with whole_folder(work / "evaluate") as folder:
         if (final := work / "train/final/model").exists():
             shutil.copytree(final, folder / "model")
@@ -97,20 +101,18 @@ def track(report: Report, folder: Path, tracked: Run) -> None:
 
 
 def _load_model(work: Path, split: Split) -> Predictor:
-    return Predictor(read_model(work / "train" / split.name, trust_code=True))
+    return Predictor(read_model(work / "train" / split.name, trust_code=True).with_string_labels())
 
 
 def _predict(model: Predictor, rows: pa.Table, split: Split) -> Predictions:
-    places, texts, labels = (rows[column].take(split.test).to_pylist() for column in ("row", "text", "labels"))
-    return predict_rows(model, split.test, places, texts, labels)
+    columns = (rows[name].take(split.test).to_pylist() for name in ("row", "text", "labels", "number"))
+    test = [Row(place, text, labels, number=number) for place, text, labels, number in zip(*columns, strict=True)]
+    return predict_rows(model, test, split.test)
 
 
 def _validation_scores(fit: dict[str, Any]) -> dict[str, float]:
-    """Of the epoch that was kept. The saved model cannot give them, since a refit trains on the validation rows."""
-    if fit["rows"].get("unlabelled_validation"):  # Its curves show how far it agrees with the teacher.
-        return {}
-    epoch = fit["history"][fit["best_epoch"] - 1]
-    return {key: epoch[key] for key in ("validation_accuracy", "validation_loss") if epoch[key] is not None}
+    """A student's would show how far it agrees with the teacher."""
+    return {} if fit["rows"].get("unlabelled_validation") else fit["scores"]
 
 
 def _mean_scores(fits: list[dict[str, float]]) -> dict[str, float]:

@@ -101,7 +101,7 @@ def _read_texts(work: Path) -> Texts:
 
 def _test_answers(taught: Taught, texts: Texts, split: Split) -> dict[str, Labels]:
     """Of the two models that are not saved, for the report to set beside the student's."""
-    alone = Predictor(taught.labels_alone)
+    alone = Predictor(taught.labels_alone.with_string_labels())
     task = Task(taught.student.classes, alone.multilabel)
     labels = alone.predict([texts.texts[row] for row in split.test])
     return {
@@ -121,13 +121,14 @@ def read_corpus(settings: Settings, work: Path) -> Corpus:
     """What the earlier stages have left, as resolved settings describe it."""
     rows, augmented = read_columns(work / "preprocess/rows"), read_columns(work / "augment/rows")
     labels = read_labels(rows)
-    task = Task.of(labels)
+    profile = read_profile(work)
+    task = Task.of(labels, profile.integer_labels)
     tokens = chain(stream(rows["tokens"]), stream(augmented["tokens"]))
     if settings.teacher:
         tokens = chain(tokens, stream(read_columns(work / "preprocess/pool")["tokens"]))
     text_ids, origins = rows["text_id"].to_numpy(), augmented["origin"].to_numpy()
-    targets, raw_texts = task.encode(labels), stream(rows["text"])
-    return build_corpus(settings, read_profile(work), task, targets, tokens, text_ids, origins, raw_texts)
+    targets, raw_texts = task.encode(labels), rows["text"].to_pylist()
+    return build_corpus(settings, profile, task, targets, tokens, text_ids, origins, raw_texts)
 
 
 def _log_sizes(split: Split, copies: int) -> None:

@@ -3,18 +3,20 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
+import torch
 from scipy import optimize, special
 
 from textcnn.data.corpus import Examples
 from textcnn.data.splits import Split
 from textcnn.data.targets import Task
 from textcnn.runtime.model import SavedModel
-from textcnn.runtime.predictor import BATCH_TEXTS, build_scorer
+from textcnn.runtime.predictor import BATCH_TEXTS, build_scorer, prior_logits
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.vocabulary import Vocabulary
+from textcnn.training.loss import summed_loss
 from textcnn.training.ngrams import LinearPath
 
 SHARE_SPREAD = 1.0  # of the normal prior on each share, which keeps it near 1 where rows are few
@@ -101,6 +103,25 @@ class HeldOut:
 
 def calibrate(model: SavedModel, linear_path: LinearPath | None, validation: Examples) -> Calibration:
     return HeldOut.of(model, linear_path, validation).calibrate(model.multilabel)
+
+
+def validation_scores(
+    model: SavedModel, validation: Examples, logits: np.ndarray, class_weights: np.ndarray
+) -> dict[str, float]:
+    """From the calibrated logits of all the paths together. Classes weigh as they do in training."""
+    if not len(validation):
+        return {}
+    is_known = Vocabulary(model.words).knows(validation.texts)
+    logits = np.where(is_known[:, None], logits, cast(np.ndarray, prior_logits(model)))
+    truth = Task(model.classes, model.multilabel).as_matrix(validation.targets)
+    weights = torch.from_numpy(class_weights)
+    loss = summed_loss(torch.from_numpy(logits).float(), torch.from_numpy(truth), weights, model.multilabel)
+    scores = {"validation_loss": float(loss) / len(truth)}
+    if model.multilabel:
+        return scores
+    labels = truth.argmax(1)
+    accuracy = np.average(logits.argmax(1) == labels, weights=class_weights[labels])
+    return {"validation_accuracy": float(accuracy)} | scores
 
 
 def smoothed(truth: np.ndarray, multilabel: bool) -> np.ndarray:

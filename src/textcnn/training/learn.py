@@ -8,12 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from textcnn.config.schema import Settings
 from textcnn.data.corpus import Corpus, Examples
 from textcnn.data.splits import Split
 from textcnn.runtime.errors import UserError
 from textcnn.runtime.model import SavedModel
-from textcnn.training.calibration import HeldOut
+from textcnn.training.calibration import HeldOut, validation_scores
 from textcnn.training.fit import fit
 from textcnn.training.module import ClassifierModule
 from textcnn.training.ngrams import LinearPath
@@ -27,6 +29,7 @@ log = logging.getLogger(__name__)
 class _Fit(NamedTuple):
     model: SavedModel  # before calibration
     linear_path: LinearPath | None
+    class_weights: np.ndarray
     validation: Examples  # in the model's ids
     summary: FitSummary
     start: WarmStart | None  # for a second fit
@@ -49,6 +52,8 @@ def learn(
     result = _fit(corpus, split, settings, on_epoch, checkpoint, is_kept=not refits)
     held_out, summary = _held_out(corpus, folds, settings, result)
     calibration = held_out.calibrate(corpus.task.multilabel)
+    logits = held_out.logits(calibration)[: len(result.validation)]  # Any other folds' rows come after these.
+    summary = replace(summary, scores=validation_scores(result.model, result.validation, logits, result.class_weights))
     if refits:
         log.info("  again, with the validation rows among the training rows")
         # With so few rows that they were calibrated out of fold, starting anew costs little.
@@ -102,4 +107,4 @@ def _fit(
     spec = spec.with_linear_path(corpus, split.train)
     summary = replace(summary, train_seconds=summary.train_seconds + time.perf_counter() - started)
     warm = WarmStart(network, spec.words, split.validation) if not is_kept and WarmStart.suits(settings) else None
-    return _Fit(model, spec.linear_path, validation, summary, warm)
+    return _Fit(model, spec.linear_path, spec.class_weights, validation, summary, warm)

@@ -1,6 +1,6 @@
 """The record of a fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -37,4 +37,5 @@ class FitSummary:
     world_size: int
     precision: str
     refit: bool = False
+    scores: dict[str, float] = field(default_factory=dict)  # on the validation rows, of the model before any refit
     held_out: "HeldOut | None" = None  # what the model was calibrated on

@@ -17,12 +17,14 @@ from textcnn.models.randomness import seeded
 from textcnn.models.registry import family_of
 from textcnn.models.threads import avoid_inherited_threads
 from textcnn.runtime.model import SavedModel
+from textcnn.runtime.seen import SeenTexts
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.vocabulary import Vocabulary
 from textcnn.training.augmenter import Augmenter
 from textcnn.training.compression import compress, room_for_ngrams
 from textcnn.training.filler import Filler
 from textcnn.training.ngrams import LinearPath, fit_linear_path
+from textcnn.training.notice import notice
 from textcnn.training.scope import fit_scope
 from textcnn.training.vocabulary import choose_words, initial_table
 
@@ -36,6 +38,7 @@ class ModelSpec:
     priors: list[float]  # each class's share of the training rows
     class_weights: np.ndarray
     columns: Sequence[str] = ()
+    seen: SeenTexts | None = None
     linear_path: LinearPath | None = None
 
     def encode(self, corpus: Corpus, *row_sets: np.ndarray) -> list[Examples]:
@@ -81,6 +84,8 @@ class ModelSpec:
             thresholds=[0.5] * len(self.task.classes) if self.task.multilabel else None,
             priors=self.priors,
             columns=self.columns,
+            seen=self.seen,
+            notice=notice(settings),
         )
 
     def kept_model(self, network: Network, train: Examples | None) -> SavedModel:
@@ -109,7 +114,8 @@ def initialise(corpus: Corpus, rows: np.ndarray, settings: Settings) -> tuple[Mo
     originals = corpus.examples.targets[corpus.originals(rows)]
     priors = (task.counts(originals) / len(originals)).tolist()
     class_weights = task.class_weights(train.targets, settings.trainer.class_weights == "balanced")
-    return ModelSpec(settings, task, words, len(originals), priors, class_weights, corpus.columns), network
+    seen = corpus.seen_texts(rows)
+    return ModelSpec(settings, task, words, len(originals), priors, class_weights, corpus.columns, seen), network
 
 
 def build_network(table: torch.Tensor, task: Task, settings: Settings) -> Network:

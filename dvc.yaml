@@ -23,6 +23,7 @@ stages:
       - outputs/dvc/fingerprint/download.json
       - src/textcnn/config
       - src/textcnn/data
+      - src/textcnn/downloads
       - src/textcnn/runtime
       - src/textcnn/vectors
       - src/textcnn/teacher
@@ -38,9 +39,10 @@ stages:
       - outputs/dvc/download/dataset.json
       - src/textcnn/config
       - src/textcnn/data
+      - src/textcnn/downloads
       - src/textcnn/runtime
-      - src/textcnn/vectors/common_words.py
-      - src/textcnn/runs/store.py
+      - src/textcnn/training/prepare.py
+      - src/textcnn/stages/store.py
       - src/textcnn/stages/preprocess.py
     outs:
       - outputs/dvc/preprocess
@@ -55,8 +57,9 @@ stages:
       - outputs/dvc/preprocess
       - src/textcnn/config
       - src/textcnn/data
+      - src/textcnn/downloads
       - src/textcnn/runtime
-      - src/textcnn/runs/store.py
+      - src/textcnn/stages/store.py
       - src/textcnn/stages/augment.py
     outs:
       - outputs/dvc/augment
@@ -71,12 +74,13 @@ stages:
       - outputs/dvc/preprocess
       - src/textcnn/config
       - src/textcnn/data
+      - src/textcnn/downloads
       - src/textcnn/runtime
       - src/textcnn/vectors
       - src/textcnn/teacher
       - src/textcnn/models/threads.py
       - src/textcnn/training/hardware.py
-      - src/textcnn/runs/store.py
+      - src/textcnn/stages/store.py
       - src/textcnn/stages/encode.py
     outs:
       - outputs/dvc/encode
@@ -92,12 +96,15 @@ stages:
       - outputs/dvc/encode
       - src/textcnn/config
       - src/textcnn/data
+      - src/textcnn/downloads
       - src/textcnn/runtime
       - src/textcnn/vectors
       - src/textcnn/models
       - src/textcnn/training
       - src/textcnn/teacher
       - src/textcnn/runs
+      - src/textcnn/tracking
+      - src/textcnn/stages/store.py
       - src/textcnn/stages/train.py
     outs:
       - outputs/dvc/train
@@ -111,12 +118,16 @@ stages:
       - outputs/dvc/train
       - src/textcnn/config
       - src/textcnn/data
+      - src/textcnn/downloads
       - src/textcnn/runtime
       - src/textcnn/models
       - src/textcnn/training
       - src/textcnn/evaluation
+      - src/textcnn/studies/fits.py
       - src/textcnn/export
       - src/textcnn/runs
+      - src/textcnn/tracking
+      - src/textcnn/stages/store.py
       - src/textcnn/stages/evaluate.py
     outs:
       - outputs/dvc/evaluate/model

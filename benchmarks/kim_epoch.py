@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from benchmarks.plain import PlainTextCNN, pad
 from benchmarks.workload import Table, medians, mr, timed, with_trainer
-from textcnn.data.corpus import Examples
+from textcnn.training.corpus import Examples
 from textcnn.training.learn import learn
 
 BATCH = 50

@@ -7,8 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from textcnn.data.download import cache_folder
-from textcnn.files import whole_folder
+from textcnn.downloads.cache import cache_folder
+from textcnn.runtime.files import whole_folder
 
 COMMIT = "7637972"
 ROOT = Path(__file__).parents[1]

@@ -19,13 +19,13 @@ from textcnn.config.schema import (
     TrainerSettings,
 )
 from textcnn.data.corpora import read_corpus
-from textcnn.data.corpus import Corpus, Examples
 from textcnn.data.rows import Row
 from textcnn.data.splits import Split, make_splits
-from textcnn.data.targets import Task
 from textcnn.runtime.settings import TokenizerSettings
+from textcnn.runtime.task import Task
 from textcnn.runtime.text.tokenizers import build_tokenizer
 from textcnn.runtime.text.vocabulary import number_tokens
+from textcnn.training.corpus import Corpus, Examples
 
 Table = list[list[str]]
 

@@ -15,11 +15,11 @@ from pathlib import Path
 import yaml
 
 from textcnn.data.files.spreadsheet import write_csv
-from textcnn.evaluation import plots
-from textcnn.evaluation.comparison import Metric, compare
-from textcnn.evaluation.results import Result, read_result
-from textcnn.evaluation.tables import STUDY_COLUMNS, records
-from textcnn.files import read_json
+from textcnn.runtime.files import read_json
+from textcnn.studies.comparison import Metric, compare
+from textcnn.studies.plot import plot_tables
+from textcnn.studies.results import Result, read_result
+from textcnn.studies.tables import STUDY_COLUMNS, records
 
 
 def git(*arguments: str) -> str:
@@ -63,7 +63,7 @@ def main(study: str, *variants: str, runs_folder: Path | None = None, metric: st
     commit = git("rev-parse", "--short", "HEAD") + ("-edited" if git("status", "--porcelain", "conf", "src") else "")
     lines = [(*STUDY_COLUMNS, "commit"), *((*map(row.get, STUDY_COLUMNS), commit) for row in rows)]
     write_csv(Path("pipelines", study, "results.csv"), lines, "utf-8", "\n")
-    Path("pipelines", study, "accuracy.svg").write_bytes(plots.comparison(tables).encode())
+    Path("pipelines", study, "accuracy.svg").write_bytes(plot_tables(tables).encode())
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ from scipy import special, stats
 from sklearn.metrics import roc_auc_score
 
 import textcnn
-from textcnn.evaluation.abstention import Trials, calibrate, choose_policy
+from textcnn.abstention import calibrate, choose_policy
+from textcnn.evaluation.trials import Trials
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.predictor import Predictor
 

@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from textcnn import console
-from textcnn.commands import workers
+from textcnn.batch import workers
 from textcnn.runtime import cores
 
 from helpers import shell

@@ -8,6 +8,7 @@ label_separator: null # The separator between the labels of a row. Inferred when
 merge_labels: true # Labels that differ only in case, width, spacing or a final .0 are one class.
 group: null # Rows with the same value in this column stay on one side of every split.
 time: null # Test on the latest rows by this column.
+weight: null # A column of numbers: how much each row counts in training.
 encoding: null # These five are inferred when null.
 separator: null
 quoting: null # Whether quote marks enclose cells. If false, they are text.

@@ -16,7 +16,7 @@ from textcnn.config.compose import compose_settings
 from textcnn.config.schema import Settings
 from textcnn.data.files.spreadsheet import write_csv
 from textcnn.data.sources import read_dataset
-from textcnn.files import read_json, whole_folder, write_json
+from textcnn.runtime.files import read_json, whole_folder, write_json
 
 CLASSES, DRAWS = 20, 3
 KEPT_SHARE = 0.95  # of the in-scope texts

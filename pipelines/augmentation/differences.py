@@ -6,6 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from textcnn.evaluation import plots
+from textcnn.studies.plot import draw_difference
 
 HERE = Path(__file__).parent
 MODELS = {"thesaurus": "Random vectors", "pretrained+thesaurus": "The recipe", "char_cnn+thesaurus": "Char-CNN"}
@@ -24,7 +25,7 @@ def main() -> None:
     axes.set_xlabel("Points of accuracy, with the 95% interval (grey: noise)")
     for y, row in enumerate(rows):
         mean, *interval = (100 * float(row[key]) for key in ("difference", "low", "high"))
-        plots.draw_difference(axes, y, mean, interval, row["verdict"])
+        draw_difference(axes, y, mean, interval, row["verdict"])
     axes.axvline(0, color=plots.GREY, linewidth=0.8)
     axes.set_yticks(range(len(rows)), list(map(label, rows)), fontsize=9)
     axes.invert_yaxis()

@@ -20,8 +20,8 @@ import textcnn
 from textcnn import console
 from textcnn.config.compose import compose_settings
 from textcnn.data.files.spreadsheet import write_csv
-from textcnn.runs.store import read_splits
 from textcnn.stages import preprocess
+from textcnn.stages.store import read_splits
 
 ROUNDS = 5
 PASSES = 20  # of fastText, which caches nothing, so that loading its model is a small part of its time

@@ -18,8 +18,8 @@ import textcnn
 from textcnn import console
 from textcnn.config.compose import compose_settings
 from textcnn.data.files.spreadsheet import write_csv
-from textcnn.runs.store import read_splits
 from textcnn.stages import preprocess
+from textcnn.stages.store import read_splits
 
 TYPO_SHARE = 0.2  # of the words of four letters or more
 FOOTERS = {

@@ -21,13 +21,13 @@ from textcnn.config.compose import compose_settings
 from textcnn.config.convert import to_yaml
 from textcnn.config.schema import DatasetSettings
 from textcnn.data.splits import Split
-from textcnn.evaluation.fits import describe_accuracy
-from textcnn.files import whole_folder, write_json
-from textcnn.runs.store import read_columns, read_splits
 from textcnn.runtime.errors import require
+from textcnn.runtime.files import whole_folder, write_json
 from textcnn.runtime.settings import TokenizerSettings
 from textcnn.runtime.text.tokenizers import build_tokenizer
 from textcnn.stages import preprocess
+from textcnn.stages.store import read_columns, read_splits
+from textcnn.studies.fits import describe_accuracy
 
 COSTS = (0.1, 0.3, 1, 3)
 WITHIN_WORDS = {"analyzer": "char_wb", "ngram_range": (2, 5)}

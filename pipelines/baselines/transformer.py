@@ -13,11 +13,11 @@ from textcnn import console
 from textcnn.config.compose import compose_settings
 from textcnn.config.convert import to_yaml
 from textcnn.config.schema import TeacherSettings
-from textcnn.data.targets import Task
-from textcnn.evaluation.fits import describe_accuracy
-from textcnn.files import whole_folder, write_json
-from textcnn.runs.store import read_columns, read_splits
+from textcnn.runtime.files import whole_folder, write_json
+from textcnn.runtime.task import SingleLabel
 from textcnn.stages import preprocess
+from textcnn.stages.store import read_columns, read_splits
+from textcnn.studies.fits import describe_accuracy
 from textcnn.teacher.encoding import choose_device
 from textcnn.teacher.finetuned import FineTunedClassifier
 
@@ -30,7 +30,7 @@ def main(*overrides: str) -> None:
         work = Path(folder)
         preprocess.run(settings, work)
         (texts, labels), [split] = peers.read_rows(work), read_splits(work / "preprocess/splits")
-        task, rows = Task(range(labels.max() + 1)), split.for_refit().train
+        task, rows = SingleLabel(range(labels.max() + 1)), split.for_refit().train
         model = FineTunedClassifier(E5_SMALL, task, choose_device(settings))
         model.fit(texts[rows], labels[rows], settings.seed)
         is_right = model.logits(texts[split.test]).argmax(1) == labels[split.test]

@@ -22,17 +22,17 @@ from textcnn.config.compose import compose_settings
 from textcnn.config.convert import to_yaml
 from textcnn.config.schema import Settings, TeacherSettings
 from textcnn.data.pool import Pool
-from textcnn.data.prepare import LabelledTexts, Prepared, prepare, preprocess
 from textcnn.data.rows import UnlabelledRow
 from textcnn.data.sources import read_dataset
 from textcnn.data.splits import Split
 from textcnn.evaluation import baselines
-from textcnn.evaluation.fits import describe_accuracy
-from textcnn.files import whole_folder, write_json
+from textcnn.runtime.files import whole_folder, write_json
 from textcnn.runtime.predictor import Predictor
+from textcnn.studies.fits import describe_accuracy
 from textcnn.teacher.encoding import encode_rows
 from textcnn.teacher.ensemble import Texts
 from textcnn.teacher.student import learn_from_teacher
+from textcnn.training.prepare import LabelledTexts, Prepared, prepare, preprocess
 
 log = logging.getLogger("textcnn.few_labels")
 

@@ -23,7 +23,7 @@ from textcnn.config.compose import compose_settings
 from textcnn.data.files.spreadsheet import write_csv
 from textcnn.data.rows import Row
 from textcnn.data.sources import read_dataset
-from textcnn.files import read_json, whole_folder, write_json
+from textcnn.runtime.files import read_json, whole_folder, write_json
 
 log = logging.getLogger("textcnn.improving")
 

@@ -5,7 +5,6 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -15,36 +14,18 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from textcnn.config.compose import compose_settings
-from textcnn.config.overrides import to_overrides, with_recipe
-from textcnn.config.schema import Settings
-from textcnn.config.unused import unused_keys
+from textcnn.config.parameters import settings_from_parameters
 from textcnn.data.files.table import errors_in
 from textcnn.data.files.textfile import without_surrogates
 from textcnn.data.pool import Pool
-from textcnn.data.prepare import LabelledTexts, prepare
 from textcnn.data.rows import UnlabelledRow
-from textcnn.data.targets import Task
-from textcnn.export.folder import save_model
-from textcnn.runtime.errors import listing, require
+from textcnn.runtime.errors import require
+from textcnn.runtime.folder import save_model
 from textcnn.runtime.inputs import as_texts, in_batches
 from textcnn.runtime.limits import MAX_CLASSES
-from textcnn.runtime.model import Label
 from textcnn.runtime.predictor import BATCH_TEXTS, Predictor
-
-_KEYS = {
-    "widths": "model.widths",
-    "maps": "model.maps",
-    "dropout": "model.dropout",
-    "lr": "optimizer.lr",
-    "max_epochs": "trainer.max_epochs",
-    "batch_size": "trainer.batch_size",
-    "class_weight": "trainer.class_weights",
-    "random_state": "seed",
-}
-# The caller brings the rows, and does the testing.
-_UNUSED = ("dataset", "protocol.test", "protocol.folds", "protocol.repeats", "protocol.final_fit")
-_USED = ("dataset.text", "dataset.max_unlabelled")
+from textcnn.runtime.task import Label, MultiLabel, SingleLabel, Task
+from textcnn.training.prepare import LabelledTexts, prepare
 
 # Torch, Numba and liblinear keep state that belongs to the process, so fits in several threads take turns.
 _fit_lock = threading.RLock()
@@ -108,7 +89,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         from textcnn.training.learn import learn
 
         with _fit_lock, _logs(self.verbose):
-            settings = self._settings(has_pool=unlabelled is not None)
+            settings = settings_from_parameters(self.get_params(), has_pool=unlabelled is not None)
             columns = settings.dataset.text_columns or _only_column(X)
             texts = list(map(without_surrogates, _texts(X, columns)))
             task, targets = self._learn_classes(y)
@@ -135,8 +116,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         answers = self.predictor_.classify(_texts(X, self.predictor_.columns))
         if self._takes_lists:
             return answers.labels
-        if self._saved.multilabel:
-            matrix = Task(self._saved.classes, multilabel=True).encode(answers.best.tolist())
+        if not self._saved.task.exclusive:
+            matrix = self._saved.task.encode(answers.best.tolist())
             return np.where(answers.answered[:, None], matrix, -1)
         labels = self.classes_[answers.probabilities.argmax(1)]
         if self._saved.policy:
@@ -151,7 +132,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def calibrate(self, X: Any, y: Any, *, precision: float, off_topic: Any = ()) -> Self:
         """As `textcnn calibrate`, on rows that `fit` did not have. The policy lasts until the next `fit`."""
-        from textcnn.evaluation.abstention import calibrate
+        from textcnn.abstention import calibrate
 
         check_is_fitted(self, "predictor_")
         texts, labels = _texts(X, self.predictor_.columns), self._label_lists(y)
@@ -166,9 +147,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         if not self._takes_lists and not self._saved.policy:
             return super().score(X, y, sample_weight)
         answers = self.predictor_.classify(_texts(X, self.predictor_.columns))
-        given = answers.best if self._saved.multilabel else answers.best[:, None].tolist()
-        pairs = zip(given, self._label_lists(y), strict=True)
-        is_right = answers.answered & [set(ours) == set(theirs) for ours, theirs in pairs]
+        is_right = answers.answered & self._saved.task.is_right(answers.best, self._label_lists(y))
         return float(np.average(is_right, weights=sample_weight))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -186,7 +165,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         saved = dict(zip(self.classes_, self._saved.classes, strict=True))
         if self._takes_lists:
             return [[saved.get(label, label) for label in row] for row in y]
-        if self._saved.multilabel:
+        if not self._saved.task.exclusive:
             matrix = y.toarray() if hasattr(y, "toarray") else np.asarray(y)
             require(matrix.shape[1:] == (len(saved),), f"The labels must be a matrix of {len(saved)} columns.")
             return [[self._saved.classes[n] for n in np.flatnonzero(row).tolist()] for row in matrix]
@@ -218,28 +197,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             self.classes_ = encoder.classes_
         count = len(self.classes_)
         require(2 <= count <= MAX_CLASSES, f"There must be 2 to {MAX_CLASSES:,} classes, not {count}.")
-        return Task(_plain_labels(self.classes_), is_matrix or self._takes_lists), targets
-
-    def _settings(self, has_pool: bool) -> Settings:
-        require(self.class_weight in (None, "balanced"), "class_weight must be None or 'balanced'.")
-        require(isinstance(self.random_state, Integral | None), "random_state must be None or a whole number.")
-        require(not isinstance(self.overrides, str), "overrides must be a list of strings.")
-        chosen = []
-        for name, value in self.get_params().items():
-            if value is not None and name not in ("overrides", "config_dir", "verbose"):
-                chosen.append(f"{_KEYS.get(name, name)}={np.asarray(value).tolist()}")
-        overrides = to_overrides([*chosen, *self.overrides], multirun=False)
-        unused = [key for key in unused_keys(overrides, _UNUSED) if key not in _USED]
-        require("dataset.unlabelled" not in unused, "Pass unlabelled texts to fit, as in fit(X, y, unlabelled=texts).")
-        unused += [override for override in overrides if override in ("protocol=cv", "protocol=replicated")]
-        require(not unused, f"{listing(unused)} can have no effect on TextClassifier. Use `textcnn train` for that.")
-        # The default dataset is the sample, which has no such key.
-        overrides = [f"++{override}" if override.startswith("dataset.text=") else override for override in overrides]
-        if has_pool:
-            overrides.append("++dataset.unlabelled=in_memory")
-        settings = compose_settings(with_recipe(overrides), self.config_dir)
-        require(settings.trainer.devices == 1, "TextClassifier runs in one process. For several, use `textcnn train`.")
-        return settings
+        return (MultiLabel if is_matrix or self._takes_lists else SingleLabel)(_plain_labels(self.classes_)), targets
 
 
 def _plain_labels(classes: np.ndarray) -> list[Label]:

@@ -1,6 +1,6 @@
 from itertools import islice
 
-from textcnn.vectors.common_words import common_words, words_by_frequency
+from textcnn.data.common_words import common_words, words_by_frequency
 
 
 def test_a_language_has_its_commonest_words_first_and_an_unknown_one_has_none():

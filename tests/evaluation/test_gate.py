@@ -18,6 +18,7 @@ from textcnn.evaluation.predictions import Predictions
 from textcnn.runtime.folder import read_model, write_model
 from textcnn.runtime.policy import Policy
 from textcnn.runtime.predictor import Predictor
+from textcnn.runtime.task import MultiLabel, SingleLabel
 
 from helpers import metrics, read_table, write_table
 
@@ -29,7 +30,8 @@ def names(targets):
 
 def compare(truth, old, new, old_classes=None, new_classes=None):
     rows, classes = np.arange(len(truth)), {label for row in names(truth) for label in row}
-    answers = Predictions(truth.ndim == 2, rows, rows, rows, rows.astype(str), names(truth), names(truth), None)
+    task = (MultiLabel if truth.ndim == 2 else SingleLabel)(classes)
+    answers = Predictions(task, rows, rows, rows, rows.astype(str), names(truth), names(truth), None)
     old = Candidate("old", old_classes or classes, answers.by(names(old)), rows >= 0)
     new = Candidate("new", new_classes or classes, answers.by(names(new)), rows >= 0)
     return Gate.of(old, new)

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import textcnn
-from textcnn.data.download import sha256
 from textcnn.data.sources import SAMPLE
+from textcnn.downloads.cache import sha256
 from textcnn.evaluation.overlap import measure_overlap
 from textcnn.runtime.folder import read_model, write_model
 from textcnn.runtime.seen import SeenTexts, text_hashes

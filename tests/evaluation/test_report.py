@@ -11,6 +11,7 @@ from textcnn.evaluation.baselines import majority
 from textcnn.evaluation.predictions import Predictions
 from textcnn.evaluation.report import Report
 from textcnn.evaluation.scores import summarise
+from textcnn.runtime.task import SingleLabel
 
 from helpers import QUICK, keyword_rows, read_table, write_table
 
@@ -18,11 +19,11 @@ from helpers import QUICK, keyword_rows, read_table, write_table
 def report(labels, predicted):
     rows = np.arange(len(labels))
     labels, predicted = (np.fromiter(zip(column), object) for column in (labels, predicted))
-    answers = Predictions(False, rows, rows, rows, rows, labels, predicted, np.full(len(rows), 0.9))
+    answers = Predictions(SingleLabel(()), rows, rows, rows, rows, labels, predicted, np.full(len(rows), 0.9))
     baselines = {"majority": summarise([answers.by(majority(labels, len(rows)))])}
     return Report(
         "name",
-        summarise([answers]) | {"baselines": baselines, "cut_share": 0, "rows": {"test": len(rows)}},
+        summarise([answers]) | {"baselines": baselines, "cut_share": 0},
         answers,
         {},
     )

@@ -12,21 +12,23 @@ from sklearn.svm import LinearSVC
 from textcnn.config.schema import DatasetSettings, TrainerSettings
 from textcnn.data.sources import read_dataset
 from textcnn.data.splits import Split
-from textcnn.data.targets import Task
 from textcnn.evaluation.baselines import count_ngrams, tfidf
-from textcnn.evaluation.fits import Fits
-from textcnn.evaluation.paired import paired_difference
 from textcnn.evaluation.predictions import Predictions
 from textcnn.evaluation.scores import Confusion, score, summarise
 from textcnn.runtime.settings import TokenizerSettings
+from textcnn.runtime.task import MultiLabel, SingleLabel, Task
 from textcnn.runtime.text.tokenizers import build_tokenizer
+from textcnn.studies.fits import Fits
+from textcnn.studies.paired import paired_difference
 
 SETS = st.sets(st.sampled_from("abcd"))
 
 
 def predictions(labels, predicted, probabilities=None, multilabel=False):
     columns = (np.fromiter((tuple(sorted(names)) for names in column), object) for column in (labels, predicted))
-    return Predictions(multilabel, *[np.arange(len(labels))] * 4, *columns, probabilities)
+    return Predictions(
+        (MultiLabel if multilabel else SingleLabel)(()), *[np.arange(len(labels))] * 4, *columns, probabilities
+    )
 
 
 @given(st.lists(st.tuples(SETS, SETS)))
@@ -139,5 +141,5 @@ def test_tfidf_reads_the_numbers_and_addresses_that_a_model_masks():
     codes = ["error 4100017", "error 4100023", "call 020 7946 0958", "call 020 7946 0959", "a@b.org", "c@d.org"]
     targets, rows = np.arange(60) % 6, np.arange(60)
     split = Split("final", rows[:48], rows[:0], rows[48:])
-    answers = tfidf(count_ngrams(codes * 10), Task(codes), targets, split, TrainerSettings())
+    answers = tfidf(count_ngrams(codes * 10), SingleLabel(codes), targets, split, TrainerSettings())
     assert answers.tolist() == targets[48:].tolist()

@@ -13,7 +13,7 @@ from torch.nn import functional
 import textcnn
 from textcnn.export.mlflow_model import save_pyfunc
 from textcnn.models.dpcnn import DPCNN
-from textcnn.models.registry import FAMILIES
+from textcnn.runtime.registry import FAMILIES
 
 from helpers import ROOT
 

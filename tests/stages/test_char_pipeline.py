@@ -9,8 +9,8 @@ import pytest
 import textcnn
 from textcnn.config.compose import compose_settings
 from textcnn.config.schema import OptimizerSettings
-from textcnn.runs.store import read_columns
 from textcnn.runtime.folder import read_model
+from textcnn.stages.store import read_columns
 
 from helpers import metrics, read_table, write_table
 

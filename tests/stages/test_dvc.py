@@ -278,12 +278,12 @@ def test_this_repository_with_each_stage_in_a_process_of_its_own(checkout):
 
 def test_each_stage_depends_on_the_code_that_it_runs(cli):
     """A module whose functions a stage calls must be among its `deps`, or an edit would go unnoticed."""
-    from textcnn.runs.tracking import Run
     from textcnn.stages import augment, download, encode, evaluate, preprocess, train
+    from textcnn.tracking.run import Run
 
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_bytes())["stages"]
-    # These decide no result. Before training, the registry only checks the settings.
-    plumbing = {"files.py", "stopping.py", "runs/tracking.py", "models/registry.py"}
+    # These decide no result.
+    plumbing = {"notices.py", "stopping.py", "tracking/run.py"}
     write_bert(Path("bert"), 0, 4)
     Path("pool.txt").write_text("keya\nkeyb", "utf-8")
     taught = "dataset.unlabelled=pool.txt", "teacher.path=bert", "trainer.max_epochs=1"

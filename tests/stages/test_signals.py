@@ -9,7 +9,7 @@ import mlflow  # noqa: F401 (Commands then call it in this process, where a test
 import pytest
 import sqlalchemy
 
-from textcnn.runs import search
+from textcnn.experiments import search
 from textcnn.training.steps.kernel_network import KernelNetwork
 
 from helpers import SMALL, runs

@@ -6,13 +6,14 @@ from sklearn.metrics import accuracy_score, f1_score, log_loss
 
 import textcnn
 from textcnn import Predictor
-from textcnn.data.corpus import Examples
 from textcnn.data.sources import SAMPLE
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.settings import TextCNNSettings, TokenizerSettings
+from textcnn.runtime.task import MultiLabel
 from textcnn.runtime.weights import OutputLayer, WordTable
-from textcnn.training.calibration import calibrate, choose_thresholds
+from textcnn.training.calibration import calibrate
+from textcnn.training.corpus import Examples
 
 from helpers import QUICK, metrics, pack, read_table, write_table
 
@@ -41,7 +42,7 @@ def test_thresholds_give_the_best_f1():
     rng = np.random.default_rng(0)
     scores = rng.random((400, 2)).round(2)
     truth = rng.random((400, 2)) < scores ** [1, 4]
-    for column, threshold in enumerate(choose_thresholds(scores, truth)):
+    for column, threshold in enumerate(MultiLabel(()).with_thresholds(scores, truth).thresholds):
         best = max(f1_score(truth[:, column], scores[:, column] >= t) for t in np.unique(scores))
         assert f1_score(truth[:, column], scores[:, column] >= threshold) == pytest.approx(best)
 

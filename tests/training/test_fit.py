@@ -11,14 +11,14 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from textcnn import Predictor, UserError
 from textcnn.config.schema import EmbeddingSettings, OptimizerSettings, Settings, TrainerSettings
-from textcnn.data.corpus import Corpus, Examples
 from textcnn.data.splits import Split
-from textcnn.data.targets import Task
 from textcnn.runtime.settings import CharCNNSettings, Layer, TextCNNSettings, TokenizerSettings
+from textcnn.runtime.task import SingleLabel
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.tokenizers import build_tokenizer
 from textcnn.runtime.text.vocabulary import number_tokens
 from textcnn.training.batches import TrainingBatches, ValidationBatches
+from textcnn.training.corpus import Corpus, Examples
 from textcnn.training.learn import learn
 
 from helpers import ROOT, keyword_rows, shell
@@ -27,7 +27,7 @@ TEXTS = np.array([text for text, _ in keyword_rows({"a": 60, "b": 60})], object)
 TEXTS[[0, 1]] = ""
 LABELS = np.repeat([0, 1], 60)
 ROWS = np.arange(120)
-TASK = Task(["a", "b"])
+TASK = SingleLabel(["a", "b"])
 SPLIT = Split("final", ROWS[ROWS % 4 < 2], ROWS[ROWS % 4 == 2], ROWS[ROWS % 4 == 3])
 BASE = Settings(
     embedding=EmbeddingSettings(dim=16), model=TextCNNSettings(maps=8), optimizer=OptimizerSettings(lr=0.02)
@@ -248,7 +248,7 @@ def test_soft_targets_are_learnt_as_probabilities():
 @pytest.mark.parametrize("world_size", [1, 2, 3])
 @pytest.mark.parametrize(("rows", "batch_size"), [(10, 4), (3, 128), (5, 2)])
 def test_every_row_counts_once(rows, batch_size, world_size):
-    task, ranks = Task(range(rows)), range(world_size)
+    task, ranks = SingleLabel(range(rows)), range(world_size)
     examples = Examples(number_tokens([["word"] * 12_000] * rows)[1], np.arange(rows))
     training = [batches_of(examples, task, rank, world_size, batch_size=batch_size) for rank in ranks]
     validation = [ValidationBatches(examples, task, 1, rank, world_size) for rank in ranks]

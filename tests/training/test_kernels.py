@@ -14,11 +14,12 @@ from textcnn.models.embedding import Embedding, Shift
 from textcnn.models.pooling import MaxOverTime
 from textcnn.models.textcnn import ACTIVATIONS, TextCNN
 from textcnn.runtime.settings import TextCNNSettings
-from textcnn.training.loss import adversarial_shift
+from textcnn.runtime.task import MultiLabel, SingleLabel
 from textcnn.training.steps.kernel_network import KernelNetwork, covers
 from textcnn.training.steps.kernel_step import KernelOptimizer
 from textcnn.training.steps.kernels.convolution import share_filters
 from textcnn.training.steps.kernels.head import dropout_scales
+from textcnn.training.steps.torch_step import adversarial_shift
 
 from helpers import pack
 
@@ -71,7 +72,10 @@ def plain_loss(network, texts, labels, seed, multilabel=False):
 def test_outputs_and_gradients(regions, dim, variant, activation, texts, threads, multilabel, padding):
     network, texts = build(regions, dim, variant, activation, padding=padding), pack(texts)
     labels = np.resize(np.float32([[1, 0, 0], [0.2, 0.5, 0.3], [0, 0, 1]]), (len(texts), CLASSES))  # hard and soft
-    compiled, exact = KernelNetwork(network, WEIGHTS, multilabel), copy.deepcopy(network).double().eval()
+    compiled, exact = (
+        KernelNetwork(network, WEIGHTS, (MultiLabel if multilabel else SingleLabel)("abc")),
+        copy.deepcopy(network).double().eval(),
+    )
     compiled.shares = share_filters(regions, threads)
     expected = exact(torch.from_numpy(texts.ids), torch.from_numpy(texts.lengths))
     np.testing.assert_allclose(compiled.logits(texts), expected.detach(), rtol=1e-4, atol=1e-5)
@@ -96,7 +100,7 @@ def test_adversarial_gradients_are_those_at_the_worst_nearby_vectors(variant):
     (worst := plain_loss(moved, texts, labels, 7)).backward()
     assert worst > clean
 
-    gradients = KernelNetwork(network, WEIGHTS, False).gradients(texts, labels, 7, epsilon=0.1)
+    gradients = KernelNetwork(network, WEIGHTS, SingleLabel("abc")).gradients(texts, labels, 7, epsilon=0.1)
 
     def shifted_loss(shift):
         with plain.embedding.shifted(shift):
@@ -153,7 +157,7 @@ OPTIMIZERS = [
 def test_weights_after_many_steps(variant, settings):
     ours = build([(2, 17), (3, 5)], 70, variant, "tanh")
     theirs, start = copy.deepcopy(ours), ours.filters.clone()
-    compiled = KernelNetwork(ours, WEIGHTS, False)
+    compiled = KernelNetwork(ours, WEIGHTS, SingleLabel("abc"))
     optimizer, step = KernelOptimizer(ours.parameters(), ours, settings), torch_step(theirs, settings)
     for seed, (texts, labels) in enumerate(batches(100)):
         optimizer.gradients = compiled.gradients(texts, labels, seed)

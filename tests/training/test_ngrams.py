@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from sklearn.svm import LinearSVC
 
 import textcnn
-from textcnn.data.corpus import Examples
-from textcnn.data.targets import Task
 from textcnn.runtime.ngrams import NGramScorer
+from textcnn.runtime.task import SingleLabel
 from textcnn.training.calibration import HeldOut
+from textcnn.training.corpus import Examples
 from textcnn.training.ngrams import fit_linear_path
 
 from helpers import pack
@@ -20,7 +20,7 @@ from helpers import pack
 RNG = np.random.default_rng(0)
 TRAINING = [RNG.integers(0, 12, RNG.integers(0, 7)).tolist() for _ in range(90)]
 LABELS = np.array([sum(text) % 3 for text in TRAINING])
-PATH = fit_linear_path(Examples(pack(TRAINING), LABELS), np.arange(90), Task("abc"), np.ones(3))
+PATH = fit_linear_path(Examples(pack(TRAINING), LABELS), np.arange(90), SingleLabel("abc"), np.ones(3))
 
 
 def ngrams(text):
@@ -68,7 +68,7 @@ def test_calibration_finds_each_linear_models_share(shares):
     rng = np.random.default_rng(0)
     network, linear = rng.normal(size=(4000, 3)), rng.normal(size=(4000, 3, 2))
     labels = (0.7 * (network + linear @ shares) + rng.gumbel(size=(4000, 3))).argmax(1)
-    calibration = HeldOut(network, linear, np.eye(3)[labels], np.ones(4000, bool)).calibrate(multilabel=False)
+    calibration = HeldOut(network, linear, np.eye(3)[labels], np.ones(4000, bool)).calibrate(SingleLabel("abc"))
     assert [calibration.scale, *calibration.linear_shares] == pytest.approx([0.7, *shares], rel=0.1, abs=0.06)
 
 

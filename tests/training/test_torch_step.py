@@ -12,10 +12,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from textcnn.config.schema import EmbeddingSettings, OptimizerSettings, Settings, TrainerSettings
-from textcnn.data.corpus import Corpus, Examples
-from textcnn.data.targets import Task
 from textcnn.runtime.settings import ModuleSettings, TextCNNSettings
+from textcnn.runtime.task import SingleLabel
 from textcnn.runtime.text.vocabulary import number_tokens
+from textcnn.training.corpus import Corpus, Examples
 from textcnn.training.fit import fit
 from textcnn.training.module import ClassifierModule
 from textcnn.training.spec import initialise
@@ -23,7 +23,7 @@ from textcnn.training.spec import initialise
 RNG = np.random.default_rng(0)
 WORDS, TEXTS = number_tokens([[f"w{n}" for n in RNG.integers(0, 900, RNG.integers(20))] for _ in range(120)])
 ROWS = np.arange(120)
-CORPUS = Corpus(Task(["a", "b"]), WORDS, Examples(TEXTS, ROWS % 2), ROWS, ROWS)
+CORPUS = Corpus(SingleLabel(["a", "b"]), WORDS, Examples(TEXTS, ROWS % 2), ROWS, ROWS)
 TEXTCNN = TextCNNSettings(widths=(2,), maps=4, dropout=0)
 
 BY_ROW = {"embedding", "index", "index_select", "index_put_", "detach"}

@@ -8,17 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
-from textcnn.commands.sheets import cell_text, check_sheet, free_name, name_columns, write_sheet
 from textcnn.config.compose import Loader
 from textcnn.config.overrides import key_of
 from textcnn.config.schema import Settings
 from textcnn.config.unused import unused_keys
+from textcnn.curation.sheets import cell_text, check_sheet, free_name, name_columns, write_sheet
 from textcnn.data.files.table import config_override, errors_in
 from textcnn.data.labelled import Reading
 from textcnn.data.pool import Pool
-from textcnn.data.prepare import LabelledTexts
 from textcnn.data.sources import Dataset, check_classes, name_classes, read_tables
 from textcnn.runtime.errors import listing, require
+from textcnn.runtime.task import Task
+from textcnn.training.prepare import LabelledTexts
 
 log = logging.getLogger(__name__)
 
@@ -44,14 +45,14 @@ def run(arguments: Namespace) -> None:
     with errors_in(reading.name):
         check_classes(rows)
 
-    from textcnn.evaluation.audit import audit
+    from textcnn.curation.audit import audit
 
     data = LabelledTexts.from_dataset(Dataset(rows, (), Pool()))
     result = audit(data, settings)
     likelier = data.task.decode(result.likelier)
     suspicion = 1 - np.exp(result.log_probability)
     verdicts = {rows[n].place: (" | ".join(likelier[n]), round(suspicion[n], 6)) for n in result.ranking}
-    write_sheet(arguments.output, _table(reading, verdicts, data.task.multilabel))
+    write_sheet(arguments.output, _table(reading, verdicts, data.task))
     disputed = sum(set(row.labels) != set(labels) for row, labels in zip(rows, likelier, strict=True))
     log.info("Another answer is likelier for %s of the %s rows.", f"{disputed:,}", f"{len(rows):,}")
     command = _train_command(arguments.output, reading)
@@ -79,7 +80,7 @@ def _train_command(output: Path, reading: Reading) -> str:
     return " ".join(words)
 
 
-def _table(reading: Reading, verdicts: dict[int, tuple[str, float]], multilabel: bool) -> Iterator[Sequence[object]]:
+def _table(reading: Reading, verdicts: dict[int, tuple[str, float]], task: Task) -> Iterator[Sequence[object]]:
     """The rows that were skipped come last, so that the file can take the input's place."""
     header = name_columns(reading.header, reading.columns)
     has_splits = any(record.split for record in reading.records.values())
@@ -90,7 +91,7 @@ def _table(reading: Reading, verdicts: dict[int, tuple[str, float]], multilabel:
     if has_lines:  # A spreadsheet shows a text of several lines as one row.
         added.append("row")
     yield [*header, *(free_name(name, header, "audit_") for name in added)]
-    label_column = None if multilabel else reading.header.index(reading.columns["label"][0])
+    label_column = reading.header.index(reading.columns["label"][0]) if task.exclusive else None
     for place in dict.fromkeys([*verdicts, *reading.records]):
         record = reading.records[place]
         cells = [str(cell) if n == label_column else cell_text(cell) for n, cell in enumerate(record.cells)]

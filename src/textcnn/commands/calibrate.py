@@ -4,27 +4,26 @@ import json
 import logging
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
+from textcnn.abstention import CONFIDENCE, calibrate
 from textcnn.commands.held_out import read_model_for, read_rows
 from textcnn.commands.texts import read_texts
-from textcnn.evaluation.abstention import CONFIDENCE, calibrate
-from textcnn.export.folder import check_new_folder, save_model
 from textcnn.runtime.errors import require
+from textcnn.runtime.folder import check_new_folder, save_model
 
 log = logging.getLogger(__name__)
 
 
 def run(arguments: Namespace) -> None:
     check_new_folder(arguments.output)
-    saved = read_model_for(arguments, arguments.model)
-    model = saved.with_string_labels()
+    model = read_model_for(arguments, arguments.model)
     _, texts, labels, *_ = zip(*read_rows(arguments, model), strict=True)
     off_topic = _read_off_topic(arguments.off_topic, arguments.column or model.columns) if arguments.off_topic else []
     model, trials = calibrate(model, texts, labels, arguments.precision, off_topic)
     assert model.policy
-    save_model(replace(saved, policy=model.policy), arguments.output)
+    save_model(model, arguments.output)
 
     answered, is_off_topic = trials.answered(model.policy), trials.is_off_topic
     log.info("%s answers %.1f%% of the labelled rows.", arguments.output, 100 * answered[~is_off_topic].mean())

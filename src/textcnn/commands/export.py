@@ -10,12 +10,11 @@ from pathlib import Path
 from string import Template
 
 from textcnn.export.bundle import PACKAGE, copy_source, requirements
-from textcnn.export.folder import check_new_folder
 from textcnn.export.graph import to_onnx
 from textcnn.export.mlflow_model import save_pyfunc
-from textcnn.files import whole_file, whole_folder, write_json
 from textcnn.runtime.errors import require
-from textcnn.runtime.folder import read_model, write_model
+from textcnn.runtime.files import whole_file, whole_folder, write_json
+from textcnn.runtime.folder import check_new_folder, read_model, write_model
 from textcnn.runtime.model import SavedModel
 
 log = logging.getLogger(__name__)

@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from textcnn.commands.options import command_flag, read_options
-from textcnn.data.download import sha256
 from textcnn.data.files.formats import open_table
 from textcnn.data.labelled import Reading, read_table
 from textcnn.data.labels import merge_spellings, split_labels
 from textcnn.data.rows import Row
+from textcnn.downloads.cache import sha256
 from textcnn.evaluation.rows import check_labels, rename_labels
-from textcnn.files import read_json
 from textcnn.runtime.errors import require
+from textcnn.runtime.files import read_json
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.seen import SeenTexts, text_hashes
@@ -50,7 +50,7 @@ def read_rows(
 ) -> list[Row]:
     """The file's rows, with their labels spelled as the model's classes, or else as an older model's."""
     reading = read_file(arguments, model.columns)
-    has_lists = model.multilabel or arguments.label_separator
+    has_lists = not model.task.exclusive or arguments.label_separator
     if not has_lists:
         reading.skip_empty_lists()
     reading.log()

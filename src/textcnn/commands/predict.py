@@ -10,14 +10,14 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from textcnn.commands import answers
-from textcnn.commands.answers import Answerer
-from textcnn.commands.sources import BATCH_CHARACTERS, ROW_CHARACTERS, Batch, Input, Source
-from textcnn.commands.workers import default_jobs, map_batches
+from textcnn.batch import answers
+from textcnn.batch.answers import Answerer
+from textcnn.batch.sources import BATCH_CHARACTERS, ROW_CHARACTERS, Batch, Input, Source
+from textcnn.batch.workers import default_jobs, map_batches
 from textcnn.data.files.compression import open_compressed, without_compression
 from textcnn.data.files.spreadsheet import write_rows
-from textcnn.files import whole_file
 from textcnn.runtime.errors import require
+from textcnn.runtime.files import whole_file
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.predictor import Predictor
 
@@ -85,7 +85,7 @@ def _write(rows: Input, answerer: Answerer, rendered: Callable[..., Iterator[Any
             write_rows(table, [[*others, *fields]])
             table.writelines(rendered(answers.csv_lines, chain([first], batches)))
     elif _format(output) == ".parquet":
-        from textcnn.commands import arrow_tables
+        from textcnn.batch import arrow_tables
         from textcnn.data.files.parquet_writer import write_parquet
 
         with_answers = partial(arrow_tables.with_answers, arrow_tables.answer_types(answerer.model.classes_))

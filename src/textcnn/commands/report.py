@@ -14,14 +14,14 @@ from mlflow.exceptions import MlflowException
 
 from textcnn.config.overrides import slug
 from textcnn.data.files.spreadsheet import write_csv
-from textcnn.evaluation import plots
-from textcnn.evaluation.comparison import Metric, Table, compare
 from textcnn.evaluation.pages import render
-from textcnn.evaluation.results import Result, read_result
-from textcnn.evaluation.tables import COLUMNS, as_latex, as_text, cells, describe_splits, records
-from textcnn.runs import mlflow_store as store
 from textcnn.runs.output import check_output, publish, work_folder
 from textcnn.runtime.errors import UserError, listing, require
+from textcnn.studies.comparison import Metric, Table, compare
+from textcnn.studies.plot import plot_tables
+from textcnn.studies.results import Result, read_result
+from textcnn.studies.tables import COLUMNS, as_latex, as_text, cells, describe_splits, records
+from textcnn.tracking import store
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _write(tables: Sequence[Table], name: str, folder: Path) -> None:
-    plot = plots.comparison(tables)  # matplotlib escapes the names in it.
+    plot = plot_tables(tables)  # matplotlib escapes the names in it.
     page = render("comparison.html", name=name, tables=tables, plot=plot, cells=cells, describe_splits=describe_splits)
     write_csv(folder / "results.csv", [COLUMNS, *(list(record.values()) for record in records(tables))])
     (folder / "results.tex").write_bytes("\n".join(map(as_latex, tables)).encode())

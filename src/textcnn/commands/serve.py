@@ -15,7 +15,7 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from textcnn import stopping
-from textcnn.commands.workers import exit_with_parent
+from textcnn.batch.workers import exit_with_parent
 from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.predictor import Predictor

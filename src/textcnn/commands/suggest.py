@@ -8,15 +8,15 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from textcnn.commands.options import command_flag, read_options
-from textcnn.commands.sheets import cell_text, check_sheet, free_name, name_columns, write_sheet
 from textcnn.commands.texts import read_texts
+from textcnn.curation.sheets import cell_text, check_sheet, free_name, name_columns, write_sheet
+from textcnn.curation.suggest import suggest
 from textcnn.data.files.columns import Columns
 from textcnn.data.files.formats import open_table
 from textcnn.data.files.table import ReadOptions, config_override
 from textcnn.data.labelled import read_table
 from textcnn.data.labels import split_labels
 from textcnn.data.pool import texts_with_cells
-from textcnn.evaluation.suggest import suggest
 from textcnn.runtime.errors import listing, require
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.inputs import normalise
@@ -79,11 +79,11 @@ def _read_labelled(arguments: Namespace, model: Predictor) -> tuple[Sheet, list[
         reading = read_table(arguments.labelled.name, table, options, "train", roles, keep_records=True)
         require(reading.rows, "No row has both a text and a label.")
         require({row.part for row in reading.rows} == {"train"}, "It has splits. Give a file of training rows only.")
-    if not model.multilabel and not arguments.label_separator:
+    if model.task.exclusive and not arguments.label_separator:
         reading.skip_empty_lists()
     reading.log()
     labelled = reading.rows
-    if model.multilabel or arguments.label_separator:  # A file has one separator, and the new rows' will be |.
+    if not model.task.exclusive or arguments.label_separator:  # A file has one separator, and the new rows' will be |.
         classes = list(map(str, model.classes_))
         labelled = split_labels(labelled, arguments.label_separator, reading.where, classes, command_flag)
     texts, labels = ([reading.header.index(name) for name in reading.columns[role]] for role in ("text", "label"))

@@ -19,13 +19,14 @@ from textcnn.config.convert import to_settings, to_yaml
 from textcnn.config.overrides import run_name
 from textcnn.config.saved import store_run_config
 from textcnn.config.schema import Settings
-from textcnn.files import read_json
-from textcnn.runs import mlflow_process, provenance
+from textcnn.experiments.sweep import Sweep, hydra_output
+from textcnn.runs import provenance
 from textcnn.runs.imports import import_quickly
 from textcnn.runs.output import check_output
-from textcnn.runs.sweep import Sweep, hydra_output
 from textcnn.runtime.errors import require
+from textcnn.runtime.files import read_json
 from textcnn.runtime.plugins import named_code
+from textcnn.tracking import process as mlflow_process
 from textcnn.training.cluster import launched_rank
 
 log = logging.getLogger(__name__)
@@ -92,7 +93,7 @@ def _job(overrides: list[str], from_run: Path | None, config: DictConfig) -> Non
 
 def train_and_summarise(settings: Settings, name: str) -> None:
     """The run's folder goes to standard output, for scripts, and the summary to the log."""
-    run_pipeline = import_quickly("textcnn.runs.pipeline").run_pipeline
+    run_pipeline = import_quickly("textcnn.stages.pipeline").run_pipeline
     if not (output := run_pipeline(settings, name, provenance.command_line())):
         return
     print(output, flush=True)

@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> None:
     settings = loader.settings(overrides)
     _check(settings)
 
-    from textcnn.runs.search import search
+    from textcnn.experiments.search import search
 
     # The folder does not depend on the time budget, so a stopped search can go on with another.
     with work_folder(settings.output, f"tune {replace(settings, tune=TuneSettings())}") as work:

@@ -13,8 +13,8 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
-from textcnn.runs import mlflow_store as store
 from textcnn.runtime.errors import require
+from textcnn.tracking import store
 
 log = logging.getLogger(__name__)
 

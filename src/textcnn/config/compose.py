@@ -24,10 +24,10 @@ from textcnn.config.convert import to_settings
 from textcnn.config.folders import Folder, search_folders, warn_if_copy_is_outdated
 from textcnn.config.overrides import RECIPE, key_of, to_overrides
 from textcnn.config.schema import Settings
-from textcnn.models.registry import takes_recipe
 from textcnn.runtime.errors import UserError, listing, require
 from textcnn.runtime.forks import fork_safe_lock
 from textcnn.runtime.plugins import named_code
+from textcnn.runtime.registry import takes_recipe
 
 OUR_KEYS = frozenset(field.name for field in fields(Settings))
 

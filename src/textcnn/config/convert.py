@@ -14,8 +14,8 @@ from pydantic import TypeAdapter, ValidationError
 from textcnn.config.defaults import choose_defaults
 from textcnn.config.plugins import join_plugins, separate_plugins
 from textcnn.config.schema import Settings
-from textcnn.models.registry import family_of
 from textcnn.runtime.errors import UserError
+from textcnn.runtime.registry import family_of
 from textcnn.runtime.settings import NetworkSettings
 
 

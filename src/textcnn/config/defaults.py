@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from textcnn.models.registry import Family, family_of
+from textcnn.runtime.registry import Family, family_of
 
 log = logging.getLogger(__name__)
 

@@ -8,15 +8,15 @@ from hydra.core.override_parser.types import Quote, QuotedString
 
 from textcnn.config.schema import Settings
 from textcnn.config.secrets import mask_secrets
-from textcnn.models.registry import takes_recipe
 from textcnn.runtime.errors import require
+from textcnn.runtime.registry import takes_recipe
 
 RECIPE = "experiment=recommended"
 QUOTES = "'\""
 # The values of these keys are taken as typed, whatever they mean to Hydra.
 _FREE_TEXT = re.compile(
     r"output|tracking\.experiment|dataset\.unlabelled|teacher\.(cache|prefix)"
-    r"|(?!hydra\.)[\w.]+\.(\w*path|text|label|\w*separator|group|time|sheet)"
+    r"|(?!hydra\.)[\w.]+\.(\w*path|text|label|\w*separator|group|time|sheet)|dataset\.weight"
 )
 _DELETION = re.compile(r"~\w[\w.@/]*")
 _DATA_KEYS = ("dataset", "dataset.name", "dataset.path")

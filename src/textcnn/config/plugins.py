@@ -6,9 +6,9 @@ from typing import Any
 
 from textcnn.config.schema import AugmentSettings, OptimizerSettings, TrainerSettings
 from textcnn.config.secrets import without_secrets
-from textcnn.models.registry import family_of
 from textcnn.runtime.errors import listing, require
 from textcnn.runtime.plugins import TARGET, Plugin, locate
+from textcnn.runtime.registry import family_of
 from textcnn.runtime.settings import ModuleSettings, TokenizerSettings
 
 Group = dict[str, Any]

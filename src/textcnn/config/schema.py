@@ -3,9 +3,9 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
-from textcnn.models.registry import family_of
 from textcnn.runtime.errors import require
 from textcnn.runtime.plugins import Plugin, named_code
+from textcnn.runtime.registry import family_of
 from textcnn.runtime.settings import NetworkSettings, TextCNNSettings, TokenizerSettings
 
 Part = Literal["train", "validation", "test"]
@@ -46,6 +46,7 @@ class DatasetSettings(Layout):
     merge_labels: bool = True
     group: str | None = None
     time: str | None = None
+    weight: str | None = None
     encoding: str | None = None
     separator: str | None = None
     quoting: bool | None = None
@@ -237,7 +238,7 @@ class TrainerSettings:
     batch_size: int = 50
     epoch_steps: int | None = None
     balanced_batches: bool = False
-    class_weights: Literal["none", "balanced"] = "none"
+    class_weights: Literal["none", "balanced"] | dict[str, float] = "none"
     word_dropout: float = 0.0
     filler: float = 0.0
     adversarial: float = 0.0

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from textcnn.config.schema import AugmentSettings, PinnedFile, Settings
-from textcnn.data.download import fetch
 from textcnn.data.splits import Split
 from textcnn.data.thesaurus import Thesaurus, read_thesaurus, replace_synonyms
+from textcnn.downloads.cache import fetch
 from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.plugins import as_function
 from textcnn.runtime.text.tokenizers import build_tokenizer

@@ -8,8 +8,8 @@ from itertools import islice
 from pathlib import Path
 
 from textcnn.config.schema import DatasetSettings, Layout, PinnedFile
-from textcnn.data.download import fetch
 from textcnn.data.rows import Row
+from textcnn.downloads.cache import fetch
 from textcnn.runtime.errors import UserError
 
 _TREE_TOKEN = re.compile(r"\((\d)|(\))|([^ ()]+)")  # Only the ASCII space: words hold no-break spaces.

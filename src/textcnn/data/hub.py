@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from textcnn.config.schema import DatasetSettings, Part
-from textcnn.data.download import TIMEOUT_SECONDS
 from textcnn.data.files.binary import with_class_names
 from textcnn.data.files.table import Table, to_records
-from textcnn.data.hub_repo import configure_hub_client
-from textcnn.data.retry import with_retries
+from textcnn.downloads.cache import TIMEOUT_SECONDS
+from textcnn.downloads.hub_repo import configure_hub_client
+from textcnn.downloads.retry import with_retries
 from textcnn.runtime.errors import UserError, require, root_cause
 
 if TYPE_CHECKING:

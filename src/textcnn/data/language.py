@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import regex
 
+from textcnn.data.common_words import common_words
 from textcnn.runtime.text.chinese import HAN
 from textcnn.runtime.text.tokenizers import sample_text
-from textcnn.vectors.common_words import common_words
 
 JAPANESE_FROM = 0.05  # kana, of all kana and Han. Japanese has about half; Chinese borrows only the odd の.
 TURKISH_FROM = 0.01  # ı, İ and ğ, of the Latin letters. Turkish has about 6%.

@@ -2,17 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from textcnn.evaluation.evaluate import Entry, compare_rows, evaluate_rows
 from textcnn.evaluation.gate import Verdict
 from textcnn.evaluation.report import Report
-from textcnn.evaluation.rows import check_labels, rename_labels, rows_in_memory, text_list
-from textcnn.runtime.errors import require
-from textcnn.runtime.folder import read_model
-from textcnn.runtime.model import Label, SavedModel
-from textcnn.runtime.predictor import Predictor
+from textcnn.evaluation.rows import check_labels, rename_labels, rows_in_memory
+from textcnn.runtime.inputs import text_list
+from textcnn.runtime.predictor import as_predictor
+from textcnn.runtime.task import Label
 
 
 class Evaluation:
@@ -43,7 +41,7 @@ class Comparison(Evaluation):
 
 
 def evaluate(model: Any, texts: Any, labels: Any) -> Evaluation:
-    saved = _saved_model(model)
+    saved = as_predictor(model).saved
     rows = rows_in_memory(saved, texts, labels)
     check_labels(rows, saved)
     report = evaluate_rows(saved, rows, "Evaluation")
@@ -53,20 +51,12 @@ def evaluate(model: Any, texts: Any, labels: Any) -> Evaluation:
 
 def compare(new: Any, old: Any, texts: Any, labels: Any, rename: Mapping[Label, Label] | None = None) -> Comparison:
     names = {str(old_name): str(new_name) for old_name, new_name in (rename or {}).items()}
-    new_model, old_model = _saved_model(new), _saved_model(old)
+    new_model, old_model = as_predictor(new).saved, as_predictor(old).saved
     rows = rename_labels(rows_in_memory(new_model, texts, labels), names, new_model)
     check_labels(rows, new_model)
-    old_rows = [row._replace(text=text) for row, text in zip(rows, text_list(old_model, texts), strict=True)]
+    old_rows = [row._replace(text=text) for row, text in zip(rows, text_list(texts, old_model.columns), strict=True)]
     entries = Entry(_name(new, "new"), new_model, rows), Entry(_name(old, "old"), old_model, old_rows)
     return Comparison(compare_rows(*entries, "Comparison", names))
-
-
-def _saved_model(model: Any) -> SavedModel:
-    if isinstance(model, str | os.PathLike):
-        return read_model(Path(model))
-    model = getattr(model, "predictor_", model)
-    require(isinstance(model, Predictor), "The model must be a folder, a loaded model or a fitted TextClassifier.")
-    return model._model
 
 
 def _name(model: Any, default: str) -> str:

@@ -14,8 +14,8 @@ from sklearn.svm import LinearSVC
 
 from textcnn.config.schema import TrainerSettings
 from textcnn.data.splits import Split
-from textcnn.data.targets import Labels, Task
 from textcnn.runtime.settings import TokenizerSettings
+from textcnn.runtime.task import Labels, Task
 from textcnn.runtime.text.tokenizers import WordTokenizer
 from textcnn.runtime.text.vocabulary import number_tokens
 
@@ -66,7 +66,7 @@ def tfidf(
     # It gets the rows that the network gets: under a refit, the validation rows come after the training rows.
     rows = (split.for_refit() if trainer.refit else split).train
     truth, train = targets[rows], counts[rows]
-    classes = len(task.classes) if task.multilabel else len(np.unique(truth))
+    classes = len(np.unique(truth)) if task.exclusive else len(task.classes)
     work = train.nnz * (1 if classes == 2 else classes)
     if work > MAX_WORK or classes < 2:
         return None
@@ -78,13 +78,10 @@ def tfidf(
     validation = weighting.transform(counts[held_out][:, kept])
     test = weighting.transform(counts[split.test][:, kept])
 
-    if task.multilabel:
+    if not task.exclusive:
         both = svms.scores(truth, sparse.vstack((validation, test)), final=False)
-        from textcnn.training.calibration import choose_thresholds  # It brings torch, which `evaluate` can do without.
-
-        thresholds = choose_thresholds(both[: len(held_out)], targets[held_out])
         scores = svms.scores(truth, test, final=True) if svms.refits else both[len(held_out) :]
-        return scores >= thresholds
+        return task.with_thresholds(both[: len(held_out)], targets[held_out]).decide(scores)
     if work >= TUNED_BELOW_WORK or not len(split.validation) or np.ptp(truth[: len(split.train)]) == 0:
         return svms.fit(truth, 1, final=True).predict(test)
     candidates = (svms.fit(truth, cost, final=False) for cost in (1.0, 0.3, 3.0))

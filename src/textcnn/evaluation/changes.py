@@ -76,7 +76,7 @@ def class_changes(
     added, dropped = set(new_classes) - set(old_classes), set(old_classes) - set(new_classes)
 
     # The old model had to put a new class's rows into other classes. Fixing those must not hide a loss there.
-    tested = np.flatnonzero([new.multilabel or added.isdisjoint(names) for names in new.labels])
+    tested = np.flatnonzero([not new.task.exclusive or added.isdisjoint(names) for names in new.labels])
     p_values, level = _test_for_losses(true[tested], before[tested], after[tested])
     gain_p_values, _ = _test_for_losses(true[tested], after[tested], before[tested])
     statuses = dict.fromkeys(added, "new") | dict.fromkeys(dropped, "dropped")

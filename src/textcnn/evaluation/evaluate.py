@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from textcnn.data.rows import Row
-from textcnn.evaluation.abstention import Trials
 from textcnn.evaluation.baselines import majority
 from textcnn.evaluation.gate import Candidate, Gate
 from textcnn.evaluation.overlap import measure_overlap, refuse_training_rows
@@ -15,6 +14,7 @@ from textcnn.evaluation.predictions import Predictions, predict_rows
 from textcnn.evaluation.renames import check_renames, refuse_unstated_renames
 from textcnn.evaluation.report import Report, explain_examples
 from textcnn.evaluation.scores import design_effect, per_class_scores, summarise
+from textcnn.evaluation.trials import Trials
 from textcnn.runtime.errors import listing, require
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.predictor import Predictor
@@ -29,13 +29,13 @@ class Entry(NamedTuple):
 
 
 def evaluate_rows(saved: SavedModel, rows: Sequence[Row], name: str) -> Report:
-    saved = saved.with_string_labels()
     model = Predictor(replace(saved, policy=None))
     predictions = predict_rows(model, rows)
     texts, labels = predictions.texts.tolist(), predictions.labels.tolist()
     inflation = design_effect(predictions.copies)
     metrics = summarise([predictions], inflation=inflation)
-    metrics["rows"] = {"test": len(rows), "distinct": len(set(predictions.copies)), "unknown": model.texts_unknown}
+    metrics["rows"] = {"test": len(rows)}
+    metrics["distinct_rows"], metrics["unknown_rows"] = len(set(predictions.copies)), model.texts_unknown
     metrics["cut_share"] = model.texts_cut / len(rows)
     metrics["overlap"] = (overlap := measure_overlap(saved, texts)) and overlap._asdict()
     metrics["baselines"] = {"majority": summarise([predictions.by(majority(labels, len(rows)))], inflation=inflation)}
@@ -47,15 +47,15 @@ def evaluate_rows(saved: SavedModel, rows: Sequence[Row], name: str) -> Report:
 
 def compare_rows(new: Entry, old: Entry, name: str, rename: Mapping[str, str]) -> Report:
     """`rename` gives the new names of the old model's classes. The rows' labels are the new names already."""
-    old_classes, new_classes = (each.model.with_string_labels().classes for each in (old, new))
-    check_renames(rename, list(map(str, old_classes)), list(map(str, new_classes)))
+    old_classes, new_classes = (list(map(str, each.model.classes)) for each in (old, new))
+    check_renames(rename, old_classes, new_classes)
     for role, entry in (("The new model", new), ("The old model", old)):
         refuse_training_rows(entry.model, (row.text for row in entry.rows), role)
     report = evaluate_rows(new.model, new.rows, name)
 
-    answers = predict_rows(Predictor(replace(old.model.with_string_labels(), policy=None)), old.rows)
+    answers = predict_rows(Predictor(replace(old.model, policy=None)), old.rows)
     renamed = answers.by([rename.get(label, label) for label in labels] for labels in answers.predicted)
-    renamed = replace(renamed, multilabel=new.model.multilabel)
+    renamed = replace(renamed, task=new.model.task)
     before, after = _candidate(old, renamed, rename), _candidate(new, report.predictions, {})
     refuse_unstated_renames(before, after, rename)
     require(

@@ -13,6 +13,7 @@ from textcnn.evaluation.pages import clip
 from textcnn.evaluation.predictions import Predictions
 from textcnn.evaluation.scores import SCORE_NAMES
 from textcnn.runtime.errors import listing
+from textcnn.runtime.task import label_sets
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ class Gate:
         if added := set(new.classes) - set(old.classes):  # A gain on those must not hide a loss on the rest.
             shared = [_without(each, added) for each in (before, after)]
             if len(shared[0].labels):
-                scores["old_classes"] = score_changes(*shared)[_headline(after)]
+                scores["old_classes"] = score_changes(*shared)[after.task.headline]
         return cls(old, new, distinct, scores, class_changes(before, after, old.classes, new.classes))
 
     @property
@@ -63,7 +64,7 @@ class Gate:
 
     @property
     def headline(self) -> str:
-        return _headline(self.new.predictions)
+        return self.new.predictions.task.headline
 
     @property
     def score_names(self) -> dict[str, str]:
@@ -168,16 +169,10 @@ class Gate:
             log.info("  and %d more, which -o DIR writes to changes.csv", len(rows) - ROWS_LOGGED)
 
 
-def _headline(predictions: Predictions) -> str:
-    return "micro_f1" if predictions.multilabel else "accuracy"
-
-
 def _without(predictions: Predictions, classes: set[str]) -> Predictions:
     """Without these classes' rows or, under multi-label, without these labels."""
-    if not predictions.multilabel:
+    if predictions.task.exclusive:
         return predictions.take(np.flatnonzero([classes.isdisjoint(names) for names in predictions.labels]))
-    labels, predicted = (
-        np.fromiter((tuple(name for name in names if name not in classes) for names in column), object)
-        for column in (predictions.labels, predictions.predicted)
-    )
+    columns = predictions.labels, predictions.predicted
+    labels, predicted = (label_sets(set(names) - classes for names in column) for column in columns)
     return replace(predictions, labels=labels, predicted=predicted)

@@ -10,13 +10,14 @@ import numpy as np
 from textcnn.data.copies import number_copies
 from textcnn.data.rows import Row
 from textcnn.runtime.predictor import Predictor
+from textcnn.runtime.task import Task, label_sets
 
 BATCH_ROWS = 4096
 
 
 @dataclass(frozen=True)
 class Predictions:
-    multilabel: bool
+    task: Task
     indices: np.ndarray  # among all rows
     places: np.ndarray  # within the source file, from 0
     numbers: np.ndarray  # as a spreadsheet shows them
@@ -41,7 +42,7 @@ class Predictions:
 
     def by(self, predicted: Iterable[Iterable[str]]) -> "Predictions":
         """The same rows, as another model answers them."""
-        return replace(self, predicted=_tuples(predicted), probabilities=None)
+        return replace(self, predicted=label_sets(predicted), probabilities=None)
 
     @property
     def is_right(self) -> np.ndarray:
@@ -63,21 +64,16 @@ class Predictions:
 
 
 def predict_rows(model: Predictor, rows: Sequence[Row], indices: np.ndarray | None = None) -> Predictions:
-    """The model's classes must be strings, as the rows' labels are."""
     texts = [row.text for row in rows]
     batches = (model.classify(texts[n : n + BATCH_ROWS]) for n in range(0, len(texts), BATCH_ROWS))
     answers, chances = map(np.concatenate, zip(*((batch.best, batch.confidence) for batch in batches), strict=True))
     return Predictions(
-        multilabel=model.multilabel,
+        task=model.task,
         indices=np.arange(len(rows)) if indices is None else indices,
         places=np.array([row.place for row in rows]),
         numbers=np.array([row.number for row in rows]),
         texts=np.array(texts, object),
-        labels=_tuples(row.labels for row in rows),
-        predicted=_tuples(answers if model.multilabel else answers[:, None]),
+        labels=label_sets(row.labels for row in rows),
+        predicted=model.task.label_sets(answers),
         probabilities=chances,
     )
-
-
-def _tuples(labels: Iterable[Iterable[str]]) -> np.ndarray:
-    return np.fromiter((tuple(sorted(set(names))) for names in labels), object)

@@ -16,7 +16,7 @@ from textcnn.evaluation.overlap import Overlap
 from textcnn.evaluation.pages import render
 from textcnn.evaluation.predictions import Predictions
 from textcnn.evaluation.scores import SCORE_NAMES, ClassScores, Confusion
-from textcnn.files import write_json
+from textcnn.runtime.files import write_json
 from textcnn.runtime.predictor import Predictor
 from textcnn.training.progress import Epoch
 
@@ -113,12 +113,12 @@ class Report:
             self.gate.log()
 
     def _score_warnings(self) -> Iterator[str]:
-        metrics, rows = self.metrics, self.metrics["rows"]
+        metrics, rows = self.metrics, len(self.predictions.labels)
         if self.overlap:
             yield f"{self.overlap.describe()}, so these scores are higher than it will get on new ones."
-        if (copies := rows["test"] - rows.get("distinct", rows["test"])) > MANY_COPIES * rows["test"]:
-            yield f"{copies:,} of the {rows['test']:,} rows are copies of others. They do not narrow the intervals."
-        if unknown := rows.get("unknown"):
+        if (copies := rows - metrics.get("distinct_rows", rows)) > MANY_COPIES * rows:
+            yield f"{copies:,} of the {rows:,} rows are copies of others. They do not narrow the intervals."
+        if unknown := metrics.get("unknown_rows"):
             yield f"Texts with no token that the model knows: {unknown}. They get the commonest training class."
         if metrics["cut_share"] and not self.histories:  # Training has said so already.
             yield f"{metrics['cut_share']:.1%} of the texts are longer than the model reads, and are cut."
@@ -149,7 +149,7 @@ class Report:
         predictions, per_class = self.predictions, self.per_class
         confidence, is_right = predictions.confidence, predictions.is_right
         pairs = Counter(zip(predictions.labels, predictions.predicted, strict=True)).most_common()
-        has_matrix = not predictions.multilabel and len(per_class) <= MAX_MATRIX_CLASSES
+        has_matrix = predictions.task.exclusive and len(per_class) <= MAX_MATRIX_CLASSES
         answered = {threshold: confidence >= threshold for threshold in THRESHOLDS}
         coverage = [(limit, rows.mean(), is_right[rows].mean()) for limit, rows in answered.items() if rows.any()]
         mistakes, successes = _choose_examples(predictions)
@@ -176,7 +176,7 @@ class Report:
         if classes == 1:  # The majority baseline is then perfect, and no model can beat it.
             return False
         majority = self.metrics["baselines"]["majority"]
-        guessing = 0 if self.predictions.multilabel else 1 / classes
+        guessing = 1 / classes if self.predictions.task.exclusive else 0
         # Accuracy alone would not do: with 99% of the rows in one class, a fine model barely beats the majority.
         return (
             self.metrics["accuracy"] <= majority["accuracy"] + 0.02

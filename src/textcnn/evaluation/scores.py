@@ -37,7 +37,7 @@ class Confusion:
     """Sparse [rows, classes] indicators of the true labels, the predicted ones, and where they agree."""
 
     def __init__(self, predictions: Predictions) -> None:
-        self.multilabel = predictions.multilabel
+        self.task = predictions.task
         # As in scikit-learn, a class that is neither true nor predicted of any row has no score.
         binarizer = MultiLabelBinarizer(sparse_output=True).fit({*predictions.labels, *predictions.predicted})
         self.classes = binarizer.classes_.tolist()
@@ -48,7 +48,7 @@ class Confusion:
     def f1_scores(self) -> dict[str, F1]:
         errors = self.true + self.predicted - 2 * self.hits  # False positives and false negatives.
         scores = {"macro_f1": _mean_f1(self.hits, errors)}
-        if self.multilabel:  # Micro-F1 is the F1 of all the labels as one class.
+        if self.task.headline == "micro_f1":  # Micro-F1 is the F1 of all the labels as one class.
             scores["micro_f1"] = _mean_f1(self.hits.sum(1)[:, None], errors.sum(1)[:, None])
         return scores
 

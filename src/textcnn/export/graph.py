@@ -60,7 +60,7 @@ def to_onnx(model: SavedModel) -> onnx.ModelProto:
     logits = op("Gemm", features, model.output.weight, model.output.bias, transB=1)
     if model.ngrams:
         logits = op("Add", logits, _ngrams(op, ids, model.ngrams))
-    probabilities = op("Sigmoid" if model.multilabel else "Softmax", logits)
+    probabilities = op(model.task.link, logits)
     known = _has_known_token(op, ids, Vocabulary(model.words).blanks) if model.priors else None
     if known:
         probabilities = op("Where", known, probabilities, model.priors)

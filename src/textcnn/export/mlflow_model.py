@@ -18,7 +18,7 @@ def save_pyfunc(model_folder: Path, target: Path) -> None:
 
     model = read_model(model_folder, trust_code=True)  # The caller has trained it, or trusts it.
     label_type = DataType[_LABEL_TYPES[type(model.classes[0])]]
-    answer = ColSpec(Array(label_type), "labels") if model.multilabel else ColSpec(label_type, "label")
+    answer = ColSpec(label_type if model.task.exclusive else Array(label_type), model.task.answer_key)
     outputs = [answer, ColSpec("double", "probability")]
     if model.policy:
         outputs.append(ColSpec("string", "reason"))

@@ -12,13 +12,13 @@ from torch.utils.data import DataLoader
 from textcnn.config.compose import compose_settings
 from textcnn.config.overrides import key_of, to_overrides
 from textcnn.config.unused import unused_keys
-from textcnn.data.corpus import Examples
-from textcnn.data.prepare import LabelledTexts, Prepared, prepare
 from textcnn.data.sources import read_dataset
 from textcnn.data.splits import Split
 from textcnn.runtime.errors import listing, require
 from textcnn.runtime.predictor import BATCH_TEXTS
 from textcnn.training.batches import TrainingBatches, ValidationBatches
+from textcnn.training.corpus import Examples
+from textcnn.training.prepare import LabelledTexts, Prepared, prepare
 from textcnn.training.spec import ModelSpec
 
 # Of the keys under `trainer`, these shape the batches and the loss. The others are the Trainer's business.

@@ -11,19 +11,18 @@ import torch
 from torch import Tensor
 
 from textcnn.config.convert import flatten, to_dict, to_settings
-from textcnn.data.corpus import Examples
-from textcnn.data.targets import Task
-from textcnn.export.folder import save_model
 from textcnn.lightning.data import TextDataModule
 from textcnn.models.network import Network
 from textcnn.runtime.errors import require
+from textcnn.runtime.folder import save_model
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.plugins import check_trust
 from textcnn.runtime.predictor import Predictor
 from textcnn.runtime.scope import Scope
 from textcnn.runtime.seen import SeenTexts
+from textcnn.runtime.task import MultiLabel, SingleLabel
 from textcnn.training.calibration import Calibration, calibrate
-from textcnn.training.loss import summed_loss
+from textcnn.training.corpus import Examples
 from textcnn.training.module import ClassifierModule
 from textcnn.training.ngrams import LinearPath
 from textcnn.training.spec import ModelSpec, build_network, initialise
@@ -85,10 +84,9 @@ class TextModule(ClassifierModule):
         texts, targets = batch[0], batch[1].cpu().float()
         task = self.spec.task
         logits = torch.from_numpy(self._predictor.decision_function(texts))
-        loss = summed_loss(logits, targets.to(logits), torch.ones_like(logits[0]), task.multilabel)
-        labels = self._predictor.predict(texts)
-        answers = task.as_matrix(task.encode((labels if task.multilabel else labels[:, None]).tolist()))
-        is_right = (answers == targets.numpy()).all(1)
+        loss = task.loss(logits, targets.to(logits))
+        truth = task.decode(task.strata(targets.numpy()) if task.exclusive else targets.numpy() > 0)
+        is_right = task.is_right(self._predictor.predict(texts), truth)
         scores = {"test/loss": float(loss) / len(texts), "test/accuracy": float(is_right.mean())}
         self.log_dict(scores, batch_size=len(texts), sync_dist=True)
 
@@ -105,7 +103,7 @@ class TextModule(ClassifierModule):
         scope = self._scope.to_tensors() if self._scope else {}
         checkpoint["textcnn"] = {
             "config": _config(spec),
-            "task": asdict(spec.task),
+            "task": {"classes": spec.task.classes, "multilabel": not spec.task.exclusive},
             "words": spec.words,
             "training_rows": spec.training_rows,
             "priors": spec.priors,
@@ -137,7 +135,7 @@ class TextModule(ClassifierModule):
         check_trust(saved["config"], f"The checkpoint {checkpoint_path}", trust_code)
         spec = ModelSpec(
             settings=to_settings(saved["config"]),
-            task=Task(**saved["task"]),
+            task=(MultiLabel if saved["task"]["multilabel"] else SingleLabel)(saved["task"]["classes"]),
             words=saved["words"],
             training_rows=saved["training_rows"],
             priors=saved["priors"],

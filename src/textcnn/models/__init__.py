@@ -1,1 +1,1 @@
-"""The networks, as plain torch modules, and the registry of their families."""
+"""The networks, as plain torch modules."""

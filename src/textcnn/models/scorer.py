@@ -5,6 +5,7 @@ import torch
 
 from ..runtime.model import SavedModel
 from ..runtime.text.packed import Packed
+from .build import build_network
 from .embedding import Embedding
 from .randomness import seeded
 from .threads import avoid_inherited_threads
@@ -18,7 +19,7 @@ class TorchScorer:
         table = torch.from_numpy(model.table.to_float(len(model.words)))
         embedding = Embedding(table, "one_hot" if model.table.vectors is None else "static")
         with seeded(0):
-            network = model.family.build(embedding, len(model.classes), model.network)
+            network = build_network(embedding, len(model.classes), model.network)
         weights = model.layers | model.output.to_tensors()
         network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
         self._network = network.eval()

@@ -14,11 +14,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import textcnn
 from textcnn.config.convert import to_dict
+from textcnn.config.folders import PACKAGE
 from textcnn.config.schema import Settings, TrackingSettings, TuneSettings
-from textcnn.data.download import sha256
-from textcnn.files import whole_folder
+from textcnn.downloads.cache import sha256
+from textcnn.runtime.files import whole_folder
 
 # Other groups name no files, or files that a run writes.
 _GROUPS_WITH_INPUTS = ("dataset", "vectors", "tokenizer", "augment", "teacher", "model", "optimizer", "scheduler")
@@ -84,7 +84,7 @@ def input_files(settings: Settings) -> dict[str, Path]:
 
 
 def package_sources() -> list[Path]:
-    return sorted(Path(textcnn.__file__).parent.rglob("*.py"))
+    return sorted(PACKAGE.rglob("*.py"))
 
 
 def plugin_sources(import_paths: Iterable[str]) -> list[Path]:

@@ -14,9 +14,9 @@ from filelock import FileLock, Timeout
 
 from textcnn import stopping
 from textcnn.config.overrides import slug
-from textcnn.data.download import sha256
-from textcnn.files import read_json, write_json
+from textcnn.downloads.cache import sha256
 from textcnn.runtime.errors import UserError, listing, require
+from textcnn.runtime.files import read_json, write_json
 from textcnn.runtime.folder import FILES as MODEL_FILES
 
 OUTPUTS = Path("outputs")

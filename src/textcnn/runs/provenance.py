@@ -8,11 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import textcnn
 from textcnn.config.schema import Settings
 from textcnn.config.secrets import mask_secrets
-from textcnn.files import read_json, write_json
 from textcnn.runs.identity import checksum, digest, input_files, package_sources, plugin_sources
+from textcnn.runtime.files import read_json, write_json
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +20,7 @@ LIBRARIES = ("textcnn", "torch", "pytorch-lightning", "numpy", "numba", "scipy",
 
 
 def command_line() -> str:
-    return shlex.join([textcnn.__name__, *map(mask_secrets, sys.argv[1:])])
+    return shlex.join(["textcnn", *map(mask_secrets, sys.argv[1:])])
 
 
 def describe(settings: Settings, command: str) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from math import ceil
 
 import numpy as np
 
-from .model import Label
 from .settings import TokenizerSettings
+from .task import Label
 from .text.spans import Span, token_spans
 from .text.tokenizers import Tokenizer, build_tokenizer
 

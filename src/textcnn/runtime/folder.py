@@ -1,6 +1,7 @@
 """The model folder: `model.json`, `vocabulary.json`, `weights.safetensors` and `NOTICE`."""
 
 import json
+import os
 import zlib
 from dataclasses import asdict
 from pathlib import Path
@@ -9,9 +10,11 @@ from typing import Any
 import safetensors.numpy
 
 from .errors import UserError, require
-from .model import SavedModel, family_of
+from .files import whole_folder
+from .model import SavedModel
 from .plugins import check_trust
 from .policy import Policy
+from .registry import family_of
 from .scope import Scope
 from .seen import SeenTexts
 from .settings import TokenizerSettings
@@ -33,6 +36,7 @@ def write_model(model: SavedModel, folder: Path) -> None:
         "priors": model.priors,
         "policy": model.policy and asdict(model.policy),
         "columns": list(model.columns),
+        "label_columns": list(model.label_columns),
         "tokenizer": asdict(model.tokenizer),
         "network": asdict(model.network),
     }
@@ -45,6 +49,22 @@ def write_model(model: SavedModel, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in contents.items():
         (folder / name).write_bytes(content)
+
+
+def save_model(model: SavedModel, folder: str | os.PathLike[str]) -> None:
+    """The folder appears whole or not at all. It may replace a model, and nothing else."""
+    target = Path(folder).expanduser().resolve()
+    names = {path.name for path in target.glob("*")}
+    if not {DESCRIPTION, WEIGHTS} <= names <= set(FILES) or target == Path.cwd():
+        check_new_folder(folder)
+    with whole_folder(target) as fresh:
+        write_model(model, fresh)
+
+
+def check_new_folder(folder: str | os.PathLike[str]) -> Path:
+    target = Path(folder).expanduser().resolve()
+    require(not target.is_file() and not any(target.glob("*")), f"{folder} exists. Name a new folder.")
+    return target
 
 
 def read_model(folder: Path, trust_code: bool = False) -> SavedModel:
@@ -79,6 +99,7 @@ def read_model(folder: Path, trust_code: bool = False) -> SavedModel:
         thresholds=description["thresholds"],
         priors=description["priors"],
         columns=description["columns"],
+        label_columns=description.get("label_columns", ()),
         policy=Policy(**policy) if (policy := description.get("policy")) else None,
         notice=notice.read_text("utf-8", "replace") if notice.is_file() else "",
     )

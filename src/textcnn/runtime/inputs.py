@@ -1,4 +1,4 @@
-"""What callers pass to a model, as texts: a list, one column, or a table."""
+"""What callers pass to a model, as texts and labels: lists, columns or tables."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -9,6 +9,9 @@ import numpy as np
 
 from .errors import UserError, listing, require
 from .limits import MAX_TEXT_CHARACTERS, check_length
+from .task import Label
+
+_MISSING = ("None", "nan", "<NA>", "NaT")  # how each library prints a missing value
 
 
 def as_texts(inputs: Any, columns: Sequence[str] = ()) -> Iterable[str]:
@@ -21,6 +24,35 @@ def as_texts(inputs: Any, columns: Sequence[str] = ()) -> Iterable[str]:
     if isinstance(inputs, str | bytes) or getattr(inputs, "ndim", 1) != 1:
         raise UserError("Pass a list of texts or a table, as in model.predict([text]).")
     return inputs
+
+
+def text_list(inputs: Any, columns: Sequence[str] = ()) -> list[str]:
+    """All of those texts, checked."""
+    return [text for batch in in_batches(as_texts(inputs, columns), 512) for text in batch]
+
+
+def as_labels(labels: Any, classes: Sequence[Label]) -> list[tuple[str, ...]]:
+    """Each row's labels as strings, from a label for each text, a list of labels for each, or a matrix of 0 and 1."""
+    require(not isinstance(labels, str), "Pass a label for each text, and not the name of a column.")
+    if getattr(labels, "ndim", 1) == 2:
+        labels = _matrix_labels(labels, classes)
+    names = {label: str(label) for label in classes}  # 1.0 finds the class 1.
+    lists = [list(row) if isinstance(row, list | tuple | set | np.ndarray) else [row] for row in labels]
+    is_missing = (not isinstance(label, str) and str(label) in _MISSING for row in lists for label in row)
+    require(not any(is_missing), "Some labels are missing. Drop those rows.")
+    return [tuple(dict.fromkeys(names.get(label, str(label)) for label in row)) for row in lists]
+
+
+def _matrix_labels(labels: Any, classes: Sequence[Label]) -> Iterable[Any]:
+    matrix = labels.toarray() if hasattr(labels, "toarray") else np.asarray(labels)
+    if matrix.shape[1] == 1:
+        return matrix[:, 0]
+    require(np.isin(matrix, (0, 1)).all(), "A matrix of labels must hold only 0 and 1.")
+    columns = list(getattr(labels, "columns", ()))
+    if not set(map(str, columns)) & set(map(str, classes)):  # Then they are in the order of the classes.
+        columns = list(classes)
+    require(matrix.shape[1] == len(columns), f"The labels must be a matrix of {len(columns)} columns.")
+    return [[columns[n] for n in np.flatnonzero(row)] for row in matrix]
 
 
 def join_cells(cells: Iterable[str]) -> str:
@@ -98,6 +130,6 @@ def _cell_text(cell: Any) -> str:
         except UnicodeDecodeError as error:
             raise UserError(f"The text {cell!r:.40} is bytes that are not UTF-8.") from error
     text = str(cell)
-    if text in ("None", "nan", "<NA>", "NaT"):  # how each library prints a missing value
+    if text in _MISSING:
         return ""
     return text.removesuffix(".0") if isinstance(cell, float) else text

@@ -1,19 +1,16 @@
 """A trained model, as it is saved."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from dataclasses import dataclass
+from functools import cached_property
 
 from .policy import Policy
+from .registry import Family, family_of
 from .scope import Scope
 from .seen import SeenTexts
 from .settings import NetworkSettings, TokenizerSettings
+from .task import Label, MultiLabel, SingleLabel, Task
 from .weights import NGramWeights, OutputLayer, Rounding, Tensors, WordTable
-
-if TYPE_CHECKING:
-    from ..models.registry import Family
-
-Label = str | int | float | bool
 
 
 @dataclass(frozen=True)
@@ -29,32 +26,23 @@ class SavedModel:
     thresholds: list[float] | None = None  # A multi-label model has one for each class.
     priors: list[float] | None = None  # each class's share of the training rows
     columns: Sequence[str] = ()  # that held the text in the training file
+    label_columns: Sequence[str] = ()  # and the labels
     rounding: Rounding | None = None
     scope: Scope | None = None
     policy: Policy | None = None
     seen: SeenTexts | None = None  # Formats 1 to 4 have none,
     notice: str = ""  # and no notice of what they derive from.
 
-    @property
-    def multilabel(self) -> bool:
-        return self.thresholds is not None
+    @cached_property
+    def task(self) -> Task:
+        return SingleLabel(self.classes) if self.thresholds is None else MultiLabel(self.classes, self.thresholds)
 
     @property
-    def family(self) -> "Family":
+    def family(self) -> Family:
         return family_of(self.network.name)
-
-    def with_string_labels(self) -> Self:
-        """Files hold labels as text, whatever type the estimator was given."""
-        return replace(self, classes=[str(label) for label in self.classes])
 
     def to_tensors(self) -> Tensors:
         tensors = self.table.to_tensors() | self.layers | self.output.to_tensors()
         for part in (self.rounding, self.ngrams, self.scope, self.seen):
             tensors |= part.to_tensors() if part else {}
         return tensors
-
-
-def family_of(name: str) -> "Family":
-    from ..models import registry
-
-    return registry.family_of(name)

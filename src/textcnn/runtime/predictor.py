@@ -10,14 +10,14 @@ import numpy as np
 from . import explanation
 from .errors import listing, naming_the_install, require
 from .explanation import Explanation
-from .folder import read_model
+from .folder import read_model, save_model
 from .forks import fork_safe_lock
-from .inputs import as_texts, in_batches
-from .kernels.activations import sigmoid
+from .inputs import as_labels, as_texts, in_batches
 from .kernels.loading import LazyKernels
-from .model import Label, SavedModel
+from .model import SavedModel
 from .ngrams import NGramScorer
 from .scope import LOWEST_SCORE
+from .task import Label
 from .text.encoder import Encoder
 from .text.packed import Packed
 from .text.spans import piece_spans, token_spans
@@ -52,10 +52,10 @@ class Predictor:
     """
 
     def __init__(self, model: SavedModel) -> None:
-        self._model = model
-        self.classes_ = np.array(model.classes, object if isinstance(model.classes[0], str) else None)
+        self.saved = model
+        self.task = model.task
+        self.classes_ = model.task.class_array
         self.columns = list(model.columns)
-        self.multilabel = model.multilabel
         self.policy = model.policy
         self.texts_unknown = 0  # so far, of those with no known token
         self._tokenizer = build_tokenizer(model.tokenizer)
@@ -70,18 +70,28 @@ class Predictor:
 
     def predict(self, texts: Any) -> np.ndarray:
         """Each text's label, or the list of its labels. None where the model's policy abstains."""
-        if self.multilabel or self.policy:
+        if self.policy or not self.task.exclusive:
             return self.classify(texts).labels
         return self.classes_.take(self.decision_function(texts).argmax(1))
 
     def predict_proba(self, texts: Any) -> np.ndarray:
         """[texts, classes], in the order of `classes_`."""
-        return self._probabilities(self.decision_function(texts))
+        return self.task.probabilities(self.decision_function(texts))
 
     def decision_function(self, texts: Any) -> np.ndarray:
         """The logits: [texts, classes]."""
         logits = self._score_few(texts)
         return self._score_many(texts)[0] if logits is None else logits
+
+    def score(self, texts: Any, labels: Any, sample_weight: Any = None) -> float:
+        """Accuracy. Under multi-label, all of a text's labels must be right. An abstention is not right."""
+        answers, truth = self.classify(texts), as_labels(labels, self.saved.classes)
+        require(len(answers.best) == len(truth), f"There are {len(answers.best)} texts but {len(truth)} labels.")
+        return float(np.average(answers.answered & self.task.is_right(answers.best, truth), weights=sample_weight))
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a model folder, for `textcnn.load` and the command line. It replaces a model that is there."""
+        save_model(self.saved, folder)
 
     def in_scope(self, texts: Any) -> np.ndarray:
         """A score for each text: the higher, the more it is like the training texts."""
@@ -96,13 +106,11 @@ class Predictor:
         if self.policy:
             texts = list(as_texts(texts, self.columns))  # They are read twice.
         logits, known = self._score(texts)
-        probabilities = self._probabilities(logits)
-        if self._model.thresholds is None:
-            best, confidence = self.classes_[logits.argmax(1)], probabilities.max(1)
-        else:
-            chosen = (probabilities >= self._model.thresholds) & known[:, None]
-            best = np.fromiter((self.classes_[row].tolist() for row in chosen), object, len(chosen))
-            confidence = np.where(chosen, probabilities, 1 - probabilities).prod(1)
+        probabilities = self.task.probabilities(logits)
+        chosen = self.task.decide(probabilities)
+        if not self.task.exclusive:  # A text with no known token passes no threshold.
+            chosen[~known] = False
+        best, confidence = self.task.answers(chosen), self.task.likelihood(probabilities, chosen)
         reasons = np.empty(len(best), object)  # None throughout
         if not self.policy and not threshold:
             return Answers(best, confidence, probabilities, known, np.ones(len(best), bool), best, reasons)
@@ -120,7 +128,7 @@ class Predictor:
         return Answers(labels, confidence, probabilities, known, answered, best, reasons)
 
     def _in_scope(self, texts: list[str], logits: np.ndarray, known: np.ndarray) -> np.ndarray:
-        scope, highest = self._model.scope, logits.max(1)
+        scope, highest = self.saved.scope, logits.max(1)
         if not scope or not texts:
             return highest
         terms = []
@@ -128,7 +136,7 @@ class Predictor:
             with self._lock:
                 packed = self._encode_again(batch)
                 features = cast(TextCNNScorer, self._scorer).features(packed)
-            terms.append(scope.score(packed, features, self._model.table))
+            terms.append(scope.score(packed, features, self.saved.table))
         return np.where(known, np.maximum(highest + np.concatenate(terms), LOWEST_SCORE), LOWEST_SCORE)
 
     def _encode_again(self, texts: list[str]) -> Packed:
@@ -137,12 +145,6 @@ class Predictor:
         packed = self._encode(texts)
         self._tokenizer.texts_cut = cut_before
         return packed
-
-    def _probabilities(self, logits: np.ndarray) -> np.ndarray:
-        if self.multilabel:
-            return sigmoid(logits)
-        odds = np.exp(logits - logits.max(1, keepdims=True))
-        return odds / odds.sum(1, keepdims=True)
 
     def _score(self, texts: Any, count: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """The logits, and which texts have a known token."""
@@ -173,7 +175,7 @@ class Predictor:
     def _score_batch(self, texts: list[str], count: bool) -> tuple[np.ndarray, np.ndarray]:
         with self._lock:
             packed = self._encode(texts) if count else self._encode_again(texts)
-            if self._encode.table and self._model.rounding and not self._shortcut:
+            if self._encode.table and self.saved.rounding and not self._shortcut:
                 self._shortcut = LazyKernels("texts").load()
             # Formats 1 and 2 leave every text to the network.
             known = np.ones(len(texts), bool) if self._prior_logits is None else self._vocabulary.knows(packed)
@@ -194,7 +196,7 @@ class Predictor:
 
     def explain(self, text: str, label: Label | None = None) -> Explanation:
         """Why the text gets this label, by default its likeliest."""
-        classes = self._model.classes
+        classes = self.saved.classes
         require(label is None or label in classes, f"There is no class {label!r}. The classes are {listing(classes)}.")
         [logits], [is_known] = self._score([text], count=False)
         target = int(logits.argmax()) if label is None else classes.index(label)
@@ -202,7 +204,7 @@ class Predictor:
         if not is_known:
             return Explanation(text, classes[target], logit, bias=logit, phrases=[])
         # Only a built-in tokenizer can say where its tokens are in the text.
-        if isinstance(self._scorer, TextCNNScorer) and not self._model.tokenizer.plugin:
+        if isinstance(self._scorer, TextCNNScorer) and not self.saved.tokenizer.plugin:
             phrases, bias = self._explain_exactly(self._scorer, text, target)
         else:
             phrases, bias = self._explain_by_occlusion(text, target)
@@ -221,12 +223,12 @@ class Predictor:
         phrases = explanation.from_windows(text, spans, starts, widths, terms)
         # A filter that does best on the padding has no phrase, so its term counts as bias.
         unplaced = float(terms.sum(dtype=float)) - sum(phrase.weight for phrase in phrases)
-        return phrases, float(self._model.output.bias[target]) + unplaced
+        return phrases, float(self.saved.output.bias[target]) + unplaced
 
     def _explain_by_occlusion(self, text: str, target: int) -> tuple[list[explanation.Phrase], float]:
         def target_logits(texts: Iterable[str]) -> np.ndarray:
             logits, _ = self._score(texts, count=False)
-            if not self.multilabel:  # Softmax ignores what all classes share.
+            if self.task.exclusive:  # Softmax ignores what all classes share.
                 logits -= logits.mean(1, keepdims=True)
             return logits[:, target]
 
@@ -241,7 +243,7 @@ class Predictor:
 
     def warm_up(self, words: int | None = None) -> Self:
         """Load the kernels and fill the caches now, and not during predictions: for the commonest `words`, or all."""
-        words = len(self._model.words) if words is None else words
+        words = len(self.saved.words) if words is None else words
         if isinstance(self._scorer, TextCNNScorer):
             with self._lock:
                 self._encode.warm_up(words)
@@ -254,7 +256,7 @@ class Predictor:
         return self
 
     def __reduce__(self) -> tuple[type["Predictor"], tuple[SavedModel]]:
-        return Predictor, (self._model,)  # Worker processes build their own caches.
+        return Predictor, (self.saved,)  # Worker processes build their own caches.
 
 
 def load(folder: str | os.PathLike[str], trust_code: bool = False) -> Predictor:
@@ -263,6 +265,15 @@ def load(folder: str | os.PathLike[str], trust_code: bool = False) -> Predictor:
     A model that was trained with your own network, tokenizer or pooling imports that code, and needs `trust_code`.
     """
     return Predictor(read_model(Path(folder), trust_code)).warm_up(WARM_WORDS)
+
+
+def as_predictor(model: Any) -> Predictor:
+    """From a model's folder, a loaded model or a fitted estimator."""
+    if isinstance(model, str | os.PathLike):
+        return Predictor(read_model(Path(model)))
+    model = getattr(model, "predictor_", model)
+    require(isinstance(model, Predictor), "The model must be a folder, a loaded model or a fitted TextClassifier.")
+    return model
 
 
 def build_scorer(model: SavedModel) -> "TextCNNScorer | TorchScorer":
@@ -278,7 +289,5 @@ def prior_logits(model: SavedModel) -> np.ndarray | None:
     """The logits whose probabilities are the classes' training shares."""
     if model.priors is None:
         return None
-    priors = np.clip(model.priors, 1e-12, 1 - 1e-12)
-    if model.multilabel:
-        return np.log(priors / (1 - priors))
-    return np.log(priors) - np.log(priors).mean()
+    logits = model.task.logits(np.clip(model.priors, 1e-12, 1 - 1e-12))
+    return logits - logits.mean() if model.task.exclusive else logits

@@ -30,7 +30,7 @@ class ServedModel:
             require(cells.ndim < 2 or cells.shape[1] == 1, "Send one column of texts.")
             texts = cells.ravel()
         answers = self.predictor.classify(as_texts(texts, self.predictor.columns), threshold)
-        name = "labels" if self.predictor.multilabel else "label"
+        name = self.predictor.task.answer_key
         # Among strings, pandas would turn None into NaN, which is not JSON.
         labels = pd.Series(answers.labels, dtype=None if answers.answered.all() else object)
         table = pd.DataFrame({name: labels, "probability": answers.confidence})

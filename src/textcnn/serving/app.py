@@ -60,7 +60,7 @@ def create_app(model: SavedModel, max_body_bytes: int, allowed_hosts: Sequence[s
     @app.get("/health")
     async def health() -> Health:
         """Answers once the model is loaded."""
-        return Health(classes=model.classes, columns=model.columns, multilabel=model.multilabel)  # type: ignore[arg-type]
+        return Health(classes=model.classes, columns=model.columns, multilabel=not model.task.exclusive)  # type: ignore[arg-type]
 
     @app.get("/", include_in_schema=False)
     async def home() -> HTMLResponse:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema, field_validator
 
 from textcnn.runtime.errors import UserError, listing
-from textcnn.runtime.model import Label
+from textcnn.runtime.task import Label
 
 TextOrRow = Annotated[Any, WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "object"}]})]
 

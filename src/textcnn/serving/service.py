@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
-from textcnn.commands.answers import Answerer, Objects, OtherColumns, json_lines
+from textcnn.batch.answers import Answerer, Objects, OtherColumns, json_lines
 from textcnn.data.files.json_rows import flatten
 from textcnn.data.files.table import Record
 from textcnn.runtime.errors import UserError, listing, require

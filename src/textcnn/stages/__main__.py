@@ -13,11 +13,11 @@ from textcnn import console
 from textcnn.config.convert import to_dict
 from textcnn.config.overrides import key_of, run_name
 from textcnn.config.schema import Settings
-from textcnn.files import read_json, whole_folder, write_json
 from textcnn.runs import params, provenance
 from textcnn.runs.identity import checksum, digest, fingerprint, package_sources
 from textcnn.runs.imports import import_quickly
 from textcnn.runtime.errors import UserError, require
+from textcnn.runtime.files import read_json, whole_folder, write_json
 
 log = logging.getLogger("textcnn.stages")
 
@@ -64,7 +64,7 @@ def _fingerprint(settings: Settings) -> None:
 
 
 def _train(settings: Settings) -> None:
-    from textcnn.runs.tracking import new_run
+    from textcnn.tracking.run import new_run
 
     train = import_quickly("textcnn.stages.train")
     changes = params.changes_since_commit()
@@ -79,8 +79,8 @@ def _train(settings: Settings) -> None:
 
 
 def _evaluate(settings: Settings) -> None:
-    from textcnn.runs.tracking import Run, find_run, start_run
     from textcnn.stages import evaluate
+    from textcnn.tracking.run import Run, find_run, start_run
 
     try:
         tracked = find_run(settings, _run_of_model())

@@ -5,8 +5,8 @@ from pathlib import Path
 from textcnn.config.resolve import resolve
 from textcnn.config.schema import Settings
 from textcnn.data.augmentation import augment
-from textcnn.files import whole_folder
-from textcnn.runs.store import read_columns, read_profile, read_splits, write_columns
+from textcnn.runtime.files import whole_folder
+from textcnn.stages.store import read_columns, read_profile, read_splits, write_columns
 
 
 def run(settings: Settings, work: Path) -> None:

@@ -4,12 +4,12 @@ from itertools import chain
 from pathlib import Path
 
 from textcnn.config.schema import DatasetSettings, PinnedFile, Settings, TeacherSettings, VectorSettings
-from textcnn.data.download import fetch, sha256
 from textcnn.data.hub import hub_checksums
 from textcnn.data.pool import pool_file
 from textcnn.data.sources import local_files
-from textcnn.data.tensor_subset import source_sha256
-from textcnn.files import whole_folder, write_json
+from textcnn.downloads.cache import fetch, sha256
+from textcnn.downloads.tensor_subset import source_sha256
+from textcnn.runtime.files import whole_folder, write_json
 from textcnn.teacher.files import teacher_files
 from textcnn.vectors.tables import vector_files
 

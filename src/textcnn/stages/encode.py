@@ -6,7 +6,7 @@ import numpy as np
 
 from textcnn.config.resolve import resolve
 from textcnn.config.schema import Settings
-from textcnn.files import whole_folder, write_json
+from textcnn.runtime.files import whole_folder, write_json
 
 
 def run(settings: Settings, work: Path) -> None:
@@ -17,7 +17,7 @@ def run(settings: Settings, work: Path) -> None:
 
 def _encode(settings: Settings, work: Path, folder: Path) -> str | None:
     """The encoder's name. The imports take seconds, which a run with no pool is spared."""
-    from textcnn.runs.store import read_profile, read_splits, read_texts
+    from textcnn.stages.store import read_profile, read_splits, read_texts
     from textcnn.teacher.encoding import encode_rows
 
     settings = resolve(settings, read_profile(work))

@@ -16,19 +16,19 @@ from textcnn.config.schema import Settings
 from textcnn.data.files.spreadsheet import write_csv
 from textcnn.data.rows import Row
 from textcnn.data.splits import Split
-from textcnn.data.targets import Task
 from textcnn.evaluation import baselines
-from textcnn.evaluation.fits import describe_fits
 from textcnn.evaluation.predictions import Predictions, predict_rows
 from textcnn.evaluation.report import Pieces, Report, explain_examples
 from textcnn.evaluation.scores import ClassScores, per_class_scores, score, summarise
-from textcnn.files import read_json, whole_folder, write_json
 from textcnn.notices import recorded_warnings
-from textcnn.runs.mlflow_metadata import group_metrics
-from textcnn.runs.store import read_columns, read_labels, read_profile, read_splits, stream
-from textcnn.runs.tracking import Run
+from textcnn.runtime.files import read_json, whole_folder, write_json
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.predictor import Predictor
+from textcnn.runtime.task import Task
+from textcnn.stages.store import read_columns, read_labels, read_profile, read_splits, stream
+from textcnn.studies.fits import describe_fits
+from textcnn.tracking.metadata import group_metrics
+from textcnn.tracking.run import Run
 from textcnn.training.progress import Epoch
 
 log = logging.getLogger(__name__)
@@ -101,7 +101,7 @@ def track(report: Report, folder: Path, tracked: Run) -> None:
 
 
 def _load_model(work: Path, split: Split) -> Predictor:
-    return Predictor(read_model(work / "train" / split.name, trust_code=True).with_string_labels())
+    return Predictor(read_model(work / "train" / split.name, trust_code=True))
 
 
 def _predict(model: Predictor, rows: pa.Table, split: Split) -> Predictions:

@@ -4,11 +4,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from textcnn.config.schema import Settings
-from textcnn.data.prepare import LabelledTexts, preprocess
 from textcnn.data.sources import read_dataset
-from textcnn.files import whole_folder, write_json
 from textcnn.notices import recorded_warnings
-from textcnn.runs.store import write_columns, write_splits
+from textcnn.runtime.files import whole_folder, write_json
+from textcnn.stages.store import write_columns, write_splits
+from textcnn.training.prepare import LabelledTexts, preprocess
 
 
 def run(settings: Settings, work: Path) -> None:

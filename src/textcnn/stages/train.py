@@ -12,22 +12,22 @@ import numpy as np
 from textcnn import console
 from textcnn.config.resolve import resolve
 from textcnn.config.schema import Settings
-from textcnn.data.corpus import Corpus
-from textcnn.data.prepare import build_corpus
 from textcnn.data.splits import Split
-from textcnn.data.targets import Labels, Task
-from textcnn.files import read_json, whole_file, whole_folder, write_json
 from textcnn.runs.identity import identity, keep_only_if_same
-from textcnn.runs.store import read_columns, read_labels, read_profile, read_splits, read_texts, stream
-from textcnn.runs.tracking import Run
 from textcnn.runtime.errors import require
+from textcnn.runtime.files import read_json, whole_file, whole_folder, write_json
 from textcnn.runtime.folder import write_model
 from textcnn.runtime.predictor import Predictor
+from textcnn.runtime.task import Labels, Task
+from textcnn.stages.store import read_columns, read_labels, read_profile, read_splits, read_texts, stream
 from textcnn.teacher.ensemble import Texts
 from textcnn.teacher.student import Taught, learn_from_teacher
+from textcnn.tracking.run import Run
 from textcnn.training import distributed
+from textcnn.training.corpus import Corpus
 from textcnn.training.hardware import choose_accelerator, log_device
 from textcnn.training.learn import learn
+from textcnn.training.prepare import build_corpus
 
 log = logging.getLogger(__name__)
 
@@ -101,12 +101,11 @@ def _read_texts(work: Path) -> Texts:
 
 def _test_answers(taught: Taught, texts: Texts, split: Split) -> dict[str, Labels]:
     """Of the two models that are not saved, for the report to set beside the student's."""
-    alone = Predictor(taught.labels_alone.with_string_labels())
-    task = Task(taught.student.classes, alone.multilabel)
-    labels = alone.predict([texts.texts[row] for row in split.test])
+    alone = Predictor(taught.labels_alone)
+    answers = alone.predict([texts.texts[row] for row in split.test])
     return {
-        "labels_alone": (labels if task.multilabel else labels[:, None]).tolist(),
-        "teacher": task.decode(taught.teacher_answers),
+        "labels_alone": alone.task.label_sets(answers).tolist(),
+        "teacher": alone.task.decode(taught.teacher_answers),
     }
 
 

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 
 from textcnn.config.schema import Settings, TeacherSettings
-from textcnn.data.download import sha256
 from textcnn.data.splits import Split
-from textcnn.files import whole_file
+from textcnn.downloads.cache import sha256
 from textcnn.models.threads import avoid_inherited_threads
+from textcnn.runtime.files import whole_file
 from textcnn.teacher.encoder import SentenceEncoder, progress_bar
 from textcnn.teacher.files import teacher_files
 from textcnn.training.hardware import choose_accelerator, claim_gpu

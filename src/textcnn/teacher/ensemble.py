@@ -9,18 +9,18 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+from scipy import optimize
 
 from textcnn.config.schema import Settings
-from textcnn.data.corpus import Corpus
 from textcnn.data.splits import Split
-from textcnn.data.targets import Task
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.predictor import Predictor
+from textcnn.runtime.task import Task
 from textcnn.teacher import frozen
 from textcnn.teacher.encoding import choose_device
 from textcnn.teacher.finetuned import FineTunedClassifier
-from textcnn.training.calibration import HeldOut, choose_thresholds, cross_entropy, smoothed
+from textcnn.training.calibration import HeldOut
+from textcnn.training.corpus import Corpus
 
 # The prior weights, where a regression's is 1. With few rows, the network knows little and is too sure of it.
 NETWORK_HALF_WEIGHT_ROWS = 1000
@@ -70,7 +70,7 @@ def teach(
         return _Member(np.concatenate(by_fold), classifier(train, scored), prior_weight)
 
     network_logits = Predictor(network).decision_function([texts.texts[row] for row in scored])
-    calibrated = held_out.logits(held_out.calibrate(task.multilabel))
+    calibrated = held_out.logits(held_out.calibrate(task))
     network_weight = len(train) / (len(train) + NETWORK_HALF_WEIGHT_ROWS)
     members = [_Member(calibrated, network_logits, network_weight)]
     members.append(member(partial(_class_shares, task, targets), SHARES_WEIGHT))
@@ -82,18 +82,16 @@ def teach(
     held_out_logits, logits, prior_weights = map(np.array, zip(*members, strict=True))
     held_out_logits = held_out_logits[:, held_out.is_usable]
     truth = held_out.truth[held_out.is_usable]
-    weights = _choose_weights(held_out_logits, truth, prior_weights, task.multilabel)
+    weights = _choose_weights(held_out_logits, truth, prior_weights, task)
     pool_logits, test_logits = np.split(np.tensordot(weights, logits, 1), [len(pool)])
-    if not task.multilabel:
-        return Teaching(pool_logits, test_logits.argmax(1))
-    thresholds = choose_thresholds(np.tensordot(weights, held_out_logits, 1), truth) if len(truth) else 0
-    return Teaching(pool_logits, test_logits >= thresholds)
+    task = task.with_thresholds(np.tensordot(weights, held_out_logits, 1), truth)
+    return Teaching(pool_logits, task.decide(test_logits))
 
 
 def _class_shares(task: Task, targets: np.ndarray, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
     """A few labelled rows may or may not be a fair sample, so their shares are a member with a weight of its own."""
     shares = (task.counts(targets[train]) + 1) / (len(train) + 2)
-    return np.tile(special.logit(shares) if task.multilabel else np.log(shares), (len(scored), 1))
+    return np.tile(task.logits(shares), (len(scored), 1))
 
 
 def _frozen(task: Task, targets: np.ndarray, features: np.ndarray, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
@@ -109,9 +107,9 @@ def _fine_tuned(
     return model.logits([texts[row] for row in scored])
 
 
-def _choose_weights(logits: np.ndarray, truth: np.ndarray, prior_weights: np.ndarray, multilabel: bool) -> np.ndarray:
+def _choose_weights(logits: np.ndarray, truth: np.ndarray, prior_weights: np.ndarray, task: Task) -> np.ndarray:
     """By the log loss of [members, rows, classes] logits. With few rows, they stay near the prior weights."""
-    targets = smoothed(truth, multilabel)
+    targets = task.smoothed(truth)
 
     def weights(values: np.ndarray) -> np.ndarray:
         log_scale, log_factors = values[0], values[1:]
@@ -119,7 +117,7 @@ def _choose_weights(logits: np.ndarray, truth: np.ndarray, prior_weights: np.nda
 
     def loss(values: np.ndarray) -> float:
         prior = values @ values / 2
-        return (cross_entropy(np.tensordot(weights(values), logits, 1), targets, multilabel) + prior) / (len(truth) + 1)
+        return (task.log_loss(np.tensordot(weights(values), logits, 1), targets) + prior) / (len(truth) + 1)
 
     start = np.zeros(1 + len(prior_weights))
     return weights(optimize.minimize(loss, start, bounds=[(-5, 5)] * len(start)).x)

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.nn import functional
 
 from textcnn.config.schema import TeacherSettings
-from textcnn.data.targets import Task
 from textcnn.models.randomness import seeded
+from textcnn.runtime.task import Task
 from textcnn.teacher.encoder import SentenceEncoder, progress_bar
 
 HEAD_LR = 2e-3  # The head starts from nothing.
@@ -43,13 +42,12 @@ class FineTunedClassifier:
         groups: list[dict[str, Any]] = [{"params": tuned}, {"params": list(self.head.parameters()), "lr": HEAD_LR}]
         optimizer = torch.optim.AdamW(groups, settings.lr, fused=True)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate((step + 0.5) / len(batches)))
-        loss = functional.binary_cross_entropy_with_logits if self.task.multilabel else functional.cross_entropy
 
         self.encoder.train()
         with seeded(seed, self.device), progress_bar("fine-tuning the teacher", len(batches), "step") as bar:
             for rows in batches:
                 logits = self.head(self.encoder([ids[row] for row in rows])[:, -1])
-                (loss(logits, truth[rows], reduction="sum") / len(rows)).backward()
+                (self.task.loss(logits, truth[rows]) / len(rows)).backward()
                 torch.nn.utils.clip_grad_norm_(tuned, 1.0)
                 optimizer.step()
                 optimizer.zero_grad()

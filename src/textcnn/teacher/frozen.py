@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn import functional
 
-from textcnn.data.targets import Task
+from textcnn.runtime.task import Task
 
 INVERSE_REGULARISATION = 10  # scikit-learn's C
 NEIGHBOURS = 10
@@ -43,7 +43,7 @@ def _nearest(vectors: Tensor, pool: Tensor, count: int) -> Tensor:
 
 def linear_logits(train: np.ndarray, targets: np.ndarray, task: Task, queries: np.ndarray) -> np.ndarray:
     """[queries, classes], from a regression in which every class weighs the same."""
-    if task.multilabel:
+    if not task.exclusive:
         no_and_yes = [_logits(train, column.astype(int), 2, queries) for column in targets.T]
         return np.column_stack([logits[:, 1] - logits[:, 0] for logits in no_and_yes])
     return _logits(train, targets, len(task.classes), queries)

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from textcnn.config.schema import Settings
-from textcnn.data.corpus import Corpus
 from textcnn.data.splits import FEW_VALIDATION_ROWS, Split
 from textcnn.runtime.model import SavedModel
+from textcnn.runtime.task import Task
 from textcnn.teacher.ensemble import Texts, teach
 from textcnn.training import distributed
+from textcnn.training.corpus import Corpus
 from textcnn.training.learn import learn
 from textcnn.training.progress import Epoch, FitSummary
 
@@ -56,7 +56,7 @@ def learn_from_teacher(
     pool = len(corpus.examples) + np.arange(len(split.pool))
     student_split = _student_split(split, pool, settings)
     is_held_out = np.isin(pool, student_split.validation)
-    targets = _targets(teaching.pool_logits, is_held_out, corpus.task.multilabel)
+    targets = _targets(teaching.pool_logits, is_held_out, corpus.task)
     student, summary = learn(corpus.with_pool_rows(split.pool, targets), student_split, settings, on_epoch, checkpoint)
     rows = {"train": len(split.train), "validation": len(split.validation), "unlabelled": len(pool)}
     rows["unlabelled_validation"] = int(is_held_out.sum())
@@ -79,8 +79,6 @@ def _student_split(split: Split, pool: np.ndarray, settings: Settings) -> Split:
     return Split(split.name, np.concatenate((labelled, trained_on)), held_out, split.test, may_refit=False)
 
 
-def _targets(logits: np.ndarray, is_held_out: np.ndarray, multilabel: bool) -> np.ndarray:
-    """Sharper targets teach better. Those that calibrate stay the teacher's own."""
-    if multilabel:
-        return special.expit(logits)
-    return special.softmax(logits / np.where(is_held_out, 1, TEMPERATURE)[:, None], axis=1)
+def _targets(logits: np.ndarray, is_held_out: np.ndarray, task: Task) -> np.ndarray:
+    """With one label a text, sharper targets teach better. Those that calibrate stay the teacher's own."""
+    return task.probabilities(logits / np.where(is_held_out | (not task.exclusive), 1, TEMPERATURE)[:, None])

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from textcnn.config.schema import Settings
-from textcnn.data.corpus import Examples
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.tokenizers import build_tokenizer
 from textcnn.runtime.text.vocabulary import Vocabulary
+from textcnn.training.corpus import Examples
 
 
 class Augmenter:

@@ -8,11 +8,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from textcnn.config.schema import Settings
-from textcnn.data.corpus import Examples
-from textcnn.data.targets import Task
-from textcnn.models.registry import family_of
+from textcnn.runtime.registry import family_of
+from textcnn.runtime.task import Task
 from textcnn.runtime.text.packed import Packed
 from textcnn.training.augmenter import Augmenter
+from textcnn.training.corpus import Examples
 from textcnn.training.filler import Filler
 
 VALIDATION_BATCH_TOKENS = 16_384

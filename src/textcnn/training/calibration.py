@@ -9,18 +9,16 @@ import numpy as np
 import torch
 from scipy import optimize, special
 
-from textcnn.data.corpus import Examples
 from textcnn.data.splits import Split
-from textcnn.data.targets import Task
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.predictor import BATCH_TEXTS, build_scorer, prior_logits
+from textcnn.runtime.task import Task
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.vocabulary import Vocabulary
-from textcnn.training.loss import summed_loss
+from textcnn.training.corpus import Examples
 from textcnn.training.ngrams import LinearPath
 
 SHARE_SPREAD = 1.0  # of the normal prior on each share, which keeps it near 1 where rows are few
-OWN_THRESHOLD_FROM = 30  # validation rows. A rarer label shares one threshold with the others.
 
 
 @dataclass(frozen=True)
@@ -32,17 +30,15 @@ class Calibration:
 
     def apply(self, model: SavedModel, linear_path: LinearPath | None, quantised: bool = False) -> SavedModel:
         """The finished model. All is folded into its last layers, so that an export has it too."""
-        output, ngrams = model.output, None
+        output, ngrams, is_centred = model.output, None, model.task.exclusive
         if linear_path:
             ngrams, bias = linear_path.mixed(self.linear_shares)
-            ngrams = ngrams if model.multilabel else ngrams.centred()
+            ngrams = ngrams.centred() if is_centred else ngrams
             ngrams = (ngrams.quantised() if quantised else ngrams).scaled(self.scale)
             output = output.shifted(bias)
         output = output.scaled(self.scale)
-        if model.multilabel:
-            thresholds = self.thresholds or model.thresholds
-            return replace(model, output=output.shifted(self.shift), ngrams=ngrams, thresholds=thresholds)
-        return replace(model, output=output.centred(), ngrams=ngrams)
+        output = output.centred() if is_centred else output.shifted(self.shift)
+        return replace(model, output=output, ngrams=ngrams, thresholds=self.thresholds or model.thresholds)
 
 
 @dataclass(frozen=True)
@@ -57,7 +53,7 @@ class HeldOut:
 
     @classmethod
     def of(cls, model: SavedModel, linear_path: LinearPath | None, validation: Examples) -> Self:
-        truth = Task(model.classes, model.multilabel).as_matrix(validation.targets).astype(np.float64)
+        truth = model.task.as_matrix(validation.targets).astype(np.float64)
         network = np.zeros_like(truth)
         linear = linear_path.logits(validation.texts) if linear_path else np.zeros((*truth.shape, 1))
         # A text with no known token gets the training shares, whatever is chosen here.
@@ -65,7 +61,7 @@ class HeldOut:
         if len(known := np.flatnonzero(is_usable)):
             network[known] = _network_logits(model, validation.texts.take(known))
         linear[~is_usable] = 0
-        if model.priors and not model.multilabel:  # A class's only row says nothing of a model that is trained on it.
+        if model.priors and model.task.exclusive:  # A class's only row says nothing of a model that is trained on it.
             is_usable = is_usable & (truth @ model.priors > 0)
         return cls(network, linear, truth, is_usable)
 
@@ -75,24 +71,24 @@ class HeldOut:
         network, linear, truth, is_usable = map(np.concatenate, arrays)
         return cls(network, linear, truth, is_usable, folds)
 
-    def calibrate(self, multilabel: bool) -> Calibration:
+    def calibrate(self, task: Task) -> Calibration:
         """Temperature scaling, or Platt's for multi-label, together with the linear models' shares."""
         network, linear, truth = (array[self.is_usable] for array in (self.network, self.linear, self.truth))
         if not len(truth):
             return Calibration()
-        targets = smoothed(truth, multilabel)
+        targets = task.smoothed(truth)
 
         def logits(values: np.ndarray) -> np.ndarray:
             shift, log_scale, *shares = values
-            return np.exp(log_scale) * (network + linear @ shares) + shift * multilabel
+            return np.exp(log_scale) * (network + linear @ shares) + (0 if task.exclusive else shift)
 
         def loss(values: np.ndarray) -> float:
             prior = (((values[2:] - 1) / SHARE_SPREAD) ** 2).sum() / 2
-            return (cross_entropy(logits(values), targets, multilabel) + prior) / len(truth)
+            return (task.log_loss(logits(values), targets) + prior) / len(truth)
 
         models = linear.shape[2]
         best = optimize.minimize(loss, [0, 0] + [1] * models, bounds=[(-10, 10), (-3, 3)] + [(0, None)] * models).x
-        thresholds = choose_thresholds(special.expit(logits(best)), truth).tolist() if multilabel else None
+        thresholds = task.with_thresholds(special.expit(logits(best)), truth).thresholds
         shift, log_scale, *shares = best.tolist()
         return Calibration(math.exp(log_scale), shares, shift, thresholds)
 
@@ -102,7 +98,7 @@ class HeldOut:
 
 
 def calibrate(model: SavedModel, linear_path: LinearPath | None, validation: Examples) -> Calibration:
-    return HeldOut.of(model, linear_path, validation).calibrate(model.multilabel)
+    return HeldOut.of(model, linear_path, validation).calibrate(model.task)
 
 
 def validation_scores(
@@ -113,48 +109,18 @@ def validation_scores(
         return {}
     is_known = Vocabulary(model.words).knows(validation.texts)
     logits = np.where(is_known[:, None], logits, cast(np.ndarray, prior_logits(model)))
-    truth = Task(model.classes, model.multilabel).as_matrix(validation.targets)
+    truth = model.task.as_matrix(validation.targets)
     weights = torch.from_numpy(class_weights)
-    loss = summed_loss(torch.from_numpy(logits).float(), torch.from_numpy(truth), weights, model.multilabel)
+    loss = model.task.loss(torch.from_numpy(logits).float(), torch.from_numpy(truth), weights)
     scores = {"validation_loss": float(loss) / len(truth)}
-    if model.multilabel:
+    if not model.task.exclusive:
         return scores
     labels = truth.argmax(1)
     accuracy = np.average(logits.argmax(1) == labels, weights=class_weights[labels])
     return {"validation_accuracy": float(accuracy)} | scores
 
 
-def smoothed(truth: np.ndarray, multilabel: bool) -> np.ndarray:
-    """As in Platt's method, targets stop short of 0 and 1: a few rows, all of them right, prove no certainty."""
-    rows, classes = truth.shape
-    smoothing = 1 / (rows + 2)
-    return (1 - smoothing) * truth + smoothing / classes * (1 - truth if multilabel else 1)
-
-
-def cross_entropy(logits: np.ndarray, targets: np.ndarray, multilabel: bool) -> float:
-    """Summed over the rows."""
-    normalisers = np.logaddexp(0, logits) if multilabel else special.logsumexp(logits, 1)
-    return normalisers.sum() - (targets * logits).sum()
-
-
 def _network_logits(model: SavedModel, texts: Packed) -> np.ndarray:
     cuts = range(BATCH_TEXTS, len(texts), BATCH_TEXTS)
     batches = map(texts.take, np.split(np.arange(len(texts)), cuts))
     return np.concatenate(list(map(build_scorer(model).logits, batches)))
-
-
-def choose_thresholds(scores: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """For each label, the threshold with the best F1. Where `truth` holds probabilities, the best expected F1."""
-    thresholds = np.full(truth.shape[1], _best_threshold(scores.ravel(), truth.ravel()))
-    for label in np.flatnonzero(truth.sum(0) >= OWN_THRESHOLD_FROM):
-        thresholds[label] = _best_threshold(scores[:, label], truth[:, label])
-    return thresholds
-
-
-def _best_threshold(scores: np.ndarray, truth: np.ndarray) -> float:
-    order = np.argsort(-scores, kind="stable")
-    ranked = scores[order]
-    f1 = 2 * np.cumsum(truth[order]) / (np.arange(1, len(order) + 1) + truth.sum())
-    f1[:-1][ranked[:-1] == ranked[1:]] = -1  # No threshold separates equal scores.
-    best = int(f1.argmax())
-    return float(ranked[best : best + 2].mean())

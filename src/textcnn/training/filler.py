@@ -10,11 +10,11 @@ from itertools import islice
 
 import numpy as np
 
+from textcnn.data.common_words import languages, words_by_frequency
 from textcnn.runtime.settings import TokenizerSettings
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.tokenizers import build_tokenizer
 from textcnn.runtime.text.vocabulary import Vocabulary
-from textcnn.vectors.common_words import languages, words_by_frequency
 
 COMMON_WORDS = 8000
 STREAM_PAIRS = 20_000

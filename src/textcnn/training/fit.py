@@ -13,7 +13,6 @@ from pytorch_lightning.loggers import Logger
 from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 
 from textcnn.config.schema import Settings
-from textcnn.data.corpus import Examples
 from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.plugins import Plugin, instantiate
 from textcnn.training import distributed
@@ -21,6 +20,7 @@ from textcnn.training.batches import TrainingBatches, ValidationBatches
 from textcnn.training.callbacks.history import History
 from textcnn.training.callbacks.progress_bar import ProgressBar
 from textcnn.training.callbacks.resume import FirstProcessIO, Resume
+from textcnn.training.corpus import Examples
 from textcnn.training.hardware import choose_accelerator, choose_precision, precision_plugins
 from textcnn.training.module import ClassifierModule
 from textcnn.training.progress import Epoch, FitSummary

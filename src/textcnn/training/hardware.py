@@ -13,8 +13,8 @@ from filelock import FileLock, Timeout
 from pytorch_lightning.plugins import MixedPrecision
 
 from textcnn.config.schema import Settings, TrainerSettings
-from textcnn.models.registry import family_of
 from textcnn.runtime.errors import UserError, require
+from textcnn.runtime.registry import family_of
 from textcnn.training.cluster import launch, launcher
 
 log = logging.getLogger(__name__)

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from textcnn.config.schema import Settings
-from textcnn.data.corpus import Corpus, Examples
 from textcnn.data.splits import Split
 from textcnn.runtime.errors import UserError
 from textcnn.runtime.model import SavedModel
 from textcnn.training.calibration import HeldOut, validation_scores
+from textcnn.training.corpus import Corpus, Examples
 from textcnn.training.fit import fit
 from textcnn.training.module import ClassifierModule
 from textcnn.training.ngrams import LinearPath
@@ -51,7 +51,7 @@ def learn(
     refits = settings.trainer.refit and split.can_refit
     result = _fit(corpus, split, settings, on_epoch, checkpoint, is_kept=not refits)
     held_out, summary = _held_out(corpus, folds, settings, result)
-    calibration = held_out.calibrate(corpus.task.multilabel)
+    calibration = held_out.calibrate(corpus.task)
     logits = held_out.logits(calibration)[: len(result.validation)]  # Any other folds' rows come after these.
     summary = replace(summary, scores=validation_scores(result.model, result.validation, logits, result.class_weights))
     if refits:

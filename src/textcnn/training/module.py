@@ -12,7 +12,6 @@ from torch.nn.parallel import DistributedDataParallel
 from textcnn.models.network import Network
 from textcnn.runtime.errors import require
 from textcnn.training.batches import Batch
-from textcnn.training.loss import summed_loss
 from textcnn.training.optimizers import build_scheduler
 from textcnn.training.spec import ModelSpec
 from textcnn.training.steps.choice import Step, choose_step
@@ -129,7 +128,7 @@ class ClassifierModule(pl.LightningModule):
             return
         targets = torch.from_numpy(batch.targets).to(logits)
         class_weights = torch.from_numpy(self.spec.class_weights).to(logits)
-        loss = summed_loss(logits, targets, class_weights, self.spec.task.multilabel)
+        loss = self.spec.task.loss(logits, targets, class_weights)
         labels = targets.argmax(1)
         row_weights = class_weights[labels]
         correct = row_weights[logits.argmax(1) == labels].sum()
@@ -138,7 +137,7 @@ class ClassifierModule(pl.LightningModule):
     def on_validation_epoch_end(self) -> None:
         loss, rows, correct, weight = self._sum_over_processes(self._validation_sums)
         self._log_loss("val/loss", loss / rows)
-        if not self.spec.task.multilabel:  # Multi-label has no accuracy until its thresholds are chosen.
+        if self.spec.task.exclusive:  # Multi-label has no accuracy until its thresholds are chosen.
             self._log("val/accuracy", correct / weight)
 
     def _sum_over_processes(self, values: Tensor) -> list[float]:

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from textcnn.data.corpus import Examples
-from textcnn.data.targets import Task
 from textcnn.runtime.ngrams import NGramScorer, ngram_keys
+from textcnn.runtime.task import Task
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.weights import LAST_KEY, NGramWeights
+from textcnn.training.corpus import Examples
 from textcnn.training.vocabulary import held_by_enough_texts
 
 log = logging.getLogger(__name__)
@@ -69,7 +69,7 @@ def fit_linear_path(
     keys, idf, features = _features(
         train.texts, text_ids, max(min_texts, MIN_TEXTS), max_keys or MAX_WEIGHTS // classes
     )
-    if task.multilabel:
+    if not task.exclusive:
         fitted = [_fit_svm(features, column > 0.5, None) for column in train.targets.T]
         models = [np.array(fitted, np.float32)]
     else:

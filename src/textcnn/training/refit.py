@@ -7,7 +7,7 @@ import torch
 
 from textcnn.config.schema import Settings
 from textcnn.models.network import Network
-from textcnn.models.registry import family_of
+from textcnn.runtime.registry import family_of
 
 EPOCH_SHARE = 0.15  # of the first fit's
 LR_SHARE = 0.5

@@ -6,13 +6,12 @@ from itertools import count, islice
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
-from textcnn.data.corpus import Examples
-from textcnn.data.targets import Task
+from textcnn.data.common_words import words_by_frequency
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.scope import Gaussians, Prototypes, Scope, directions, summed_vectors, word_counts
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.weights import byte_scales, to_bytes
-from textcnn.vectors.common_words import words_by_frequency
+from textcnn.training.corpus import Examples
 
 # Beside the highest logit. Chosen on other draws of Banking77's intents than the published ones, TREC and MR.
 PROTOTYPE_WEIGHT, DISTANCE_WEIGHT, WORD_WEIGHT = 6.0, 0.07, 1.0
@@ -31,7 +30,7 @@ def fit_scope(model: SavedModel, train: Examples) -> Scope | None:
     scorer = model.family.numpy_scorer(model.network)
     if scorer is None or not model.table.size:
         return None
-    _, classes = np.unique(Task(model.classes, model.multilabel).strata(train.targets), return_inverse=True)
+    _, classes = np.unique(model.task.strata(train.targets), return_inverse=True)
     rows = _balanced_sample(classes, train.texts.lengths)
     sample = train.texts.take(rows)
 

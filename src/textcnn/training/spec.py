@@ -9,19 +9,19 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from textcnn.config.schema import Settings
-from textcnn.data.corpus import Corpus, Examples
-from textcnn.data.targets import Task
+from textcnn.models import build
 from textcnn.models.embedding import Embedding
 from textcnn.models.network import Network
 from textcnn.models.randomness import seeded
-from textcnn.models.registry import family_of
 from textcnn.models.threads import avoid_inherited_threads
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.seen import SeenTexts
+from textcnn.runtime.task import Task
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.vocabulary import Vocabulary
 from textcnn.training.augmenter import Augmenter
 from textcnn.training.compression import compress, room_for_ngrams
+from textcnn.training.corpus import Corpus, Examples
 from textcnn.training.filler import Filler
 from textcnn.training.ngrams import LinearPath, fit_linear_path
 from textcnn.training.notice import notice
@@ -71,7 +71,7 @@ class ModelSpec:
         """With the network's weights as they are now, in floats. Calibration then adds the linear path."""
         settings, table = self.settings, network.embedding.table()
         layers, output = network.saved_weights()
-        if self.task.multilabel:  # Weighting a label's positive rows multiplies its odds, which is undone here.
+        if not self.task.exclusive:  # Weighting a label's positive rows multiplies its odds, which is undone here.
             output = output.shifted(-np.log(self.class_weights))
         return SavedModel(
             classes=self.task.classes,
@@ -81,7 +81,7 @@ class ModelSpec:
             table=table,
             layers=layers,
             output=output,
-            thresholds=[0.5] * len(self.task.classes) if self.task.multilabel else None,
+            thresholds=None if self.task.exclusive else [0.5] * len(self.task.classes),
             priors=self.priors,
             columns=self.columns,
             seen=self.seen,
@@ -107,20 +107,25 @@ def initialise(corpus: Corpus, rows: np.ndarray, settings: Settings) -> tuple[Mo
     with seeded(settings.seed):
         words, table = initial_table(words, corpus.vectors, settings)
         network = build_network(table, task, settings)
-    if task.multilabel:  # Start from each label's base rate, and not from one in two.
+    if not task.exclusive:  # Start from each label's base rate, and not from one in two.
         rates = (task.counts(train.targets) + 1) / (len(train) + 2)
         network.output.bias.data = torch.from_numpy(rates).logit().float()
 
     originals = corpus.examples.targets[corpus.originals(rows)]
     priors = (task.counts(originals) / len(originals)).tolist()
-    class_weights = task.class_weights(train.targets, settings.trainer.class_weights == "balanced")
+    class_weights = choose_class_weights(task, train.targets, settings)
     seen = corpus.seen_texts(rows)
     return ModelSpec(settings, task, words, len(originals), priors, class_weights, corpus.columns, seen), network
 
 
+def choose_class_weights(task: Task, targets: np.ndarray, settings: Settings) -> np.ndarray:
+    is_balanced = settings.trainer.class_weights == "balanced"
+    return (task.balanced_weights(targets) if is_balanced else np.ones(len(task.classes))).astype(np.float32)
+
+
 def build_network(table: torch.Tensor, task: Task, settings: Settings) -> Network:
     embedding = Embedding(table, settings.embedding.name)
-    network = family_of(settings.model.name).build(embedding, len(task.classes), settings.model)
+    network = build.build_network(embedding, len(task.classes), settings.model)
     if settings.trainer.init == "gaussian":
         network.init_gaussian()
     return network

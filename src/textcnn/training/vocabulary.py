@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from textcnn.config.schema import Settings
+from textcnn.data.common_words import common_words
 from textcnn.runtime.errors import require
 from textcnn.runtime.text.chinese import HAN, is_spellable
 from textcnn.runtime.text.packed import Packed
@@ -17,7 +18,6 @@ from textcnn.runtime.text.tokenizers import build_tokenizer
 from textcnn.runtime.text.unknown import Splitter
 from textcnn.runtime.text.vocabulary import number_tokens
 from textcnn.runtime.weights import WordTable
-from textcnn.vectors.common_words import common_words
 from textcnn.vectors.tables import WordVectors
 
 log = logging.getLogger(__name__)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from textcnn.data.download import cache_folder
-from textcnn.files import whole_file
+from textcnn.downloads.cache import cache_folder
+from textcnn.runtime.files import whole_file
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from tokenizers import Tokenizer
 
-from textcnn.files import read_json
 from textcnn.runtime.errors import UserError, listing, require
+from textcnn.runtime.files import read_json
 from textcnn.vectors.encoder_files import EncoderFiles
 
 # On a machine with CUDA, transformers downloads kernels for these even when told to use none.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from textcnn.config.schema import VectorSettings
-from textcnn.data.hub_repo import HubRepo
-from textcnn.data.tensor_subset import Subset
-from textcnn.files import read_json
+from textcnn.downloads.hub_repo import HubRepo
+from textcnn.downloads.tensor_subset import Subset
 from textcnn.runtime.errors import UserError, listing, require
+from textcnn.runtime.files import read_json
 
 CONFIG = "config.json"
 # Each in order of preference.

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from textcnn.data.download import sha256
+from textcnn.data.common_words import words_by_frequency
+from textcnn.downloads.cache import sha256
 from textcnn.runtime.errors import require
 from textcnn.vectors.cache import cached_array
-from textcnn.vectors.common_words import words_by_frequency
 from textcnn.vectors.encoder import encoder_errors, load_model, load_tokenizer, split_words, subwords
 from textcnn.vectors.encoder_files import EncoderFiles
 from textcnn.vectors.pca import PCA

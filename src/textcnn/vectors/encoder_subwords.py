@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy import sparse
 
-from textcnn.data.download import sha256
+from textcnn.downloads.cache import sha256
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.tokenizers import Tokenizer
 from textcnn.vectors.cache import cached_array

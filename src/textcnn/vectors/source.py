@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from textcnn.config.schema import VectorSettings
+from textcnn.data.common_words import languages
 from textcnn.runtime.errors import listing, require
 from textcnn.runtime.text.chinese import HAN
 from textcnn.runtime.text.tokenizers import Tokenizer
-from textcnn.vectors.common_words import languages
 
 
 class WordVectors(ABC):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from textcnn.config.schema import Settings, VectorSettings
-from textcnn.data.hub_repo import HubRepo
+from textcnn.downloads.hub_repo import HubRepo
 from textcnn.runtime.errors import require
 from textcnn.runtime.text.chinese import is_spellable
 from textcnn.runtime.text.tokenizers import build_tokenizer

@@ -13,8 +13,8 @@ from pathlib import Path, PurePosixPath
 from textcnn.data.files.compression import compression_of, decompressed, without_compression
 from textcnn.data.files.table import SPLITS, ReadOptions, Record, Table, errors_in
 from textcnn.data.files.textfile import detect_encoding, is_binary, is_utf8, read_lines
-from textcnn.files import walk
 from textcnn.runtime.errors import listing, require
+from textcnn.runtime.files import walk
 from textcnn.runtime.limits import MAX_LINE_CHARACTERS, check_length
 
 log = logging.getLogger(__name__)

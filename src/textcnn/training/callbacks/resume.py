@@ -10,7 +10,7 @@ import torch
 from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.plugins import TorchCheckpointIO
 
-from textcnn.files import whole_file
+from textcnn.runtime.files import whole_file
 from textcnn.training import distributed
 
 log = logging.getLogger(__name__)

@@ -12,6 +12,7 @@ from textcnn.models.embedding import Embedding
 from textcnn.models.pooling import MaxOverTime
 from textcnn.models.threads import thread_count
 from textcnn.runtime.kernels.activations import ACTIVATIONS
+from textcnn.runtime.task import Task
 from textcnn.runtime.text.packed import Packed
 from textcnn.training.steps.kernels import convolution, head, updates
 
@@ -50,10 +51,10 @@ class _Inputs(NamedTuple):
 class KernelNetwork:
     """The same function as `TextCNN.forward`, and the same gradients."""
 
-    def __init__(self, network: textcnn.TextCNN, class_weights: np.ndarray, multilabel: bool) -> None:
+    def __init__(self, network: textcnn.TextCNN, class_weights: np.ndarray, task: Task) -> None:
         self.settings, self.dropout = network.settings, network.dropout.p
         self.class_weights = class_weights
-        self.loss = head.binary_cross_entropy if multilabel else head.cross_entropy
+        self.loss = getattr(head, task.loss_kernel)
         self.weights = {name: value.detach().numpy() for name, value in network.named_parameters()}
         first, *second = (channel.detach().numpy() for channel in network.embedding.channels)
         self.channels = first, second[0] if second else first[:0]

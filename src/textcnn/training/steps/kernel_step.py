@@ -27,7 +27,7 @@ class KernelStep:
 
     def __init__(self, network: TextCNN, spec: ModelSpec) -> None:
         self.network, self.spec = network, spec
-        self.kernels = KernelNetwork(network, spec.class_weights, spec.task.multilabel)
+        self.kernels = KernelNetwork(network, spec.class_weights, spec.task)
         self.epsilon = 0.0 if network.embedding.tuned is None else spec.settings.trainer.adversarial
 
     def configure_optimizer(self, groups: ParamsT) -> Optimizer:

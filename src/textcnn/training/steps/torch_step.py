@@ -3,12 +3,14 @@
 All that decides a shape is worked out on the host, so that the step never waits for the device.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
 import torch.distributed as dist
 from torch import Tensor
+from torch.nn import functional
 from torch.optim import Optimizer
 
 from textcnn.models.devices import round_up, send
@@ -18,7 +20,6 @@ from textcnn.models.randomness import seeded
 from textcnn.runtime.errors import require
 from textcnn.runtime.text.packed import Packed
 from textcnn.training.batches import Batch
-from textcnn.training.loss import adversarial_shift, summed_loss
 from textcnn.training.optimizers import build_optimizer, is_row_wise
 from textcnn.training.spec import ModelSpec
 from textcnn.training.touched_rows import TouchedRows, distinct_words
@@ -67,7 +68,7 @@ class TorchStep:
         def mean_loss(shift: Shift | None) -> Tensor:
             with seeded(batch.seed, self.device), embedding.shifted(shift):
                 logits = self.logits(batch.texts)
-            return summed_loss(logits, targets, class_weights, self.spec.task.multilabel) * batch.weight
+            return self.spec.task.loss(logits, targets, class_weights) * batch.weight
 
         if embedding.tuned is None:
             return mean_loss(None)
@@ -105,6 +106,18 @@ class TorchStep:
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return send(torch.from_numpy(array), self.device)
+
+
+def adversarial_shift(loss: Callable[[Shift], Tensor], zero: Shift, epsilon: float, is_shared: bool = False) -> Shift:
+    """Each word's vector moves `epsilon` along its gradient, summed over the processes if they share the batch.
+
+    After Miyato, Dai and Goodfellow (2017), who bound the move of a whole text and not of each word.
+    """
+    vectors = zero.vectors.requires_grad_()
+    [gradient] = torch.autograd.grad(loss(zero), vectors, materialize_grads=True)
+    if is_shared:
+        dist.all_reduce(gradient)
+    return zero._replace(vectors=epsilon * functional.normalize(gradient.detach(), dim=1))
 
 
 def _with_filler(texts: Packed) -> Packed:

@@ -1,0 +1,1 @@
+"""Fetching files: from a mirror, the cache or the network."""

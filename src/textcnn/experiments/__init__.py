@@ -1,0 +1,1 @@
+"""Many runs at once: sweeps, and the search for better settings."""

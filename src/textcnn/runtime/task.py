@@ -1,0 +1,252 @@
+"""What a model predicts: one label a text, or any number of them.
+
+A task owns the link from logits to probabilities, the loss, the decision and the metrics. Its targets are a class for
+each row, or a [rows, classes] matrix. A matrix may hold probabilities: soft targets.
+
+Prediction has neither SciPy nor torch, so the methods that only training calls import them.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+
+from .kernels.activations import sigmoid
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Label = str | int | float | bool
+Labels = Sequence[Sequence[str]]  # of each row, as a file has them
+
+OWN_THRESHOLD_FROM = 30  # validation rows. A rarer label shares one threshold with the others.
+
+
+@dataclass(frozen=True)
+class Task(ABC):
+    classes: Sequence[Label]
+    thresholds: list[float] | None = field(default=None, compare=False)  # for a task that decides label by label
+
+    exclusive: ClassVar[bool]  # whether a text has just one class, so that only differences between logits count
+    answer_key: ClassVar[str]  # in JSON and in tables
+    link: ClassVar[str]  # as ONNX names it
+    loss_kernel: ClassVar[str]  # in training/steps/kernels/head.py
+    headline: ClassVar[str]  # the metric that the gate goes by
+
+    @staticmethod
+    def of(labels: Labels, integers: bool = False) -> "Task":
+        """Rows hold their labels as strings, even if their file had `integers`."""
+        names = {name for names in labels for name in names}
+        classes: Sequence[Label] = sorted(map(int, names)) if integers else sorted(names)
+        return SingleLabel(classes) if all(len(names) == 1 for names in labels) else MultiLabel(classes)
+
+    @cached_property
+    def class_array(self) -> np.ndarray:
+        return np.array(self.classes, object if isinstance(self.classes[0], str) else None)
+
+    @abstractmethod
+    def encode(self, labels: Sequence[Sequence[Label]]) -> np.ndarray:
+        """The targets of rows with these labels."""
+
+    def _class_numbers(self, labels: Sequence[Sequence[Label]]) -> np.ndarray:
+        numbers = {str(name): number for number, name in enumerate(self.classes)}
+        return np.fromiter((numbers[str(name)] for names in labels for name in names), np.int64)
+
+    @abstractmethod
+    def answers(self, targets: np.ndarray) -> np.ndarray:
+        """As `predict` gives them: each row's label, or the list of its labels."""
+
+    @abstractmethod
+    def label_sets(self, answers: np.ndarray) -> np.ndarray:
+        """Those answers, in the form of `label_sets`."""
+
+    def decode(self, targets: np.ndarray) -> Labels:
+        return self.label_sets(self.answers(targets)).tolist()
+
+    def is_right(self, answers: np.ndarray, labels: Iterable[Iterable[Label]]) -> np.ndarray:
+        """An answer is right if it has all of its row's labels, and no other."""
+        return self.label_sets(answers) == label_sets(labels)
+
+    def as_matrix(self, targets: np.ndarray) -> np.ndarray:
+        """[rows, classes] in float32, which is what the losses take."""
+        if targets.ndim == 1:
+            targets = targets[:, None] == np.arange(len(self.classes))
+        return targets.astype(np.float32)
+
+    def counts(self, targets: np.ndarray) -> np.ndarray:
+        """The rows of each class."""
+        return np.bincount(targets, minlength=len(self.classes)) if targets.ndim == 1 else targets.sum(0)
+
+    @abstractmethod
+    def strata(self, targets: np.ndarray) -> np.ndarray:
+        """What a split balances: a row's class, or the rarest of its labels."""
+
+    @abstractmethod
+    def balanced_weights(self, targets: np.ndarray) -> np.ndarray:
+        """Class weights that give every class the same total. Under multi-label, they weigh a label's positive rows."""
+
+    @abstractmethod
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        """The link."""
+
+    @abstractmethod
+    def logits(self, probabilities: np.ndarray) -> np.ndarray:
+        """Its inverse."""
+
+    @abstractmethod
+    def decide(self, scores: np.ndarray) -> np.ndarray:
+        """Targets, from probabilities or from whatever scores the thresholds were chosen on."""
+
+    def with_thresholds(self, scores: np.ndarray, truth: np.ndarray) -> Self:
+        """With the decision that does best on these held-out rows."""
+        return self
+
+    @abstractmethod
+    def likelihood(self, probabilities: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """The probability of each row's whole answer."""
+
+    @abstractmethod
+    def margin(self, probabilities: np.ndarray) -> np.ndarray:
+        """From 0 to 1: how far each row is from getting another answer."""
+
+    @abstractmethod
+    def loss(self, logits: "Tensor", targets: "Tensor", class_weights: "Tensor | None" = None) -> "Tensor":
+        """The cross-entropy, summed over the rows. `targets` is a matrix."""
+
+    @abstractmethod
+    def log_loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
+        """The same in NumPy, for calibration."""
+
+    @abstractmethod
+    def smoothed(self, truth: np.ndarray) -> np.ndarray:
+        """As in Platt's method, targets stop short of 0 and 1: a few rows, all of them right, prove no certainty."""
+
+
+class SingleLabel(Task):
+    exclusive, answer_key, headline = True, "label", "accuracy"
+    link, loss_kernel = "Softmax", "cross_entropy"
+
+    def encode(self, labels: Sequence[Sequence[Label]]) -> np.ndarray:
+        return self._class_numbers(labels)
+
+    def answers(self, targets: np.ndarray) -> np.ndarray:
+        return self.class_array.take(targets)
+
+    def label_sets(self, answers: np.ndarray) -> np.ndarray:
+        return label_sets(zip(answers.tolist()))
+
+    def strata(self, targets: np.ndarray) -> np.ndarray:
+        return targets if targets.ndim == 1 else targets.argmax(1)
+
+    def balanced_weights(self, targets: np.ndarray) -> np.ndarray:
+        return len(targets) / len(self.classes) / np.maximum(self.counts(targets), 1)
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        odds = np.exp(logits - logits.max(1, keepdims=True))
+        return odds / odds.sum(1, keepdims=True)
+
+    def logits(self, probabilities: np.ndarray) -> np.ndarray:
+        return np.log(probabilities)
+
+    def decide(self, scores: np.ndarray) -> np.ndarray:
+        return scores.argmax(1)
+
+    def likelihood(self, probabilities: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return probabilities[np.arange(len(targets)), targets]
+
+    def margin(self, probabilities: np.ndarray) -> np.ndarray:
+        second, first = np.partition(probabilities, -2)[:, -2:].T
+        return first - second
+
+    def loss(self, logits: "Tensor", targets: "Tensor", class_weights: "Tensor | None" = None) -> "Tensor":
+        from torch.nn.functional import cross_entropy
+
+        return cross_entropy(logits, targets, class_weights, reduction="sum")
+
+    def log_loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
+        from scipy.special import logsumexp
+
+        return logsumexp(logits, 1).sum() - (targets * logits).sum()
+
+    def smoothed(self, truth: np.ndarray) -> np.ndarray:
+        smoothing = 1 / (len(truth) + 2)
+        return (1 - smoothing) * truth + smoothing / len(self.classes)
+
+
+class MultiLabel(Task):
+    exclusive, answer_key, headline = False, "labels", "micro_f1"
+    link, loss_kernel = "Sigmoid", "binary_cross_entropy"
+
+    def encode(self, labels: Sequence[Sequence[Label]]) -> np.ndarray:
+        rows = np.repeat(np.arange(len(labels)), list(map(len, labels)))
+        matrix = np.zeros((len(labels), len(self.classes)), bool)
+        matrix[rows, self._class_numbers(labels)] = True
+        return matrix
+
+    def answers(self, targets: np.ndarray) -> np.ndarray:
+        return np.fromiter((self.class_array[row].tolist() for row in targets), object, len(targets))
+
+    def label_sets(self, answers: np.ndarray) -> np.ndarray:
+        return label_sets(answers)
+
+    def strata(self, targets: np.ndarray) -> np.ndarray:
+        has_label = targets > 0.5
+        rarest_first = np.argsort(has_label.sum(0), kind="stable")
+        return np.where(has_label.any(1), has_label[:, rarest_first].argmax(1), -1)
+
+    def balanced_weights(self, targets: np.ndarray) -> np.ndarray:
+        counts = np.maximum(self.counts(targets), 1)
+        return counts.max() / counts
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        return sigmoid(logits)
+
+    def logits(self, probabilities: np.ndarray) -> np.ndarray:
+        return np.log(probabilities / (1 - probabilities))
+
+    def decide(self, scores: np.ndarray) -> np.ndarray:
+        return scores >= np.array(self.thresholds)
+
+    def with_thresholds(self, scores: np.ndarray, truth: np.ndarray) -> Self:
+        """For each label, the threshold with the best F1. Where `truth` holds probabilities, the best expected F1."""
+        thresholds = np.full(truth.shape[1], _best_threshold(scores.ravel(), truth.ravel()))
+        for label in np.flatnonzero(truth.sum(0) >= OWN_THRESHOLD_FROM):
+            thresholds[label] = _best_threshold(scores[:, label], truth[:, label])
+        return replace(self, thresholds=thresholds.tolist())
+
+    def likelihood(self, probabilities: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return np.where(targets, probabilities, 1 - probabilities).prod(1)
+
+    def margin(self, probabilities: np.ndarray) -> np.ndarray:
+        return np.abs(2 * probabilities - 1).min(1)
+
+    def loss(self, logits: "Tensor", targets: "Tensor", class_weights: "Tensor | None" = None) -> "Tensor":
+        from torch.nn.functional import binary_cross_entropy_with_logits
+
+        return binary_cross_entropy_with_logits(logits, targets, pos_weight=class_weights, reduction="sum")
+
+    def log_loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
+        return np.logaddexp(0, logits).sum() - (targets * logits).sum()
+
+    def smoothed(self, truth: np.ndarray) -> np.ndarray:
+        smoothing = 1 / (len(truth) + 2)
+        return (1 - smoothing) * truth + smoothing / len(self.classes) * (1 - truth)
+
+
+def label_sets(labels: Iterable[Iterable[Label]]) -> np.ndarray:
+    """Each row's labels as a sorted tuple of strings, so that arrays of them compare row by row."""
+    return np.fromiter((tuple(sorted(set(map(str, names)))) for names in labels), object)
+
+
+def _best_threshold(scores: np.ndarray, truth: np.ndarray) -> float:
+    if not len(scores):
+        return 0.0
+    order = np.argsort(-scores, kind="stable")
+    ranked = scores[order]
+    f1 = 2 * np.cumsum(truth[order]) / (np.arange(1, len(order) + 1) + truth.sum())
+    f1[:-1][ranked[:-1] == ranked[1:]] = -1  # No threshold separates equal scores.
+    best = int(f1.argmax())
+    return float(ranked[best : best + 2].mean())

@@ -1,0 +1,158 @@
+"""From labelled texts to a corpus. `prepare` takes in memory the very steps that the stages take through the disk."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, compress
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from textcnn.config.resolve import Profile, for_language, resolve
+from textcnn.config.schema import Settings
+from textcnn.data.augmentation import augment
+from textcnn.data.copies import group_copies
+from textcnn.data.language import detect_language
+from textcnn.data.pool import Pool, with_pool_rows
+from textcnn.data.sources import Dataset
+from textcnn.data.splits import Split, join_groups, make_splits, number_groups
+from textcnn.data.times import rank_times
+from textcnn.runtime.errors import listing
+from textcnn.runtime.seen import text_hashes
+from textcnn.runtime.task import Task
+from textcnn.runtime.text.tokenizers import Tokenizer, build_tokenizer
+from textcnn.runtime.text.vocabulary import number_tokens
+from textcnn.training.corpus import Corpus, Examples
+from textcnn.vectors.tables import load_tables
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class LabelledTexts:
+    texts: Sequence[str]
+    task: Task
+    targets: np.ndarray
+    parts: np.ndarray  # train, validation or test, as each row came
+    groups: Sequence[str] = ()  # the values of dataset.group
+    times: Sequence[str] = ()  # the values of dataset.time
+    columns: Sequence[str] = ()  # that held the text
+    pool: Pool = field(default_factory=Pool)
+
+    @classmethod
+    def from_dataset(cls, dataset: Dataset) -> Self:
+        rows = dataset.rows
+        labels = [row.labels for row in rows]
+        task = Task.of(labels, dataset.integer_labels)
+        return cls(
+            texts=[row.text for row in rows],
+            task=task,
+            targets=task.encode(labels),
+            parts=np.array([row.part for row in rows]),
+            groups=[row.group for row in rows],
+            times=[row.time for row in rows],
+            columns=dataset.text_columns,
+            pool=dataset.pool,
+        )
+
+
+class TokenisedPool(NamedTuple):
+    """The unlabelled texts that some split may learn from."""
+
+    texts: list[str]
+    tokens: list[list[str]]
+
+
+class Preprocessed(NamedTuple):
+    tokens: list[list[str]]
+    text_ids: np.ndarray  # Copies of a text share one.
+    splits: list[Split]
+    profile: Profile
+    pool: TokenisedPool
+
+
+class Prepared(NamedTuple):
+    settings: Settings  # resolved
+    corpus: Corpus
+    splits: list[Split]
+    pool_texts: list[str]
+
+
+def prepare(data: LabelledTexts, settings: Settings, with_test_rows: bool = True) -> Prepared:
+    tokens, text_ids, splits, profile, pool = preprocess(data, settings, with_test_rows)
+    settings = resolve(settings, profile)
+    augmented = augment(data.texts, splits, settings)
+    all_tokens = chain(tokens, augmented.tokens, pool.tokens)
+    origins = augmented.origins
+    corpus = build_corpus(settings, profile, data.task, data.targets, all_tokens, text_ids, origins, data.texts)
+    return Prepared(settings, corpus, splits, pool.texts)
+
+
+def preprocess(data: LabelledTexts, settings: Settings, with_test_rows: bool = True) -> Preprocessed:
+    """Tokenise and split the rows, and note what the config needs to know of them."""
+    language = settings.tokenizer.language or detect_language(list(compress(data.texts, data.parts == "train")))
+    tokenizer = build_tokenizer(for_language(settings, language).tokenizer)
+    tokenizer.check_script(data.texts)
+    tokens = list(map(tokenizer, data.texts))
+    cut_share = tokenizer.texts_cut / len(tokens)
+    if cut_share:
+        log.warning("%.1f%% of the texts are longer than the model reads, and are cut.", 100 * cut_share)
+    text_ids = group_copies(data.texts, tokens, language)
+    splits = _split(data, text_ids, settings, with_test_rows)
+    splits, pool = _add_pool(data, tokens, splits, tokenizer, language)
+    profile = Profile(language, list(data.columns), cut_share, integer_labels=type(data.task.classes[0]) is int)
+    return Preprocessed(tokens, text_ids, splits, profile, pool)
+
+
+def build_corpus(
+    settings: Settings,
+    profile: Profile,
+    task: Task,
+    targets: np.ndarray,
+    tokens: Iterable[Sequence[str]],
+    text_ids: np.ndarray,
+    augmented_origins: np.ndarray,
+    raw_texts: Sequence[str],
+) -> Corpus:
+    """`tokens` are those of the rows, then of the augmented rows, and then of the pool."""
+    words, texts = number_tokens(tokens)
+    origins = np.concatenate((np.arange(len(targets)), augmented_origins))
+    pool = texts.take(np.arange(len(origins), len(texts)))
+    kept_texts = np.array(raw_texts, object) if settings.augment.every_epoch else None
+    examples = Examples(texts.take(np.arange(len(origins))) if len(pool) else texts, targets[origins], kept_texts)
+    tables = load_tables(settings, words)
+    hashes = text_hashes(raw_texts)
+    return Corpus(task, words, examples, origins, text_ids[origins], tables, profile.columns, pool, hashes)
+
+
+def _add_pool(
+    data: LabelledTexts, tokens: list[list[str]], splits: list[Split], tokenizer: Tokenizer, language: str
+) -> tuple[list[Split], TokenisedPool]:
+    texts = data.pool.texts
+    if not texts:
+        return splits, TokenisedPool([], [])
+    pool_tokens = list(map(tokenizer, texts))
+    text_ids = group_copies([*data.texts, *texts], tokens + pool_tokens, language)
+    splits, used = with_pool_rows(splits, text_ids, data.groups, data.times, data.pool)
+    return splits, TokenisedPool([texts[row] for row in used], [pool_tokens[row] for row in used])
+
+
+def _split(data: LabelledTexts, text_ids: np.ndarray, settings: Settings, with_test_rows: bool) -> list[Split]:
+    is_train = data.parts == "train"
+    if repeated := np.isin(text_ids[data.parts == "test"], text_ids[is_train]).sum():
+        log.warning("%d of the given test rows repeat a training text, which flatters the scores.", repeated)
+
+    groups = text_ids if settings.protocol.group_copies else np.arange(len(text_ids))
+    if settings.dataset.group:  # A row with no value is a group of its own.
+        groups = join_groups(groups, number_groups(group or row for row, group in enumerate(data.groups)))
+    ranks = None
+    if settings.dataset.time:
+        ranks = np.zeros(len(text_ids), np.int64)
+        ranks[is_train] = rank_times(list(compress(data.times, is_train)))
+    strata = data.task.strata(data.targets)
+    splits = make_splits(strata, groups, data.parts, settings.protocol, ranks, with_test_rows)
+
+    is_untrained = np.any([data.task.counts(data.targets[split.train]) == 0 for split in splits], 0)
+    if untrained := list(compress(data.task.classes, is_untrained)):
+        log.warning("A split leaves no training row of %s, which that fit cannot learn.", listing(map(repr, untrained)))
+    return splits

@@ -260,3 +260,35 @@ def test_a_label_found_only_in_the_test_file(tmp_path):
     test = write_table(tmp_path / "test.csv", [("some text", "good"), ("more text", "10"), ("and more", "9")])
     with pytest.raises(UserError, match=r"'9' \(test\.csv, line 4\), '10' \(test\.csv, line 3\)"):
         read(write_table(tmp_path / "rows.csv", ENGLISH), test_path=str(test))
+
+
+def weighted(tmp_path, cell, **options):
+    rows = [("good film", "a", "2"), ("bad film", "b", cell), ("no label yet", "", "")]
+    path = write_table(tmp_path / "rows.csv", rows, ("said", "kind", "target"))
+    return read_dataset(DatasetSettings("file", str(path), weight="target", **options))
+
+
+@pytest.mark.parametrize(
+    ("cell", "weight"),
+    {
+        "0": 0, " 0.5 ": 0.5, "0,125": 0.125, "1,5": 1.5, "1.250": 1.25, "1e-3": 0.001, "50 %": 0.5, "３": 3,
+        "1,200.5": 1200.5, "1.200,5": 1200.5, "1\u202f200": 1200, "1,200,000": 1.2e6,
+    }.items(),
+)  # fmt: skip
+def test_weights_as_people_write_them(tmp_path, cell, weight):
+    assert [(*row.labels, row.weight) for row in weighted(tmp_path, cell).rows] == [("a", 2), ("b", weight)]
+
+
+@pytest.mark.parametrize("cell", ["", "-1", "inf", "nan", "high", "1,200", "1,2,3"])
+def test_a_bad_weight_names_its_line(tmp_path, cell):
+    with pytest.raises(UserError, match=r"rows.csv: On line 3, .*weight"):
+        weighted(tmp_path, cell)
+
+
+def test_a_test_file_needs_no_weights_and_has_the_remembered_label_column(tmp_path):
+    test = write_table(tmp_path / "test.csv", [("fine film", "a", "b")], ("said", "kind", "label"))
+    dataset = weighted(tmp_path, "3", test_path=str(test))
+    assert dataset.label_columns == ("kind",)
+    assert (dataset.rows[-1].labels, dataset.rows[-1].weight) == (("a",), 1)
+    write_table(test, [("fine film", "b")], ("said", "label"))
+    assert weighted(tmp_path, "3", test_path=str(test)).rows[-1].labels == ("b",)

@@ -1,7 +1,9 @@
 """From a table to labelled rows. Whatever is skipped or repaired is counted, with its line."""
 
 import logging
+import math
 import re
+import unicodedata
 from bisect import insort
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -20,6 +22,7 @@ from textcnn.runtime.errors import UserError, listing, require
 log = logging.getLogger(__name__)
 
 NO_LABEL = "without a label"
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?P<mark>[,. '’])\d{3}((?P=mark)\d{3})*(?!(?P=mark))([.,]\d+)?")
 
 
 @dataclass
@@ -69,19 +72,24 @@ class Reading:
 def read_table(
     name: str, table: Table, options: ReadOptions, part: Part, roles: dict[str, list[str]], keep_records: bool = False
 ) -> Reading:
-    """`roles` names any group and time columns, and the text and label columns that the training rows had."""
+    """`roles` names any group, time and weight columns, and the text and label columns that the training rows had.
+
+    The text and label columns that `options` names come first, then those of `roles` if the table has them.
+    """
     columns = Columns(table, options)
     require(columns.cells and columns.cells[0], "It is empty, or has a header and no rows.")
     if not options.label:
         refuse_nested_labels(table.columns)
-    extras = {role: columns.find(roles[role][0], role) for role in ("group", "time") if role in roles}
-    texts = columns.texts(roles.get("text", ()), extras.values())
-    labels = columns.labels(roles.get("label", ()), [*texts, *extras.values()])
+    extras = {role: columns.find(roles[role][0], role) for role in ("group", "time", "weight") if role in roles}
+    remembered = roles.get("label", []) if not options.label and columns.has(roles.get("label", ())) else []
+    texts = columns.texts(roles.get("text", ()), [*extras.values(), *(columns.find(n, "label") for n in remembered)])
+    labels = columns.labels(remembered, [*texts, *extras.values()])
     if part == "train" and not options.text:
         columns.check_other_texts(texts[0], [*labels, *extras.values()])
     taken = {"text": texts, "label": labels} | {role: [n] for role, n in extras.items()}
     names = {role: [table.columns[n] for n in numbers] for role, numbers in taken.items()}
     reading = Reading(name, table.format, table.unit, names, table.columns)
+    weight_column = extras.pop("weight", None)
 
     read_flags = _flag_reader(columns, labels)
     reading.has_flags = bool(read_flags)
@@ -124,10 +132,30 @@ def read_table(
             text = SURROGATE.sub("\ufffd", text)
             reading.repaired["with half of an emoji"].append(line)
         row_part: Any = record.split or part
+        if weight_column is not None and row_part == "train":
+            others["weight"] = _read_weight(cells[weight_column], f"{table.unit} {line}")
         reading.rows.append(Row(place, text, row_labels, row_part, **others, number=record.number))
         reading.lines.append(line)
         reading.integer_labels = reading.integer_labels and _holds_integers(cells[labels[0]])
     return reading
+
+
+def _read_weight(cell: str, where: str) -> float:
+    """Such as `2`, `0.5`, `0,5`, `1e-3`, `1,200.5` or `50%`."""
+    text = unicodedata.normalize("NFKC", cell).strip()
+    number = text.removesuffix("%").strip()
+    require(
+        not re.fullmatch(r"[1-9]\d{0,2},\d{3}", number),
+        f"On {where}, the comma in the weight {text!r} could mark decimals or thousands. Write it without a comma.",
+    )
+    if (grouped := _THOUSANDS.fullmatch(number)) and not re.fullmatch(r"\d+\.\d+", number):
+        number = number.replace(grouped["mark"], "")
+    try:
+        weight = float(number.replace(",", "."))
+    except ValueError:
+        weight = math.nan
+    require(0 <= weight < math.inf, f"On {where}, the weight is {text!r:.40}. It must be a number, 0 or more.")
+    return weight / 100 if text.endswith("%") else weight
 
 
 def _flag_reader(columns: Columns, labels: list[int]) -> Callable[[list[str]], tuple[str, ...] | None] | None:

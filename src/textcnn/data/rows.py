@@ -14,6 +14,7 @@ class Row(NamedTuple):
     group: str = ""
     time: str = ""
     number: int = 0  # from 1, as a spreadsheet shows it; in JSON Lines and plain text, its line
+    weight: float = 1.0  # in the training loss
 
 
 class UnlabelledRow(NamedTuple):

@@ -33,6 +33,7 @@ class Dataset(NamedTuple):
     text_columns: tuple[str, ...]  # that a model remembers
     pool: Pool
     integer_labels: bool = False  # whether the user's file gave every label that type. The rows hold them as strings.
+    label_columns: tuple[str, ...] = ()  # that a model remembers
 
 
 def local_files(dataset: DatasetSettings) -> dict[Part, Path]:
@@ -69,14 +70,16 @@ def read_dataset(dataset: DatasetSettings) -> Dataset:
     require(
         not unseen, f"No training row has the label {listing(unseen)}. Add training rows for it, or remove those rows."
     )
-    columns, pool = tuple(_known_columns(readings, dataset).get("text", ())), Pool()
+    remembered = _known_columns(readings, dataset)
+    columns, pool = tuple(remembered.get("text", ())), Pool()
     if is_own_pool:
         with errors_in(readings[0].name):
             pool = Pool.sample(readings[0].unlabelled, dataset.max_unlabelled)
     elif path := pool_file(dataset):
         pool = read_pool(path, dataset, columns)
     is_typed = bool(readings) and readings[0].integer_labels and dataset.name in ("file", "hub")
-    return Dataset(rows, columns, pool, is_typed and all(label.removeprefix("-").isdecimal() for label in classes))
+    integer_labels = is_typed and all(label.removeprefix("-").isdecimal() for label in classes)
+    return Dataset(rows, columns, pool, integer_labels, tuple(remembered.get("label", ())))
 
 
 def read_tables(dataset: DatasetSettings, keep_records: bool = False) -> list[Reading]:
@@ -144,9 +147,10 @@ def _where(readings: list[Reading], row: int) -> str:
 
 
 def _known_columns(readings: list[Reading], dataset: DatasetSettings) -> dict[str, list[str]]:
-    """Any group and time columns of the training rows; once those are read, their text and label columns."""
+    """Any group, time and weight columns of the training rows; once those are read, their text and label columns."""
     if not readings:
-        return {role: [name] for role, name in (("group", dataset.group), ("time", dataset.time)) if name}
+        named = {"group": dataset.group, "time": dataset.time, "weight": dataset.weight}
+        return {role: [name] for role, name in named.items() if name}
     taken = readings[0].columns
     is_named = {"text": bool(dataset.text), "label": bool(dataset.label)}
     # Without a header, an inferred column's number says nothing about another file.

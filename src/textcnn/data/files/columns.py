@@ -115,7 +115,7 @@ class Columns:
         """One column, unless the user names one for each label."""
         if self.options.label or self.has(remembered):
             labels = [self.find(name, "label") for name in self.options.label or remembered]
-            require(set(labels).isdisjoint(taken), "The label's column cannot also be the text, group or time.")
+            require(set(labels).isdisjoint(taken), "The label's column cannot also be the text, group, time or weight.")
             return labels
         free = [n for n in range(len(self.names)) if n not in taken]
         filled = [n for n in free if any(self.cells[n])]

@@ -21,16 +21,16 @@ defaults:
   - override hydra/hydra_logging: none
 
 seed: 0
-tfidf_baseline: true # Also score TF-IDF with a linear SVM, on the same split.
-output: null # A new folder under outputs/.
+tfidf_baseline: true
+output: null
 
 dataset: # These go with every dataset.
-  unlabelled: null # A file of texts without labels, which `teacher` labels for the network. It may be the training file.
-  max_unlabelled: 20000 # Of more texts than this, a sample is used.
+  unlabelled: null
+  max_unlabelled: 20000
 
-tune: # For `textcnn tune`.
-  minutes: 10 # Of searching. The last run comes on top.
-  trials: null # Or stop after this many.
+tune:
+  minutes: 10
+  trials: null
 
 hydra: # textcnn makes each run's folder. Set a `dir` to have Hydra name it instead.
   run:

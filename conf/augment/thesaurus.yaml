@@ -1,9 +1,9 @@
 # Synonym replacement, as in Zhang, Zhao and LeCun (2015).
 name: thesaurus
-copies: 1 # Altered copies of each training row.
-every_epoch: false # Store no copies, and alter a row anew whenever a batch draws it, as in the paper.
-p: 0.5 # Replacing r words has a chance proportional to p^r,
-q: 0.5 # and taking the synonym of rank s, to q^s.
+copies: 1
+every_epoch: false
+p: 0.5
+q: 0.5
 thesauri:
   # LibreOffice's MyThes, built from Princeton's WordNet.
   - path: thesaurus_en/th_en_US_v2.dat

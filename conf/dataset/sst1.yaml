@@ -1,7 +1,7 @@
 # Stanford Sentiment Treebank, five classes. Socher et al., 2013.
 name: sst1
 format: trees
-phrases: true # Train on every phrase. Cross-validation uses sentences alone.
+phrases: true
 classes: {"0": very negative, "1": negative, "2": neutral, "3": positive, "4": very positive}
 files:
   - path: sst/train.txt

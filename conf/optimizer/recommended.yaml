@@ -3,4 +3,4 @@ defaults:
   - _self_
 
 lr: 0.003
-decay: auto # true, unless you choose a scheduler.
+decay: auto

@@ -4,6 +4,6 @@ defaults:
   - _self_
 
 name: fine_tuned
-epochs: 2 # A few rows get more: at least 100 steps.
+epochs: 2
 lr: 1.0e-4
 batch_size: 32

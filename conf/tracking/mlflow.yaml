@@ -1,4 +1,4 @@
-name: mlflow # mlflow.db in the working folder, or the server at MLFLOW_TRACKING_URI.
+name: mlflow
 experiment: textcnn
 log_model: true
-send_texts: false # Whether a server may receive the texts of your rows.
+send_texts: false

@@ -4,6 +4,6 @@ defaults:
   - _self_
 
 name: hub
-repo: null # Such as distilbert/distilbert-base-uncased.
-revision: main # A branch, tag or commit.
+repo: null
+revision: main
 run: true

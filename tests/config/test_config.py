@@ -1,9 +1,15 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
+import yaml
 
+from textcnn import UserError
+from textcnn.config import reference
 from textcnn.config.compose import compose_settings
+from textcnn.config.convert import flatten, to_dict, to_settings
 from textcnn.config.overrides import to_overrides
+from textcnn.config.parameters import audit_settings, settings_from_parameters
 from textcnn.config.schema import Settings
 
 from helpers import ROOT
@@ -28,6 +34,50 @@ def test_each_option_alone_composes(option):
     if group in NAMED_GROUPS and name not in PRESETS:
         assert getattr(settings, group).name == name
     assert (settings.vectors is None) == (settings.embedding.name in ("rand", "one_hot"))
+
+
+def test_every_key_of_every_file_has_a_line_of_documentation():
+    keys = {key.key: key for key in reference.keys()}  # noqa: SIM118
+    for path in ROOT.glob("conf/**/*.yaml"):
+        values = yaml.safe_load(path.read_bytes()) or {}
+        values.pop("defaults", None)
+        values.pop("hydra", None)
+        prefix = {"conf": "", "experiment": "", "schedule": "trainer."}.get(path.parent.name, f"{path.parent.name}.")
+        for key in flatten(values, prefix):
+            assert keys[".".join(key.split(".")[:2])].doc.endswith("."), path
+    assert keys["protocol.folds"][1::2] == (10, ("protocol=cv", "protocol=paper", "protocol=replicated"))
+    assert keys["seed"][1::2] == (0, ())
+
+
+@pytest.mark.parametrize(
+    ("typed", "weights"),
+    [
+        ("{spam:3}", {"spam": 3}),
+        ("{1: 0.5, 007:2}", {"1": 0.5, "007": 2}),
+        ("{好评:2,it's a:b/c.d:3,'x, y':4,${z}w:5}", {"好评": 2, "it's a:b/c.d": 3, "x, y": 4, "${z}w": 5}),
+    ],
+)
+def test_class_weights_take_any_label(typed, weights):
+    settings = compose_settings(to_overrides([f"trainer.class_weights={typed}"], multirun=False))
+    assert settings.trainer.class_weights == weights
+    assert flatten(to_dict(settings))["trainer.class_weights"] == weights
+    assert to_settings(to_dict(settings)) == settings
+
+
+def test_the_estimators_parameters_are_values_that_its_overrides_beat():
+    parameters = {"class_weight": {np.int64(1): np.float32(2), "a=[b": 3}, "widths": np.array([2, 4]), "maps": 7}
+    settings = settings_from_parameters(parameters | {"random_state": 5, "overrides": ["model.maps=9"]})
+    assert settings.trainer.class_weights == {"1": 2, "a=[b": 3}
+    assert (settings.model.widths, settings.model.maps, settings.protocol.seed) == ((2, 4), 9, 5)
+
+
+def test_an_audit_cross_validates_the_recipe_with_or_without_a_file():
+    in_memory, of_file = (audit_settings([*file, "protocol.folds=3"]) for file in ([], ["rows.csv"]))
+    assert (of_file.protocol.name, of_file.protocol.folds, of_file.model.ngrams) == ("cv", 3, True)
+    assert replace(in_memory, dataset=of_file.dataset) == of_file
+    for override in ("dataset.label=y", "trainer.refit=false", "protocol=holdout", "output=out"):
+        with pytest.raises(UserError, match="no effect"):
+            audit_settings([override])
 
 
 def test_the_defaults_in_code_are_those_in_conf():
@@ -83,6 +133,9 @@ def test_a_path_works_as_typed(path):
         ("dataset=file", "dataset.path"),
         ("trainer.max_epochs=many", "trainer.max_epochs=many"),
         ("model.maps=[1,2]", "model.maps"),
+        ("trainer.class_weights={spam}", "a number for each label"),
+        ("trainer.class_weights={spam:much}", "a number for each label"),
+        ("trainer.class_weights={spam:-1}", "at least 0"),
         ("model.dropout=1", "model.dropout"),
         ("optimizer.lr=nan", "optimizer.lr"),
         ("model=char_cnn_small tokenizer=word", "reads characters"),

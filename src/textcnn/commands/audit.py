@@ -9,36 +9,22 @@ from pathlib import Path
 import numpy as np
 
 from textcnn.config.compose import Loader
-from textcnn.config.overrides import key_of
-from textcnn.config.schema import Settings
-from textcnn.config.unused import unused_keys
+from textcnn.config.parameters import audit_settings
 from textcnn.curation.sheets import cell_text, check_sheet, free_name, name_columns, write_sheet
 from textcnn.data.files.table import config_override, errors_in
 from textcnn.data.labelled import Reading
 from textcnn.data.pool import Pool
 from textcnn.data.sources import Dataset, check_classes, name_classes, read_tables
-from textcnn.runtime.errors import listing, require
 from textcnn.runtime.task import Task
 from textcnn.training.prepare import LabelledTexts
 
 log = logging.getLogger(__name__)
 
-PROTOCOL = (
-    "protocol=cv",
-    "protocol.folds=5",
-    "protocol.repeats=1",
-    "protocol.validation=0",
-    "protocol.final_fit=false",
-)
-_UNUSED = (
-    *("dataset.validation_path", "dataset.test_path", "dataset.time", "dataset.unlabelled", "teacher"),
-    *("protocol.test", "protocol.validation", "protocol.repeats", "protocol.final_fit", "trainer.refit"),
-)
-
 
 def run(arguments: Namespace) -> None:
     check_sheet(arguments.output, [Path(arguments.file).expanduser()])
-    settings = _settings(arguments)
+    loader = Loader(arguments.config_dir, arguments.config_name, arguments.config_path)
+    settings = audit_settings([arguments.file, *arguments.overrides], loader)
     reading, *_ = read_tables(settings.dataset, keep_records=True)
     reading.log()
     rows = [row._replace(part="train") for row in name_classes([reading], settings.dataset)]
@@ -57,17 +43,6 @@ def run(arguments: Namespace) -> None:
     log.info("Another answer is likelier for %s of the %s rows.", f"{disputed:,}", f"{len(rows):,}")
     command = _train_command(arguments.output, reading)
     log.info("Wrote %s. Read it from the top, correct the wrong labels, and then: %s", arguments.output, command)
-
-
-def _settings(arguments: Namespace) -> Settings:
-    loader = Loader(arguments.config_dir, arguments.config_name, arguments.config_path)
-    overrides = loader.parse([arguments.file, *arguments.overrides])
-    unused = unused_keys(overrides, _UNUSED)
-    unused += [override for override in overrides if key_of(override) == "protocol" and override not in PROTOCOL]
-    require(not unused, f"{listing(unused)} can have no effect on an audit, which cross-validates all of FILE.")
-    settings = loader.settings([*PROTOCOL, *overrides])
-    require(settings.trainer.devices == 1, "`textcnn audit` runs in one process: drop trainer=ddp and trainer.devices.")
-    return settings
 
 
 def _train_command(output: Path, reading: Reading) -> str:

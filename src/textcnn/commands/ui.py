@@ -13,6 +13,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
+from textcnn.config.keys import affects
 from textcnn.runtime.errors import require
 from textcnn.tracking import store
 
@@ -23,7 +24,6 @@ VIEW = "textcnn"
 RECENT_RUNS = 100  # As many as the UI's first page lists.
 MAX_PARAM_COLUMNS = 3  # Unless a sweep varied more.
 SCORES = ("accuracy", "macro_f1", "micro_f1", "validation_accuracy")
-_UNINFORMATIVE = ("dataset.", "output", "protocol.seed", "tracking.", "tune.")
 
 
 def run(arguments: Namespace) -> None:
@@ -74,12 +74,15 @@ def _varied_params(runs: list[Run]) -> list[str]:
     swept = [key for run in runs for key in run.data.tags.get("textcnn.varied", "").split(",")]
     swept = [name for key in swept for name in (key, f"{key}.name") if name in keys]  # A group's option is its name.
     differing = [
-        key
-        for key in keys
-        if len({config[key] for config in configs if key in config}) > 1 and not key.startswith(_UNINFORMATIVE)
+        key for key in keys if len({config[key] for config in configs if key in config}) > 1 and _is_informative(key)
     ]
     chosen = list(dict.fromkeys([*swept, *differing, "model.name"]))
     return chosen[: max(len(set(swept)), MAX_PARAM_COLUMNS)]
+
+
+def _is_informative(key: str) -> bool:
+    """The dataset has a column of its own, and the seed of the splits follows the run's."""
+    return affects(key) != "command" and not key.startswith(("dataset.", "protocol.seed"))
 
 
 def _serve(uri: str, port: int, page: str) -> None:

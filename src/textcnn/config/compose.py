@@ -1,7 +1,7 @@
 """Composing a config with Hydra, from the package's `conf/` and the user's folders."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from difflib import get_close_matches
@@ -22,7 +22,8 @@ from omegaconf.errors import OmegaConfBaseException
 
 from textcnn.config.convert import to_settings
 from textcnn.config.folders import Folder, search_folders, warn_if_copy_is_outdated
-from textcnn.config.overrides import RECIPE, key_of, to_overrides
+from textcnn.config.keys import key_of
+from textcnn.config.overrides import RECIPE, escape_interpolations, to_overrides
 from textcnn.config.schema import Settings
 from textcnn.runtime.errors import UserError, listing, require
 from textcnn.runtime.forks import fork_safe_lock
@@ -75,11 +76,15 @@ class Loader(ConfigLoaderImpl):
         """With Hydra's own keys, under `hydra`."""
         return self.load_configuration(self.config_name, list(overrides), run_mode)
 
-    def settings(self, overrides: Sequence[str]) -> Settings:
+    def settings(self, overrides: Sequence[str], values: Mapping[str, Any] | None = None) -> Settings:
+        """`values` are Python's own, under dotted keys. An override of the same key beats them."""
         config = self.compose(overrides)
+        for key, value in (values or {}).items():
+            if key not in map(key_of, overrides):
+                OmegaConf.update(config, key, escape_interpolations(value), merge=False, force_add=True)
         with _LOCK, _preview_job(config):
-            values = plain_values(config, overrides)
-        return to_settings(values)
+            plain = plain_values(config, overrides)
+        return to_settings(plain)
 
     def job_overrides(self, overrides: Sequence[str]) -> list[str]:
         """Each job of a sweep takes the recipe that FILE implies only if its own model does."""

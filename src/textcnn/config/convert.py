@@ -12,11 +12,15 @@ from omegaconf.errors import OmegaConfBaseException
 from pydantic import TypeAdapter, ValidationError
 
 from textcnn.config.defaults import choose_defaults
+from textcnn.config.keys import holds
 from textcnn.config.plugins import join_plugins, separate_plugins
 from textcnn.config.schema import Settings
-from textcnn.runtime.errors import UserError
+from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.registry import family_of
 from textcnn.runtime.settings import NetworkSettings
+
+_WEIGHT = re.compile(r""" *(?:'([^']+)'|"([^"]+)"|([^,]+?)) *: *([^,:]+)(?:,|(?=\}$))""")
+_WEIGHTS_FORM = "it must be none, balanced, or a number for each label, as in {spam:3,'a, b':0.5}."
 
 
 def to_settings(config: Any) -> Settings:
@@ -27,6 +31,7 @@ def to_settings(config: Any) -> Settings:
         )
         separate_plugins(values)
         choose_defaults(values)
+        values["trainer"]["class_weights"] = _class_weights(values["trainer"].get("class_weights", "none"))
         return _validator().validate_python(values)
     except OmegaConfBaseException as error:
         raise UserError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
@@ -34,6 +39,21 @@ def to_settings(config: Any) -> Settings:
         raise UserError(f"The config lacks a group or a key, or has a value in its place: {error}") from error
     except ValidationError as error:
         raise UserError(_explain(error, values["model"]["name"])) from error
+
+
+def _class_weights(value: Any) -> Any:
+    """A mapping comes from a file as a dict, and from the command line as a text such as {spam:3,'a, b':2}."""
+    if isinstance(value, dict):
+        pairs = list(value.items())
+    elif re.fullmatch(rf"\{{(?:{_WEIGHT.pattern})*\}}", str(value)):
+        pairs = [(single or double or bare, weight) for single, double, bare, weight in _WEIGHT.findall(value[1:])]
+    else:
+        require(value in ("none", "balanced"), f"trainer.class_weights={value}: {_WEIGHTS_FORM}")
+        return value
+    try:
+        return {str(label): float(weight) for label, weight in pairs}
+    except (TypeError, ValueError) as error:
+        raise UserError(f"trainer.class_weights={value}: {_WEIGHTS_FORM}") from error
 
 
 @cache
@@ -70,5 +90,6 @@ def flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested values under dotted keys."""
     flat: dict[str, Any] = {}
     for key, value in values.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+        is_nested = isinstance(value, dict) and holds(f"{prefix}{key}") != "mapping"  # Labels make no valid keys.
+        flat |= flatten(value, f"{prefix}{key}.") if is_nested else {f"{prefix}{key}": value}
     return flat

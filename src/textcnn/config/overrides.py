@@ -3,9 +3,11 @@
 import re
 from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
+from textcnn.config.keys import affects, holds, key_of
 from textcnn.config.schema import Settings
 from textcnn.config.secrets import mask_secrets
 from textcnn.runtime.errors import require
@@ -13,19 +15,13 @@ from textcnn.runtime.registry import takes_recipe
 
 RECIPE = "experiment=recommended"
 QUOTES = "'\""
-# The values of these keys are taken as typed, whatever they mean to Hydra.
-_FREE_TEXT = re.compile(
-    r"output|tracking\.experiment|dataset\.unlabelled|teacher\.(cache|prefix)"
-    r"|(?!hydra\.)[\w.]+\.(\w*path|text|label|\w*separator|group|time|sheet)|dataset\.weight"
-)
 _DELETION = re.compile(r"~\w[\w.@/]*")
 _DATA_KEYS = ("dataset", "dataset.name", "dataset.path")
-_WITHOUT_EFFECT_ON_SCORES = re.compile(r"(output|tracking|tune|hydra)\b")
 
 
 def to_overrides(arguments: Sequence[str], multirun: bool) -> list[str]:
     """Spell out FILE, and quote paths and names."""
-    files = [argument for argument in arguments if _names_file(argument)]
+    files = [argument for argument in arguments if names_file(argument)]
     require(len(files) <= 1, f"Expected one FILE and then key=value overrides, but got {' and '.join(files)}.")
     overrides = [argument for argument in arguments if argument not in files]
     if files:
@@ -44,21 +40,21 @@ def with_recipe(overrides: Sequence[str]) -> list[str]:
     return [RECIPE, *overrides]
 
 
-def key_of(override: str) -> str:
-    return override.partition("=")[0].lstrip("+~")
-
-
 def quote(value: str) -> str:
     """A value that Hydra reads back as this very text."""
     return QuotedString(escape_interpolations(value), Quote.single).with_quotes()
 
 
-def escape_interpolations(text: str) -> str:
-    """Keeps OmegaConf from looking `${...}` up."""
-    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+def escape_interpolations(value: Any) -> Any:
+    """Keeps OmegaConf from looking up `${...}` in any text within the value."""
+    if isinstance(value, dict):
+        return {key: escape_interpolations(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [escape_interpolations(item) for item in value]
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
 
 
-def _names_file(argument: str) -> bool:
+def names_file(argument: str) -> bool:
     is_override = "=" in argument or _DELETION.fullmatch(argument)
     return not is_override or _exists(argument)
 
@@ -69,14 +65,16 @@ def _exists(path: str) -> bool:
 
 def _quote_free_text(override: str, multirun: bool) -> str:
     prefixed_key, _, value = override.partition("=")
-    key = prefixed_key.lstrip("+")
+    kind = holds(prefixed_key.lstrip("+"))
     is_quoted = value[:1] in QUOTES and value[:1] == value[-1:]
-    if not _FREE_TEXT.fullmatch(key) or value == "null" or is_quoted:
+    if not kind or value == "null" or is_quoted:
         return override
-    if key in ("dataset.text", "dataset.label") and value.startswith("[") and value.endswith("]"):
+    if kind == "mapping":  # Hydra's grammar takes few characters in a key. `to_settings` reads the text.
+        return re.sub(r"(?<=[=,])\{.*?\}(?=,|$)", lambda mapping: quote(mapping[0]), override)
+    if kind == "columns" and value.startswith("[") and value.endswith("]"):
         columns = [quote(name.strip(" " + QUOTES)) for name in value[1:-1].split(",")]
         return f"{prefixed_key}=[{','.join(columns)}]"
-    can_sweep = multirun and key.startswith(("dataset.", "vectors.")) and not key.endswith("separator")
+    can_sweep = multirun and kind != "text"
     choices = value.split(",") if can_sweep and not _exists(value) else [value]
     return f"{prefixed_key}={','.join(map(quote, choices))}"
 
@@ -90,7 +88,7 @@ def run_name(settings: Settings, overrides: Iterable[str], varied: Container[str
         key = key_of(override)
         if key in varied:
             swept.append(data if key in _DATA_KEYS else override.lstrip("+"))
-        elif not (key in _DATA_KEYS or _WITHOUT_EFFECT_ON_SCORES.match(key) or override == RECIPE):
+        elif not (key in _DATA_KEYS or affects(key) == "command" or override == RECIPE):
             fixed.append(override.lstrip("+"))
     return " ".join(dict.fromkeys([*swept, data, *fixed]))[:200]
 

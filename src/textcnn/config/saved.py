@@ -6,8 +6,8 @@ from typing import Any
 import yaml
 from hydra.core.config_store import ConfigStore
 
-from textcnn.config.folders import conf_folder
 from textcnn.config.overrides import escape_interpolations
+from textcnn.config.reference import read_file
 from textcnn.runtime.errors import UserError, require
 
 NAME = "from_run"
@@ -18,16 +18,16 @@ def store_run_config(run: Path) -> str:
 
     Each group's values become an option of that group, so that `optimizer=sgd` replaces them as it would any other.
     """
-    saved = _escaped(_read(run))
+    saved = escape_interpolations(_read(run))
     saved["output"] = None  # The new run must not replace the old one.
     if saved["protocol"].get("seed") == saved.get("seed"):
         saved["protocol"]["seed"] = "${seed}"
     # Two groups share the keys under `trainer`: trainer=ddp must leave the schedule as it is.
-    trainer_keys = _packaged("trainer/default.yaml")
+    trainer_keys = read_file("trainer/default")
     saved["schedule"] = {key: value for key, value in saved["trainer"].items() if key not in trainer_keys}
     saved["trainer"] = {key: value for key, value in saved["trainer"].items() if key in trainer_keys}
 
-    store, primary = ConfigStore.instance(), _packaged("config.yaml")
+    store, primary = ConfigStore.instance(), read_file("config")
     for default in primary["defaults"]:
         group = next(iter(default)) if isinstance(default, dict) else None
         if (values := saved.pop(group, None)) is not None:
@@ -47,15 +47,3 @@ def _read(run: Path) -> dict[str, Any]:
     is_resolved = isinstance(config, dict) and all(isinstance(config.get(key), dict) for key in ("protocol", "trainer"))
     require(is_resolved, f"{path} is not the config of a finished run.")
     return config
-
-
-def _packaged(name: str) -> dict[str, Any]:
-    return yaml.safe_load((conf_folder() / name).read_bytes())
-
-
-def _escaped(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _escaped(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_escaped(item) for item in value]
-    return escape_interpolations(value) if isinstance(value, str) else value

@@ -12,7 +12,8 @@ from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import TrialState
 
 from textcnn.config.compose import Loader
-from textcnn.config.overrides import key_of, run_name
+from textcnn.config.keys import key_of
+from textcnn.config.overrides import run_name
 from textcnn.config.resolve import Profile, resolve
 from textcnn.config.schema import Settings
 from textcnn.data.splits import Split

@@ -10,8 +10,8 @@ import pytorch_lightning as pl
 from torch.utils.data import DataLoader
 
 from textcnn.config.compose import compose_settings
-from textcnn.config.overrides import key_of, to_overrides
-from textcnn.config.unused import unused_keys
+from textcnn.config.keys import unused_keys
+from textcnn.config.overrides import to_overrides
 from textcnn.data.sources import read_dataset
 from textcnn.data.splits import Split
 from textcnn.runtime.errors import listing, require
@@ -20,20 +20,6 @@ from textcnn.training.batches import TrainingBatches, ValidationBatches
 from textcnn.training.corpus import Examples
 from textcnn.training.prepare import LabelledTexts, Prepared, prepare
 from textcnn.training.spec import ModelSpec
-
-# Of the keys under `trainer`, these shape the batches and the loss. The others are the Trainer's business.
-_USED = (
-    "batch_size",
-    "epoch_steps",
-    "balanced_batches",
-    "class_weights",
-    "word_dropout",
-    "filler",
-    "adversarial",
-    "init",
-    "kernels",
-)
-_UNUSED = ("trainer", "callbacks", "logger", "protocol.repeats", "protocol.final_fit")
 
 
 class TextDataModule(pl.LightningDataModule):
@@ -58,8 +44,7 @@ class TextDataModule(pl.LightningDataModule):
             "dataset.unlabelled takes several fits, and your Trainer runs one. Use `textcnn train` or TextClassifier.",
         )
         self.fold = fold
-        others = [override for override in overrides if key_of(override).removeprefix("trainer.") not in _USED]
-        if unused := unused_keys(others, _UNUSED):
+        if unused := unused_keys(overrides, ("loop", "refit", "logs", "fits")):
             warnings.warn(f"Your own Trainer runs the fit, so {listing(unused)} can have no effect.", stacklevel=2)
 
     @cached_property

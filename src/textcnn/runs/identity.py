@@ -16,12 +16,11 @@ from typing import Any
 
 from textcnn.config.convert import to_dict
 from textcnn.config.folders import PACKAGE
+from textcnn.config.keys import affects, holds
 from textcnn.config.schema import Settings, TrackingSettings, TuneSettings
 from textcnn.downloads.cache import sha256
 from textcnn.runtime.files import whole_folder
 
-# Other groups name no files, or files that a run writes.
-_GROUPS_WITH_INPUTS = ("dataset", "vectors", "tokenizer", "augment", "teacher", "model", "optimizer", "scheduler")
 _SITE_PACKAGES = [*site.getsitepackages(), site.getusersitepackages()]
 # Their code is hashed apart, or their versions are recorded.
 _LIBRARIES = {"textcnn", "torch", "pytorch_lightning", *sys.stdlib_module_names}
@@ -74,11 +73,13 @@ def _file_checksum(path: Path, version: object) -> str:
 def input_files(settings: Settings) -> dict[str, Path]:
     """The local files and folders that the config names, by key. A plug-in's arguments count too."""
     config, found = to_dict(settings), {}
-    for group in _GROUPS_WITH_INPUTS:
-        for key, text in _texts(group, config.get(group)):
+    for group, values in config.items():
+        if affects(group) in ("loop", "logs", "command"):  # These name files that a run writes.
+            continue
+        for key, text in _texts(group, values):
             path = Path(os.path.expanduser(text))  # noqa: PTH111  Path's own method raises on "~unknown".
             # A word such as `data` may be a folder's name by chance, so a folder counts only under a path's key.
-            if os.path.isfile(path) or (key.endswith(("path", "unlabelled")) and os.path.isdir(path)):  # noqa: PTH112, PTH113
+            if os.path.isfile(path) or (holds(key) == "path" and os.path.isdir(path)):  # noqa: PTH112, PTH113
                 found[key] = path
     return found
 

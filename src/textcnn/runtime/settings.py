@@ -1,6 +1,8 @@
-"""The settings that are saved with a model."""
+"""The settings that are saved with a model, and how a field of any settings declares its config key."""
 
-from dataclasses import dataclass, field
+# ruff: noqa: RUF009  `key` gives a field.
+
+from dataclasses import MISSING, dataclass, field
 from typing import Any, Literal, Self
 
 from .errors import listing, require
@@ -10,21 +12,55 @@ Activation = Literal["relu", "tanh", "sigmoid", "softplus", "cube", "tanh_cube",
 
 TOKENIZERS = ("word", "char", "pinyin", "alphabet", "kim", "basic_english")
 
+Affects = Literal[
+    "files",  # which rows are read, and how
+    "texts",  # which columns make a text, also of a table in memory
+    "weights",  # how much each row of a file counts
+    "splits",  # every kind of split
+    "holdout",  # only the rows that protocol=holdout sets aside
+    "folds",
+    "validation",
+    "fits",  # how many fits a run makes
+    "seed",
+    "teacher",
+    "model",  # what is learnt, under any Trainer
+    "loop",  # what textcnn's own Trainer does
+    "refit",
+    "logs",  # only what a fit writes on the side
+    "command",  # only what the command line does around the fits
+]
+# Such values are taken as typed, whatever they mean to Hydra. A sweep divides the first three at commas.
+Holds = Literal["path", "name", "columns", "text", "mapping"]
+
+
+def key(default: Any, doc: str, affects: Affects | None = None, holds: Holds | None = None) -> Any:
+    """A field that is a config key. Unless it says otherwise, it affects what its group does."""
+    metadata = {"doc": doc, "affects": affects, "holds": holds}
+    if isinstance(default, dict):
+        return field(default_factory=default.copy, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
 
 @dataclass(frozen=True)
 class TokenizerSettings:
-    name: str = "word"
-    lowercase: bool = True
-    language: str | None = None  # None until the training texts have decided
-    length: int | None = None
-    reverse: bool = False
-    max_characters: int | None = None
-    alphabet: Literal["paper", "data"] = "paper"
-    tones: Literal["marks", "digits", "none"] = "digits"
-    letters: bool = False
-    spell_unknown: bool = False
-    correct_typos: bool = False
-    subwords: bool | None = False  # None until the training texts have decided
+    name: str = key("word", "auto: word for TextCNN, alphabet for Zhang's networks, and char for the Chinese one.")
+    lowercase: bool = key(True, "Null: true, except that Kim's cleaner keeps the case of a dataset marked `cased`.")
+    language: str | None = key(None, "en, zh, ja, tr or other. Null: the training texts decide.")
+    length: int | None = key(None, "How many tokens of a text are kept. Null: model.length.")
+    reverse: bool = key(False, "Read backwards, and so keep a long text's end. Null: true for a char-CNN.")
+    max_characters: int | None = key(None, "Cuts the source text, so that characters and pinyin can get the same text.")
+    alphabet: Literal["paper", "data"] = key(
+        "paper", "Under tokenizer=alphabet: the paper's characters, or those of the data."
+    )
+    tones: Literal["marks", "digits", "none"] = key(
+        "digits", "How pinyin shows tones: digits (ha3o), marks (hǎo) or none (hao)."
+    )
+    letters: bool = key(False, "Read pinyin as letters, not as syllables. Null: true for a char-CNN.")
+    spell_unknown: bool = key(False, "Read an unknown Chinese word as its characters.")
+    correct_typos: bool = key(False, "Read an unknown word as a known one that is one edit away.")
+    subwords: bool | None = key(
+        False, "Cut words into the subwords of the vectors' encoder. Null: true with vectors=any_language."
+    )
     plugin: Plugin | None = field(default=None, hash=False)
     # Of the rules. Those of 1 mask no number with spaces, and lowercase İ as two characters.
     # Those of 1 and 2 may correct a typo by two edits.
@@ -32,31 +68,33 @@ class TokenizerSettings:
 
     def __post_init__(self) -> None:
         require(self.plugin or self.name in TOKENIZERS, f"tokenizer.name must be one of {listing(TOKENIZERS)}")
-        for key in ("length", "max_characters"):
-            value = getattr(self, key)
-            require(value is None or value >= 1, f"tokenizer.{key} must be at least 1, or null")
-        for key in ("spell_unknown", "subwords"):
+        for name in ("length", "max_characters"):
+            value = getattr(self, name)
+            require(value is None or value >= 1, f"tokenizer.{name} must be at least 1, or null")
+        for name in ("spell_unknown", "subwords"):
             require(
-                not (getattr(self, key) and (self.length or self.reverse)),
-                f"tokenizer.{key} changes the number of tokens, so it does not go with a length or with reverse.",
+                not (getattr(self, name) and (self.length or self.reverse)),
+                f"tokenizer.{name} changes the number of tokens, so it does not go with a length or with reverse.",
             )
         require(self.name == "word" or not self.subwords, "tokenizer.subwords is for tokenizer=word.")
 
 
 @dataclass(frozen=True)
 class TextCNNSettings:
-    name: str = "textcnn"
-    widths: tuple[int, ...] = (3, 4, 5)
-    maps: int | tuple[int, ...] = 100
-    activation: Activation = "relu"
-    pooling: str = "max"
-    pool_size: int = 5
-    pool_length: int = 60
-    dropout: float = 0.5
-    input_dropout: float = 0.0
-    max_norm: float | None = 3.0
-    ngrams: bool = False
-    padding: Literal["wide", "valid"] = "wide"
+    name: str = key("textcnn", "The family of the network.")
+    widths: tuple[int, ...] = key((3, 4, 5), "The widths of the filters (region sizes), in tokens.")
+    maps: int | tuple[int, ...] = key(100, "Feature maps: filters of each width. One count for all, or a list.")
+    activation: Activation = key("relu", "relu, tanh, sigmoid, softplus, cube, tanh_cube or identity.")
+    pooling: str = key("max", "max, k_max, local_max, average, or your own module.Class.")
+    pool_size: int = key(5, "The k of k_max, or the windows in a region of local_max.")
+    pool_length: int = key(60, "The number of tokens that the regions of local_max cover.")
+    dropout: float = key(0.5, "The dropout rate before the output layer, or after each dense layer of a char-CNN.")
+    input_dropout: float = key(0.0, "The dropout rate on the sentence matrix.")
+    max_norm: float | None = key(3.0, "The cap on the L2 norm of each class's output weights. Null: none.")
+    ngrams: bool = key(False, "Add a linear path over words and pairs of words.")
+    padding: Literal["wide", "valid"] = key(
+        "wide", "wide: zero vectors on both sides of a text. valid: only the n - h + 1 windows within it."
+    )
 
     def __post_init__(self) -> None:
         require(min(self.widths, default=0) >= 1, "model.widths must list widths of 1 or more, as in [3,4,5]")
@@ -119,12 +157,16 @@ class Layer:
 @dataclass(frozen=True)
 class CharCNNSettings:
     name: str
-    length: int
-    layers: tuple[Layer, ...]
-    dense: tuple[int, ...]
+    length: int = key(MISSING, "How many tokens the network reads. Null: all.")
+    layers: tuple[Layer, ...] = key(
+        MISSING,
+        "A char-CNN's convolutions, each with features and kernel, and optionally pool, stride and padding "
+        "(valid or same).",
+    )
+    dense: tuple[int, ...] = key(MISSING, "The sizes of a char-CNN's fully connected layers.")
     dropout: float = 0.5
-    global_max: bool = False
-    gaussian_std: float = 0.05
+    global_max: bool = key(False, "Keep each feature's maximum, in place of all its columns.")
+    gaussian_std: float = key(0.05, "The standard deviation of the weights under trainer.init=gaussian.")
 
     def __post_init__(self) -> None:
         require(self.layers, "model.layers must list at least one layer")

@@ -11,7 +11,8 @@ import yaml
 
 from textcnn import console
 from textcnn.config.convert import to_dict
-from textcnn.config.overrides import key_of, run_name
+from textcnn.config.keys import key_of
+from textcnn.config.overrides import run_name
 from textcnn.config.schema import Settings
 from textcnn.runs import params, provenance
 from textcnn.runs.identity import checksum, digest, fingerprint, package_sources

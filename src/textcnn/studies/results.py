@@ -7,18 +7,12 @@ from typing import Any
 import numpy as np
 
 from textcnn.config.convert import flatten, to_dict
+from textcnn.config.keys import affects
 from textcnn.config.schema import Settings
 from textcnn.studies.fits import Fits
 
-_SPLITTING = ("dataset.", "protocol.")
-_POOL = ("dataset.unlabelled", "dataset.max_unlabelled")  # They change what is learnt, and no split.
-_NOT_SPLITTING = (*_POOL, "dataset.files", "protocol.repeats", "protocol.final_fit", "protocol.seed")
-_NOT_SETTINGS = (
-    *_SPLITTING,
-    *("seed", "output", "tracking.", "logger.", "tune.", "tfidf_baseline", "trainer.checkpoint_seconds"),
-    "teacher.cache",
-    "tokenizer.language",  # It follows from the data.
-)
+_SPLITTING = ("files", "texts", "splits", "holdout", "folds", "validation")
+_LEARNING = ("weights", "teacher", "model", "loop", "refit")
 # These are keys only where they are null.
 _OPTIONAL_GROUPS = ("vectors", "vectors.second", "vectors.for_chinese", "vectors.for_others", "teacher")
 
@@ -49,14 +43,12 @@ def read_result(
 ) -> Result:
     """From a run's `config.yaml`, `fits.json` and `metrics.json`."""
     values = _config_values(config)
-    settings = {
-        key: value for key, value in values.items() if not key.startswith(_NOT_SETTINGS) and key not in _OPTIONAL_GROUPS
-    }
-    if values["dataset.unlabelled"] != "null":
-        settings |= {key: values[key] for key in _POOL}
-    splitting = {
-        key: value for key, value in values.items() if key.startswith(_SPLITTING) and key not in _NOT_SPLITTING
-    }
+    for key in (*_OPTIONAL_GROUPS, "dataset.files", "tokenizer.language"):  # The last two follow from the data.
+        values.pop(key, None)
+    if values["dataset.unlabelled"] == "null":
+        values = {key: value for key, value in values.items() if affects(key) != "teacher"}
+    settings = {key: value for key, value in values.items() if affects(key) in _LEARNING}
+    splitting = {key: value for key, value in values.items() if affects(key) in _SPLITTING}
     numbers = {key: value for key, value in flatten(metrics).items() if type(value) in (int, float)}
     by_metric = {metric: Fits.read(fits, metric) for metric in ("accuracy", *numbers) if metric in fits}
     dataset = config["dataset"]

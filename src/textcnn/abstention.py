@@ -15,8 +15,7 @@ from scipy import special
 from textcnn.evaluation.overlap import refuse_training_rows
 from textcnn.evaluation.trials import Trials
 from textcnn.runtime.errors import UserError, require
-from textcnn.runtime.model import SavedModel
-from textcnn.runtime.policy import Policy
+from textcnn.runtime.model import Policy, SavedModel
 from textcnn.runtime.predictor import Predictor
 from textcnn.runtime.task import Label
 

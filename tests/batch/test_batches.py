@@ -23,7 +23,7 @@ from backports import zstd
 import textcnn
 from textcnn.data.files.table import Table
 from textcnn.runtime import limits
-from textcnn.runtime.policy import Policy
+from textcnn.runtime.model import Policy
 
 from helpers import QUICK, ROOT, keyword_rows, metrics, read_table, shell, write_table
 

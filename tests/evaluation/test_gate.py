@@ -16,7 +16,7 @@ from textcnn.cli import main
 from textcnn.evaluation.gate import Candidate, Gate
 from textcnn.evaluation.predictions import Predictions
 from textcnn.runtime.folder import read_model, write_model
-from textcnn.runtime.policy import Policy
+from textcnn.runtime.model import Policy
 from textcnn.runtime.predictor import Predictor
 from textcnn.runtime.task import MultiLabel, SingleLabel
 

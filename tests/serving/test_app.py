@@ -10,7 +10,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from textcnn.runtime.folder import read_model
-from textcnn.runtime.policy import Policy
+from textcnn.runtime.model import Policy
 from textcnn.runtime.predictor import Predictor
 from textcnn.serving.app import create_app
 

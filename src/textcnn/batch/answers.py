@@ -13,8 +13,7 @@ from typing import Any
 from textcnn.console import printable
 from textcnn.data.files.spreadsheet import write_rows
 from textcnn.data.files.table import Record, to_cell
-from textcnn.runtime.predictor import Predictor
-from textcnn.runtime.ranking import top_labels
+from textcnn.runtime.predictor import Predictor, top_labels
 
 log = logging.getLogger(__name__)
 

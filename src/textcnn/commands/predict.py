@@ -30,7 +30,7 @@ def run(arguments: Namespace) -> None:
     saved = read_model(arguments.model, arguments.trust_code)
     answerer = Answerer(Predictor(saved), arguments.top_k, arguments.threshold, arguments.explain)
     rows = Input(arguments, saved.columns, answerer.fields)
-    uses_torch = not saved.family.numpy_scorer(saved.network)  # which has threads of its own
+    uses_torch = saved.needs_torch  # which has threads of its own
     jobs = 1 if rows.is_typed or uses_torch else arguments.jobs or default_jobs()
 
     def rendered(render: Callable[..., Any], batches: Iterator[Batch]) -> Iterator[Any]:

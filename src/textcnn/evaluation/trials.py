@@ -9,7 +9,7 @@ from scipy import special
 
 from textcnn.data.copies import number_copies
 from textcnn.evaluation.scores import design_effect
-from textcnn.runtime.policy import Policy
+from textcnn.runtime.model import Policy
 from textcnn.runtime.predictor import Predictor
 from textcnn.runtime.task import Label, label_sets
 

@@ -23,7 +23,7 @@ def save_pyfunc(model_folder: Path, target: Path) -> None:
     if model.policy:
         outputs.append(ColSpec("string", "reason"))
     params = ParamSchema([ParamSpec("threshold", "double", 0.0), ParamSpec("top_k", "long", 0)])
-    runtime = "numba" if model.family.numpy_scorer(model.network) else "torch"
+    runtime = "torch" if model.needs_torch else "numba"
     # MLflow asks for an input example, and would then load the model to try it: seconds for every run.
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore", category=UserWarning):
         package = copy_source(Path(folder))

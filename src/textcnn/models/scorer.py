@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from ..runtime.model import SavedModel
+from ..runtime.scorer import Scorer
 from ..runtime.text.packed import Packed
 from .build import build_network
 from .embedding import Embedding
@@ -13,7 +14,7 @@ from .threads import avoid_inherited_threads
 BATCH_TOKENS = 2**14
 
 
-class TorchScorer:
+class TorchScorer(Scorer):
     def __init__(self, model: SavedModel) -> None:
         avoid_inherited_threads()
         table = torch.from_numpy(model.table.to_float(len(model.words)))

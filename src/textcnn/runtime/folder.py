@@ -11,9 +11,8 @@ import safetensors.numpy
 
 from .errors import UserError, require
 from .files import whole_folder
-from .model import SavedModel
+from .model import Policy, SavedModel
 from .plugins import check_trust
-from .policy import Policy
 from .registry import family_of
 from .scope import Scope
 from .seen import SeenTexts

@@ -4,13 +4,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from .policy import Policy
 from .registry import Family, family_of
 from .scope import Scope
 from .seen import SeenTexts
 from .settings import NetworkSettings, TokenizerSettings
 from .task import Label, MultiLabel, SingleLabel, Task
 from .weights import NGramWeights, OutputLayer, Rounding, Tensors, WordTable
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What `textcnn calibrate` chose. A text is answered if it has a known token and reaches both thresholds."""
+
+    precision: float  # the target that it was chosen for
+    min_probability: float
+    min_scope: float  # of `in_scope`
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,10 @@ class SavedModel:
     @property
     def family(self) -> Family:
         return family_of(self.network.name)
+
+    @property
+    def needs_torch(self) -> bool:
+        return self.family.needs_torch(self.network)
 
     def to_tensors(self) -> Tensors:
         tensors = self.table.to_tensors() | self.layers | self.output.to_tensors()

@@ -13,6 +13,8 @@ from .kernels.loading import LazyKernels
 from .text.packed import Packed
 from .weights import PAIR_SHIFT, NGramWeights
 
+Windows = tuple[np.ndarray, np.ndarray, np.ndarray]  # where each starts, its width, and its term of a logit
+
 
 def ngram_keys(texts: Packed) -> tuple[np.ndarray, np.ndarray]:
     """Two keys a place: its word, and that word with the one before. Each text has one more place, for its end.
@@ -56,8 +58,8 @@ class NGramScorer:
         sums = [np.add.reduceat(weights[rows], starts, dtype=np.float64) for weights in self._weight.T]
         logits += np.column_stack(sums) * (self._scale / self._norms(rows, starts))[:, None]
 
-    def windows(self, text: Packed, label: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each n-gram of one text: where it starts, its width, and its term of the label's logit."""
+    def windows(self, text: Packed, label: int) -> Windows:
+        """Each n-gram of one text."""
         rows, starts = self._rows(text)
         places, is_pair = np.divmod(np.arange(len(rows)), 2)
         return places - is_pair, 1 + is_pair, self._weight[rows, label] * (self._scale / self._norms(rows, starts))

@@ -3,30 +3,26 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from . import explanation
-from .errors import listing, naming_the_install, require
+from .errors import listing, require
 from .explanation import Explanation
 from .folder import read_model, save_model
 from .forks import fork_safe_lock
 from .inputs import as_labels, as_texts, in_batches
-from .kernels.loading import LazyKernels
 from .model import SavedModel
 from .ngrams import NGramScorer
 from .scope import LOWEST_SCORE
+from .scorer import Shortcut, build_scorer
 from .task import Label
 from .text.encoder import Encoder
 from .text.packed import Packed
 from .text.spans import piece_spans, token_spans
 from .text.tokenizers import build_tokenizer
 from .text.vocabulary import Vocabulary
-from .textcnn import TextCNNScorer
-
-if TYPE_CHECKING:
-    from ..models.scorer import TorchScorer
 
 BATCH_TEXTS = 512
 SCORED_TEXTS = 2048  # Each step of scoring has its own tables, which stay in the cache for a batch.
@@ -57,16 +53,16 @@ class Predictor:
         self.classes_ = model.task.class_array
         self.columns = list(model.columns)
         self.policy = model.policy
-        self.texts_unknown = 0  # so far, of those with no known token
+        self.texts_cut = 0  # so far, of those that were longer than the model reads
+        self.texts_unknown = 0  # and of those with no known token
         self._tokenizer = build_tokenizer(model.tokenizer)
         self._vocabulary = Vocabulary(model.words, model.tokenizer)
-        self._space = self._vocabulary.find(" ")  # Subwords may hold one, as NFKC spells ¨ with it.
         self._encode = Encoder(self._tokenizer, self._vocabulary)
         self._scorer = build_scorer(model)
         self._ngrams = NGramScorer(model.ngrams, len(model.classes)) if model.ngrams else None
         self._prior_logits = prior_logits(model)
         self._lock = fork_safe_lock()  # Servers call one model from many threads, and the caches change.
-        self._shortcut: Any = None  # kernels/texts.py, once a compressed model has loaded its other kernels
+        self._shortcut: Shortcut | None = None  # once the encoder has loaded its kernels
 
     def predict(self, texts: Any) -> np.ndarray:
         """Each text's label, or the list of its labels. None where the model's policy abstains."""
@@ -134,17 +130,11 @@ class Predictor:
         terms = []
         for batch in in_batches(texts, BATCH_TEXTS):
             with self._lock:
-                packed = self._encode_again(batch)
-                features = cast(TextCNNScorer, self._scorer).features(packed)
+                packed = self._encode(batch)
+                features = self._scorer.features(packed)
+            assert features is not None  # The scope was fitted to them.
             terms.append(scope.score(packed, features, self.saved.table))
         return np.where(known, np.maximum(highest + np.concatenate(terms), LOWEST_SCORE), LOWEST_SCORE)
-
-    def _encode_again(self, texts: list[str]) -> Packed:
-        """Without counting them among the texts that were cut."""
-        cut_before = self._tokenizer.texts_cut
-        packed = self._encode(texts)
-        self._tokenizer.texts_cut = cut_before
-        return packed
 
     def _score(self, texts: Any, count: bool = True) -> tuple[np.ndarray, np.ndarray]:
         """The logits, and which texts have a known token."""
@@ -165,18 +155,17 @@ class Predictor:
         """The logits of a few ordinary texts, or else None."""
         if not self._shortcut or type(texts) is not list or len(texts) > SHORTCUT_TEXTS:
             return None
-        logits = np.empty((len(texts), len(self.classes_)))
         with self._lock:
-            network = self._scorer.arrays  # type: ignore[union-attr]
-            path = self._ngrams and self._ngrams.arrays
-            is_done = self._shortcut.score_few(texts, self._encode.table, self._space, network, path, logits)
-        return logits if is_done else None
+            return self._shortcut(texts)
 
     def _score_batch(self, texts: list[str], count: bool) -> tuple[np.ndarray, np.ndarray]:
         with self._lock:
-            packed = self._encode(texts) if count else self._encode_again(texts)
-            if self._encode.table and self.saved.rounding and not self._shortcut:
-                self._shortcut = LazyKernels("texts").load()
+            cut_before = self._tokenizer.texts_cut
+            packed = self._encode(texts)
+            self.texts_cut += (self._tokenizer.texts_cut - cut_before) * count
+            if self._encode.table and not self._shortcut:
+                space = self._vocabulary.find(" ")  # Subwords may hold one, as NFKC spells ¨ with it.
+                self._shortcut = self._scorer.shortcut(self._encode.table, space, self._ngrams)
             # Formats 1 and 2 leave every text to the network.
             known = np.ones(len(texts), bool) if self._prior_logits is None else self._vocabulary.knows(packed)
             unknown = len(known) - int(np.count_nonzero(known))
@@ -203,22 +192,19 @@ class Predictor:
         logit = float(logits[target])
         if not is_known:
             return Explanation(text, classes[target], logit, bias=logit, phrases=[])
-        # Only a built-in tokenizer can say where its tokens are in the text.
-        if isinstance(self._scorer, TextCNNScorer) and not self.saved.tokenizer.plugin:
-            phrases, bias = self._explain_exactly(self._scorer, text, target)
-        else:
-            phrases, bias = self._explain_by_occlusion(text, target)
+        phrases, bias = self._explain_exactly(text, target) or self._explain_by_occlusion(text, target)
         return Explanation(text, classes[target], logit, bias, phrases)
 
-    def _explain_exactly(self, scorer: TextCNNScorer, text: str, target: int) -> tuple[list[explanation.Phrase], float]:
+    def _explain_exactly(self, text: str, target: int) -> tuple[list[explanation.Phrase], float] | None:
+        if self.saved.tokenizer.plugin:  # Only a built-in tokenizer can say where its tokens are in the text.
+            return None
         with self._lock:
-            cut_before = self._tokenizer.texts_cut
             packed = self._encode([text])
+            if not (windows := self._scorer.windows(packed, target)):
+                return None
             located = zip(self._tokenizer(text), token_spans(self._tokenizer, text), strict=True)
-            self._tokenizer.texts_cut = cut_before
         spans = [part for token, span in located for part in piece_spans(span, self._vocabulary.pieces(token))]
-        with self._lock:
-            by_path = [path.windows(packed, target) for path in (scorer, self._ngrams) if path]
+        by_path = [windows, self._ngrams.windows(packed, target)] if self._ngrams else [windows]
         starts, widths, terms = (np.concatenate(arrays) for arrays in zip(*by_path, strict=True))
         phrases = explanation.from_windows(text, spans, starts, widths, terms)
         # A filter that does best on the padding has no phrase, so its term counts as bias.
@@ -236,15 +222,10 @@ class Predictor:
             runs = explanation.runs_of_words(text, self._tokenizer)
         return explanation.by_occlusion(text, runs, target_logits), float(target_logits([""])[0])
 
-    @property
-    def texts_cut(self) -> int:
-        """How many of the texts so far were longer than the model reads."""
-        return self._tokenizer.texts_cut
-
     def warm_up(self, words: int | None = None) -> Self:
         """Load the kernels and fill the caches now, and not during predictions: for the commonest `words`, or all."""
         words = len(self.saved.words) if words is None else words
-        if isinstance(self._scorer, TextCNNScorer):
+        if not self.saved.needs_torch:  # Beside torch, the kernels would not repay their loading.
             with self._lock:
                 self._encode.warm_up(words)
                 self._scorer.warm_up(words)
@@ -276,17 +257,18 @@ def as_predictor(model: Any) -> Predictor:
     return model
 
 
-def build_scorer(model: SavedModel) -> "TextCNNScorer | TorchScorer":
-    """What turns token ids into the network's logits."""
-    if scorer := model.family.numpy_scorer(model.network):
-        return scorer(model)
-    with naming_the_install():
-        from ..models.scorer import TorchScorer
-    return TorchScorer(model)
+def top_labels(classes: np.ndarray, probabilities: np.ndarray, count: int) -> list[list[dict[str, Any]]]:
+    """Each text's likeliest labels."""
+    best = np.argsort(-probabilities, kind="stable")[:, :count]
+    labels, highest = classes[best], np.take_along_axis(probabilities, best, 1).round(6)
+    return [
+        [{"label": label, "probability": probability} for label, probability in zip(*row, strict=True)]
+        for row in zip(labels.tolist(), highest.tolist(), strict=True)
+    ]
 
 
 def prior_logits(model: SavedModel) -> np.ndarray | None:
-    """The logits whose probabilities are the classes' training shares."""
+    """The logits whose probabilities are the classes' priors."""
     if model.priors is None:
         return None
     logits = model.task.logits(np.clip(model.priors, 1e-12, 1 - 1e-12))

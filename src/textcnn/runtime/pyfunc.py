@@ -7,8 +7,7 @@ import numpy as np
 
 from .errors import require
 from .inputs import as_texts
-from .predictor import load
-from .ranking import top_labels
+from .predictor import load, top_labels
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,16 +1,12 @@
 """The families of networks. It names their classes, so that it imports no torch."""
 
-import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .errors import listing, require
 from .plugins import TARGET
 from .settings import CharCNNSettings, ModuleSettings, NetworkSettings, TextCNNSettings
-
-if TYPE_CHECKING:
-    from .textcnn import TextCNNScorer
 
 _MODELS = f"{__package__.rpartition('.')[0]}.models"
 
@@ -21,7 +17,7 @@ class Family:
 
     network: str | None = None  # The class, within models/. The user's own is in its settings.
     settings: type[NetworkSettings] = ModuleSettings
-    scorer: str | None = None  # Predicts without torch, and explains exactly. The rest are explained by occlusion.
+    needs_torch: Callable[[Any], bool] = lambda settings: True  # to predict. Otherwise NumPy or Numba does.
     onnx: str | None = None  # the function in export/graph.py that writes its layers
     has_cpu_shortcuts: Callable[[Any], bool] = lambda settings: False
     has_paper_options: bool = False  # optimizer.l2 and trainer.init=gaussian
@@ -41,17 +37,17 @@ class Family:
         """A module's arguments, with the class that takes them."""
         return arguments | {TARGET: f"{_MODELS}.{self.network}"} if self.network else arguments
 
-    def numpy_scorer(self, settings: NetworkSettings) -> "type[TextCNNScorer] | None":
-        if self.scorer is None:
-            return None
-        scorer = pkgutil.resolve_name(f"{__package__}.{self.scorer}")
-        return scorer if scorer.supports(settings) else None
+    def scorer(self, settings: NetworkSettings) -> str:
+        """The import path of the class that predicts."""
+        if self.needs_torch(settings):
+            return f"{_MODELS}.scorer:TorchScorer"
+        return f"{__package__}.textcnn:TextCNNScorer"
 
 
 _TEXTCNN = Family(
     "textcnn.TextCNN",
     TextCNNSettings,
-    scorer="textcnn.TextCNNScorer",
+    needs_torch=lambda settings: settings.pooling != "max",
     onnx="textcnn",
     has_cpu_shortcuts=lambda settings: settings.pooling == "max" and not settings.input_dropout,
     starts_warm=True,

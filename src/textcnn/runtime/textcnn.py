@@ -13,12 +13,14 @@ from .errors import require
 from .kernels.activations import ACTIVATIONS
 from .kernels.loading import LazyKernels
 from .model import SavedModel
+from .ngrams import NGramScorer, Windows
 from .projections import Projections
-from .settings import NetworkSettings, TextCNNSettings
+from .scorer import Scorer, Shortcut
+from .settings import TextCNNSettings
 from .text.packed import Packed
 
 
-class TextCNNScorer:
+class TextCNNScorer(Scorer):
     """Not for several threads at once: the table changes as it meets new words."""
 
     def __init__(self, model: SavedModel) -> None:
@@ -37,14 +39,17 @@ class TextCNNScorer:
         self._kernels = LazyKernels("scoring" if model.rounding else "pooling")
         self._head: tuple[np.ndarray, ...] = self._head_for_kernel() if model.rounding else ()
 
-    @staticmethod
-    def supports(settings: NetworkSettings) -> bool:
-        return isinstance(settings, TextCNNSettings) and settings.pooling == "max"
+    def shortcut(self, chunks: Any, blank: int, ngrams: NGramScorer | None) -> Shortcut | None:
+        if not self._head:  # Only a compressed network has such a kernel.
+            return None
+        score_few, path = LazyKernels("texts").load().score_few, ngrams and ngrams.arrays
+        projections, rest, classes = self._projections, (self._regions, self._padding, *self._head), len(self._head[-1])
 
-    @property
-    def arrays(self) -> tuple[Any, ...]:
-        """A compressed network, as the kernels take it."""
-        return self._projections.rows, self._projections.table, self._regions, self._padding, *self._head
+        def score(texts: list[str]) -> np.ndarray | None:
+            logits, network = np.empty((len(texts), classes)), (projections.rows, projections.table, *rest)
+            return logits if score_few(texts, chunks, blank, network, path, logits) else None
+
+        return score
 
     def warm_up(self, words: int = 0) -> None:
         words = min(len(self._projections.rows), self._projections.capacity, 1 + words)
@@ -58,7 +63,6 @@ class TextCNNScorer:
         return (self._pool(kernels, texts) @ self._output.weight.T + self._output.bias).astype(np.float64)
 
     def features(self, texts: Packed) -> np.ndarray:
-        """[texts, filters]: the input of the output layer."""
         kernels = self._kernels.after(len(texts.ids) + 2 * self._padding * len(texts))
         if kernels and self._head:  # That kernel keeps no features, so they come through an identity layer.
             return self._score_compiled(kernels, texts, self._identity)
@@ -70,8 +74,9 @@ class TextCNNScorer:
 
     def _score_compiled(self, kernels: Any, texts: Packed, output: np.ndarray) -> np.ndarray:
         scores = np.empty((len(texts), len(output)))
-        while not kernels.score_texts(texts.ids, texts.offsets, (*self.arrays[:-1], output), scores):
-            self._projections.find(texts.ids)
+        projections, rest = self._projections, (self._regions, self._padding, *self._head[:-1], output)
+        while not kernels.score_texts(texts.ids, texts.offsets, (projections.rows, projections.table, *rest), scores):
+            projections.find(texts.ids)
         return scores
 
     def _pool(self, kernels: Any, texts: Packed) -> np.ndarray:
@@ -83,8 +88,8 @@ class TextCNNScorer:
             best = np.array([np.concatenate([sums.max(0) for sums in self._convolve(text)]) for text in by_text])
         return self._features(best)
 
-    def windows(self, text: Packed, label: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each filter: where its winning window starts, its width, and its term of the label's logit."""
+    def windows(self, text: Packed, label: int) -> Windows:
+        """Each filter's winning window."""
         maps = self._convolve(self._projections.find(text.ids))
         starts = np.concatenate([sums.argmax(0) for sums in maps]) - self._padding
         features = self._features(np.concatenate([sums.max(0) for sums in maps]))

@@ -11,7 +11,8 @@ from scipy import optimize, special
 
 from textcnn.data.splits import Split
 from textcnn.runtime.model import SavedModel
-from textcnn.runtime.predictor import BATCH_TEXTS, build_scorer, prior_logits
+from textcnn.runtime.predictor import BATCH_TEXTS, prior_logits
+from textcnn.runtime.scorer import build_scorer
 from textcnn.runtime.task import Task
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.vocabulary import Vocabulary

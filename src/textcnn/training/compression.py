@@ -26,7 +26,7 @@ MAX_WIDTH = 254  # A window's bytes and the bias are added in 16 bits.
 def compress(model: SavedModel) -> SavedModel:
     """Any network but a TextCNN with 1-max pooling only has its vectors rounded to 8 bits."""
     vectors, settings = model.table.vectors, cast(TextCNNSettings, model.network)
-    if vectors is None or not model.family.numpy_scorer(settings) or max(settings.widths) > MAX_WIDTH:
+    if vectors is None or model.needs_torch or max(settings.widths) > MAX_WIDTH:
         return replace(model, table=model.table.quantised())
     whole = len(vectors) if len(vectors) < WHOLE_WORDS + CENTRES else WHOLE_WORDS
     rare_sample = whole + np.random.default_rng(0).permutation(len(vectors) - whole)[:SAMPLE_WORDS]

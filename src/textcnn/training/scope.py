@@ -10,6 +10,7 @@ from textcnn.data.common_words import words_by_frequency
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.scope import Gaussians, Prototypes, Scope, directions, summed_vectors, word_counts
 from textcnn.runtime.text.packed import Packed
+from textcnn.runtime.textcnn import TextCNNScorer
 from textcnn.runtime.weights import byte_scales, to_bytes
 from textcnn.training.corpus import Examples
 
@@ -27,8 +28,7 @@ SAMPLE_ROWS, ROWS_A_CLASS, TOKENS_A_ROW = 2500, 10, 30
 
 def fit_scope(model: SavedModel, train: Examples) -> Scope | None:
     """None for a network without word vectors and pooled features. Its score is its highest logit."""
-    scorer = model.family.numpy_scorer(model.network)
-    if scorer is None or not model.table.size:
+    if model.needs_torch or not model.table.size:
         return None
     _, classes = np.unique(model.task.strata(train.targets), return_inverse=True)
     rows = _balanced_sample(classes, train.texts.lengths)
@@ -39,7 +39,7 @@ def fit_scope(model: SavedModel, train: Examples) -> Scope | None:
     holders = np.bincount(word_counts(sample)[0].ids, minlength=len(counts))[: len(counts)] * (counts > 0)
     idf = (np.log((1 + len(sample)) / (1 + holders)) + 0.1).astype(np.float16)
     return Scope(
-        features=_fit_prototypes(scorer(model).features(sample), classes[rows]),
+        features=_fit_prototypes(TextCNNScorer(model).features(sample), classes[rows]),
         words=fit_gaussians(summed_vectors(sample, model.table, idf), classes[rows]),
         idf=idf,
         log_ratios=(WORD_WEIGHT * _log_ratios(model, counts, train.texts)).astype(np.float16),

@@ -19,10 +19,7 @@ def token_spans(tokenizer: Tokenizer, text: str) -> list[Span]:
         offset = len(text) - len(kept) if tokenizer.settings.reverse else 0
         return [(offset + start, offset + end) for start, end in _locate(tokenizer, kept)]
 
-    counted = tokenizer.texts_cut
-    spans = tokenizer.within_limits(text, locate)
-    tokenizer.texts_cut = counted
-    return spans
+    return tokenizer.within_limits(text, locate)
 
 
 def piece_spans(span: Span, pieces: Sequence[str]) -> list[Span]:

@@ -11,7 +11,7 @@ from scipy import special, stats
 from sklearn.metrics import roc_auc_score
 
 import textcnn
-from textcnn.abstention import calibrate, choose_policy
+from textcnn.abstention import choose_policy
 from textcnn.evaluation.trials import Trials
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.predictor import Predictor
@@ -195,7 +195,7 @@ def test_what_cannot_be_promised_writes_nothing(cli, folder):
 def test_copies_add_no_confidence(folder):
     def policy(rows):
         texts, labels = zip(*rows, strict=True)
-        model, _ = calibrate(read_model(folder / "single"), texts, list(zip(labels)), 0.95)
+        model = textcnn.calibrate(folder / "single", texts, labels, precision=0.95)
         return round(model.policy.min_probability, 4), round(model.policy.min_scope, 2)
 
     rows = list(zip(*HELD_OUT, strict=True))

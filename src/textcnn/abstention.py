@@ -4,20 +4,25 @@ The candidates are fixed without looking at the labels, from strict to lenient. 
 an exact binomial test, as in Learn then Test (Angelopoulos et al., 2021). So the search needs no further correction.
 """
 
+import logging
+import math
 from collections.abc import Sequence
 from dataclasses import replace
-from math import ceil, log
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
+from textcnn.data.rows import Row
+from textcnn.evaluation.evaluate import check_labels, rows_in_memory
 from textcnn.evaluation.overlap import refuse_training_rows
 from textcnn.evaluation.trials import Trials
 from textcnn.runtime.errors import UserError, require
+from textcnn.runtime.inputs import text_list
 from textcnn.runtime.model import Policy, SavedModel
-from textcnn.runtime.predictor import Predictor
-from textcnn.runtime.task import Label
+from textcnn.runtime.predictor import Predictor, as_predictor
+
+log = logging.getLogger(__name__)
 
 RISK = 0.1  # that a policy's true precision is below its target
 CONFIDENCE = f"{1 - RISK:.0%}"
@@ -46,19 +51,52 @@ class _Tally(NamedTuple):
         return np.where(self.answered > 0, 1 - np.maximum(errors, errors_with_copies), 0)
 
 
-def calibrate(
-    model: SavedModel,
-    texts: Sequence[str],
-    labels: Sequence[Sequence[Label]],
-    precision: float,
-    off_topic: Sequence[str] = (),
-) -> tuple[SavedModel, Trials]:
-    """The model with a new policy, in place of any that it had."""
+def calibrate(model: Any, texts: Any, labels: Any, precision: float = 0.98, off_topic: Any = None) -> Predictor:
+    """A copy of a model that abstains where it is unsure, so that its answers reach a precision with 90% confidence.
+
+    Args:
+        model: A model's folder, a loaded model or a fitted estimator. It stays as it is.
+        texts: Texts that it was not trained on: a list, a Series, or a table with its text columns.
+        labels: As for `evaluate`.
+        precision: The fraction of the answers that must be right.
+        off_topic: Texts that belong to no class, in about their proportion of your traffic.
+
+    Raises:
+        UserError: If these rows cannot promise that precision. The message names one that they can.
+    """
+    saved = as_predictor(model).saved
+    rows = rows_in_memory(saved, texts, labels)
+    check_labels(rows, saved)
+    others = [] if off_topic is None else text_list(off_topic, saved.columns)
+    return Predictor(calibrate_rows(saved, rows, precision, others)[0]).warm_up(0)
+
+
+def calibrate_rows(
+    model: SavedModel, rows: Sequence[Row], precision: float, off_topic: Sequence[str] = ()
+) -> tuple[SavedModel, dict[str, Any]]:
+    """The model with a new policy in place of any that it had, and how that does on these rows."""
     require(0 < precision < 1, f"The precision must be above 0 and below 1, as in 0.98, and not {precision:g}.")
-    require(len(texts), "There are no rows to calibrate on.")
+    texts, labels = [row.text for row in rows], [row.labels for row in rows]
     refuse_training_rows(model, texts)
     trials = Trials.of(Predictor(replace(model, policy=None)), texts, labels, off_topic)
-    return replace(model, policy=choose_policy(trials, float(precision))), trials
+    policy = choose_policy(trials, float(precision))
+    _log_promise(trials, policy)
+    thresholds = {"min_probability": policy.min_probability, "min_scope": policy.min_scope}
+    return replace(model, policy=policy), trials.summary(policy) | thresholds
+
+
+def _log_promise(trials: Trials, policy: Policy) -> None:
+    answered, is_off_topic = trials.answered(policy), trials.is_off_topic
+    log.info("The new model answers %.1f%% of the labelled rows.", 100 * answered[~is_off_topic].mean())
+    log.info("On texts like these, its precision is at least %g, with %s confidence.", policy.precision, CONFIDENCE)
+    if is_off_topic.any():
+        log.info(
+            "It answers %.1f%% of the off-topic texts. The promise holds while those are at most %.1f%% of all texts.",
+            100 * answered[is_off_topic].mean(),
+            100 * trials.distinct().is_off_topic.mean(),
+        )
+    else:
+        log.info("The promise does not cover texts about other topics. --off-topic FILE takes examples of those.")
 
 
 def choose_policy(trials: Trials, precision: float) -> Policy:
@@ -112,7 +150,7 @@ def _last_to_pass(tally: _Tally, precision: float) -> int | None:
 
 
 def _why_not(tally: _Tally, precision: float, distinct: int, rows: int) -> str:
-    needed = ceil(log(RISK) / log(precision))
+    needed = math.ceil(math.log(RISK, precision))
     promise = f"a precision of {precision:g} with {CONFIDENCE} confidence"
     counted = f"{rows:,} rows" if distinct == rows else f"Copies count once, and {distinct:,} of {rows:,} rows"
     if tally.answered[-1] < needed:

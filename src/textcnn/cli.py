@@ -21,19 +21,27 @@ _HELP_LISTS_GROUPS = ("train", "tune")
 _INFO_TOPICS = ("all", "config", "defaults", "defaults-tree", "plugins", "searchpath")
 
 
-def main() -> None:
+def build_parser() -> argparse.ArgumentParser:
+    return _parsers()[0]
+
+
+def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    """That of the program, and that of each command."""
     parser = argparse.ArgumentParser("textcnn", description="Convolutional text classifiers for any language.")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     for name, (summary, add_arguments) in _COMMANDS.items():
         description = f"{summary[0].upper()}{summary[1:]}."
-        command = commands.add_parser(
-            name, help=summary, description=description, add_help=name not in _HELP_LISTS_GROUPS
-        )
-        add_arguments(command)
+        add_help = name not in _HELP_LISTS_GROUPS
+        add_arguments(commands.add_parser(name, help=summary, description=description, add_help=add_help))
+    return parser, commands.choices
+
+
+def main() -> None:
+    parser, commands = _parsers()
     name, *rest = sys.argv[1:] or ["--help"]
-    if name not in _COMMANDS:
+    if name not in commands:
         parser.parse_args([name])  # Prints the help or the error, and exits.
-    arguments = commands.choices[name].parse_intermixed_args(rest)  # An option may stand between overrides.
+    arguments = commands[name].parse_intermixed_args(rest)  # An option may stand between overrides.
     module = "help" if getattr(arguments, "help", False) else name
     if name in ("predict", "serve"):  # They run a process on each core. NumPy reads this on import.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

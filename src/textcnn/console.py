@@ -70,6 +70,27 @@ def command() -> Iterator[None]:
         sys.exit(f"Error: {error}")
 
 
+class _Recorder(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self.messages:  # A file may be read twice.
+            self.messages.append(message)
+
+
+@contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """What the package logs as warnings within the block, for a report to show."""
+    log, recorder = logging.getLogger("textcnn"), _Recorder()
+    log.addHandler(recorder)
+    try:
+        yield recorder.messages
+    finally:
+        log.removeHandler(recorder)
+
+
 def printable(text: str) -> str:
     """Replace control characters with spaces, so that a text cannot send escape sequences to the terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)

@@ -135,10 +135,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         from textcnn.abstention import calibrate
 
         check_is_fitted(self, "predictor_")
-        texts, labels = _texts(X, self.predictor_.columns), self._label_lists(y)
-        require(len(texts) == len(labels), f"There are {len(texts)} texts but {len(labels)} labels.")
-        self._saved, _ = calibrate(self._saved, texts, labels, precision, _texts(off_topic, self.predictor_.columns))
-        self.predictor_ = Predictor(self._saved).warm_up(0)
+        texts, others = _texts(X, self.predictor_.columns), _texts(off_topic, self.predictor_.columns)
+        self.predictor_ = calibrate(self, texts, self._label_lists(y), precision, others)
+        self._saved = self.predictor_.saved
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

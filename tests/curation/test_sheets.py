@@ -140,7 +140,7 @@ def test_picks_are_unsure_and_varied(sample_run, monkeypatch, block_rows):
     template = min((text for text in TEXTS if len(text.split()) > 10), key=confidence.get)
     flood = [f"{template} {name}" for name in ("Qa", "Zb", "Xc", *map(str, range(300)))]
     pool = [(text, None) for text in [*flood, *TEXTS, "ЖЖЖ", "ΩΩΩ"]]
-    picks = [text for text, _ in suggest.suggest(model, pool, 20)]
+    picks = [text for text, _ in suggest.pick(model, pool, 20)]
     others = [text for text in picks if not text.startswith(template)]
     assert len(set(others)) >= (19 if block_rows == 2000 else 15)
     assert max(map(confidence.get, others)) < sorted(confidence.values())[300]
@@ -152,7 +152,7 @@ def test_memory_does_not_grow_with_the_pool(sample_run, monkeypatch):
     pool = ((" ".join(rng.sample(TEXTS, 2)), bytes(50_000)) for _ in range(4000))
     tracemalloc.start()
     try:
-        assert len(suggest.suggest(model, pool, 5)) == 5
+        assert len(suggest.pick(model, pool, 5)) == 5
         assert tracemalloc.get_traced_memory()[1] < 4000 * 50_000 / 10
     finally:
         tracemalloc.stop()

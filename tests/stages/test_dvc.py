@@ -283,7 +283,7 @@ def test_each_stage_depends_on_the_code_that_it_runs(cli):
 
     stages = yaml.safe_load((ROOT / "dvc.yaml").read_bytes())["stages"]
     # These decide no result.
-    plumbing = {"notices.py", "stopping.py", "tracking/run.py"}
+    plumbing = {"console.py", "stopping.py", "tracking/run.py"}
     write_bert(Path("bert"), 0, 4)
     Path("pool.txt").write_text("keya\nkeyb", "utf-8")
     taught = "dataset.unlabelled=pool.txt", "teacher.path=bert", "trainer.max_epochs=1"

@@ -1,10 +1,15 @@
-"""The options that `predict` and `evaluate` have for reading a file."""
+"""From a command's options to the way that it reads a file."""
 
 import shlex
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from textcnn.data.files.table import ReadOptions
+
+if TYPE_CHECKING:
+    from textcnn.evaluation.files import LabelledFile
 
 
 def read_options(arguments: Namespace, trained_on: Sequence[str]) -> ReadOptions:
@@ -19,6 +24,13 @@ def read_options(arguments: Namespace, trained_on: Sequence[str]) -> ReadOptions
         expected=trained_on,
         override=command_flag,
     )
+
+
+def labelled_file(arguments: Namespace) -> "LabelledFile":
+    from textcnn.evaluation.files import LabelledFile  # `predict` does without its imports.
+
+    options = replace(read_options(arguments, ()), label=arguments.label or ())
+    return LabelledFile(arguments.file, options, arguments.label_separator, not arguments.no_merge_labels)
 
 
 def command_flag(key: str, value: str | bool | list[str]) -> str:

@@ -1,15 +1,26 @@
 """How likely each row's label is wrong, by models that were trained without the row."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
+from textcnn.config.parameters import audit_settings
 from textcnn.config.schema import Settings
+from textcnn.curation.inspection import label_lists
+from textcnn.data.files.textfile import without_surrogates
+from textcnn.data.pool import Pool
+from textcnn.data.rows import Row
+from textcnn.data.sources import Dataset, check_classes
 from textcnn.data.splits import Split
+from textcnn.runtime.errors import require
+from textcnn.runtime.inputs import text_list
+from textcnn.runtime.task import Task, label_sets
 from textcnn.training.calibration import HeldOut
 from textcnn.training.corpus import Corpus
 from textcnn.training.learn import learn
@@ -17,22 +28,55 @@ from textcnn.training.prepare import LabelledTexts, prepare
 
 log = logging.getLogger(__name__)
 
-EPOCHS_SHARE = 0.35  # Wrong labels are learnt last, so short fits rank about as well as whole ones.
+EPOCH_FRACTION = 0.35  # Wrong labels are learnt last, so short fits rank about as well as whole ones.
 MIN_STEPS = 150
 MIN_CLASS_ROWS = 5  # Fewer have no usual confidence, and their label may be a slip such as `biling`.
 
 
 class Audit(NamedTuple):
-    log_probability: np.ndarray  # of each row's label, for its class; under multi-label, of its least likely yes or no
+    task: Task
+    log_odds: np.ndarray  # of each row's label, for its class; under multi-label, of its least likely yes or no
     likelier: np.ndarray  # the models' answers, in the form of the targets
 
     @property
     def ranking(self) -> np.ndarray:
-        return np.argsort(self.log_probability, kind="stable")
+        return np.argsort(self.log_odds, kind="stable")
+
+    @property
+    def suspicion(self) -> np.ndarray:
+        return special.expit(-self.log_odds)
 
 
-def audit(data: LabelledTexts, settings: Settings) -> Audit:
+def audit(texts: Any, labels: Any, overrides: Sequence[str] = ()) -> pd.DataFrame:
+    """Rank labelled texts by how likely their label is wrong, by five-fold cross-validation.
+
+    Args:
+        texts: A list, a Series, or a table with one column of texts.
+        labels: A label for each text. Under multi-label, a list for each, or a matrix of 0 and 1.
+        overrides: As on the command line, such as `["embedding=rand", "protocol.folds=3"]`.
+
+    Returns:
+        Each `text` and `label`, the `likelier_label`, and a `suspicion` from 0 to 1, the likeliest mistakes first.
+        The index is the position in `texts`, as for `iloc`.
+    """
+    require(not isinstance(overrides, str), "overrides must be a list of strings.")
+    settings = audit_settings(overrides)
+    texts, labels = text_list(texts, settings.dataset.text_columns), label_lists(labels)
+    require(len(texts) == len(labels), f"There are {len(texts)} texts but {len(labels)} labels.")
+    rows = [Row(n, without_surrogates(texts[n]), names) for n, names in enumerate(label_sets(labels))]
+    check_classes(rows)
+    result = audit_rows(rows, settings)
+
+    as_given = {str(label): label for names in labels for label in names}
+    task = replace(result.task, classes=[as_given[str(name)] for name in result.task.classes])
+    given, likelier = task.answers(task.encode(labels)), task.answers(result.likelier)
+    table = pd.DataFrame({"text": texts, "label": given, "likelier_label": likelier, "suspicion": result.suspicion})
+    return table.iloc[result.ranking]
+
+
+def audit_rows(rows: list[Row], settings: Settings) -> Audit:
     """`settings` ask for folds and no other fit. Copies of a text, and the rows of a group, stay in one fold."""
+    data = LabelledTexts.from_dataset(Dataset(rows, (), Pool()))
     settings, corpus, splits, _ = prepare(data, settings)
     held_out = _out_of_fold(corpus, splits, _for_ranking(settings, corpus, splits[0]))
     calibration = held_out.calibrate(data.task)
@@ -40,12 +84,12 @@ def audit(data: LabelledTexts, settings: Settings) -> Audit:
     logits = held_out.logits(calibration)[in_input_order]
     if not data.task.exclusive:
         log_odds = np.where(data.targets, logits, -logits)
-        rows, labels = data.targets.nonzero()
-        log_odds[rows, labels] = _relative_to_class(log_odds[rows, labels], labels)
-        return Audit(special.log_expit(log_odds.min(1)), logits > 0)
+        given, labels = data.targets.nonzero()
+        log_odds[given, labels] = _relative_to_class(log_odds[given, labels], labels)
+        return Audit(data.task, log_odds.min(1), logits > 0)
     is_label = data.task.as_matrix(data.targets).astype(bool)
     log_odds = logits[is_label] - special.logsumexp(np.where(is_label, -np.inf, logits), 1)
-    return Audit(special.log_expit(_relative_to_class(log_odds, data.targets)), logits.argmax(1))
+    return Audit(data.task, _relative_to_class(log_odds, data.targets), logits.argmax(1))
 
 
 def _relative_to_class(log_odds: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -70,6 +114,6 @@ def _for_ranking(settings: Settings, corpus: Corpus, split: Split) -> Settings:
     """The models are not kept, so they need no refit and no compression."""
     trainer, rows = settings.trainer, len(split.train)
     usual = trainer.epochs(rows, len(corpus.task.classes))
-    shorter = max(round(EPOCHS_SHARE * usual), ceil(MIN_STEPS * trainer.batch_size / rows))
+    shorter = max(round(EPOCH_FRACTION * usual), ceil(MIN_STEPS * trainer.batch_size / rows))
     trainer = replace(trainer, refit=False, max_epochs=trainer.max_epochs or min(usual, shorter))
     return replace(settings, trainer=trainer, embedding=replace(settings.embedding, quantised=False))

@@ -4,8 +4,12 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from textcnn.data.files.columns import Columns
+from textcnn.data.files.formats import open_table
 from textcnn.data.files.spreadsheet import write_csv
-from textcnn.downloads.cache import sha256
+from textcnn.data.files.table import Override, ReadOptions
+from textcnn.data.pool import texts_with_cells
+from textcnn.runs.edits import is_edited, record
 from textcnn.runtime.errors import require
 from textcnn.runtime.files import whole_file
 from textcnn.runtime.inputs import normalise
@@ -26,22 +30,19 @@ def write_sheet(output: Path, rows: Iterable[Sequence[object]]) -> None:
     _check_unedited(output)  # It may have been saved while the command ran.
     with whole_file(output) as path:
         write_csv(path, rows)
-    if output.is_file():  # and not a pipe
-        _checksum_file(output).write_text(sha256(output), "ascii")
+    record(output)
 
 
 def _check_unedited(output: Path) -> None:
-    if not output.is_file() or not output.stat().st_size:
-        return
-    record = _checksum_file(output)
-    require(
-        record.exists() and record.read_text("ascii") == sha256(output),
-        f"-o {output} has been edited, or was not written by this command. Name a new file, or delete that one.",
-    )
+    message = f"-o {output} has been edited, or was not written by this command. Name a new file, or delete that one."
+    require(not is_edited(output), message)
 
 
-def _checksum_file(output: Path) -> Path:
-    return output.with_name(f".{output.name}.sha256")
+def read_texts(path: Path, columns: Sequence[str], override: Override) -> list[str]:
+    """From a table, which may have these text columns, or from a text a line."""
+    options = ReadOptions(expected=columns, plain_lines=True, override=override)
+    with open_table(path, options) as table:
+        return [text for text, _ in texts_with_cells(table, Columns(table, options).texts(columns)) if text.strip()]
 
 
 def name_columns(header: Sequence[str], roles: Mapping[str, Sequence[str]]) -> list[str]:

@@ -6,15 +6,20 @@ One pass over the pool keeps a shortlist of the least sure texts. The picks are 
 from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 from math import ceil
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import regex
 from scipy import sparse
 
 from textcnn.data.copies import letters_and_digits
-from textcnn.runtime.predictor import Predictor
+from textcnn.runtime.errors import require
+from textcnn.runtime.inputs import text_list
+from textcnn.runtime.predictor import Predictor, as_predictor
 from textcnn.runtime.text.vocabulary import number_tokens
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SHORTLIST_PER_PICK = 10
 NEAR_COPY = 0.8  # the cosine of two texts' sets of words
@@ -36,7 +41,31 @@ class _Candidate(NamedTuple):
     is_spare: bool = False  # picked only if the others run out
 
 
-def suggest(model: Predictor, pool: Iterable[Entry], count: int, excluded: Iterable[str] = ()) -> list[Entry]:
+def suggest(model: Any, texts: Any, n: int = 100, exclude: Any = ()) -> "pd.DataFrame":
+    """Pick the texts that are most worth labelling: active learning, by uncertainty and diversity.
+
+    Args:
+        model: A model's folder, a loaded model or a fitted estimator.
+        texts: The unlabelled pool: a list, a Series, or a table with the model's text columns.
+        n: How many to pick. There are fewer if the pool has too few different texts.
+        exclude: Texts not to pick, such as the training and test texts.
+
+    Returns:
+        The `text`, the model's `predicted` label and its `probability`, the most useful first. The index is the
+        position in `texts`, as for `iloc`.
+    """
+    import pandas as pd  # The command does without it.
+
+    require(n >= 1, "n must be at least 1.")
+    predictor = as_predictor(model)
+    pool = ((text, place) for place, text in enumerate(text_list(texts, predictor.columns)) if text.strip())
+    picks = {place: text for text, place in pick(predictor, pool, n, text_list(exclude, predictor.columns))}
+    answers = predictor.classify(list(picks.values()))
+    columns = {"text": list(picks.values()), "predicted": answers.best, "probability": answers.confidence}
+    return pd.DataFrame(columns, list(picks))
+
+
+def pick(model: Predictor, pool: Iterable[Entry], count: int, excluded: Iterable[str] = ()) -> list[Entry]:
     """At most `count` entries, the most useful first. None is a copy of another, or of an excluded text."""
     shortlist = _shortlist(model, pool, SHORTLIST_PER_PICK * count, set(map(_copy_key, excluded)))
     blocks = _blocks([candidate for candidate in shortlist if not candidate.is_spare])

@@ -137,12 +137,15 @@ class Gate:
                 labels = (" | ".join(column[n]) for column in (new.labels, old.predicted, new.predicted))
                 yield new.places[n], new.texts[n], *labels, kind, new.numbers[n]
 
-    def log(self) -> None:
-        log.info("%-32s%7s%7s  %s", "Against the old model", "old", "new", "difference (95% interval)")
+    def score_lines(self) -> Iterator[str]:
+        yield f"{'Against the old model':32}{'old':>7}{'new':>7}  difference (95% interval)"
         for name, score in self.scores.items():
-            log.info("  %-30s%7.3f%7.3f  %+.3f (%+.3f to %+.3f)", self.score_names[name], *score[:5])
+            yield "  {:30}{:7.3f}{:7.3f}  {:+.3f} ({:+.3f} to {:+.3f})".format(self.score_names[name], *score)
         if self.old.precision or self.new.precision:
-            log.info("  %-30s%7.3f%7.3f", "coverage", *self.coverage)
+            yield "  {:30}{:7.3f}{:7.3f}".format("coverage", *self.coverage)
+
+    def log(self) -> None:
+        log.info("%s", "\n".join(self.score_lines()))
         self._log_classes()
         self._log_rows()
         log.log(logging.INFO if self.verdict in ("better", "same") else logging.WARNING, "%s", self.describe())

@@ -6,7 +6,8 @@ import jinja2
 import wcwidth
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, in_notebook: bool = False, /, **values: Any) -> str:
+    """A whole page, or a part for a notebook to show."""
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("textcnn.evaluation"),
         autoescape=True,
@@ -22,7 +23,7 @@ def render(template: str, **values: Any) -> str:
         "clip": clip,
         "width": lambda text: max(wcwidth.wcswidth(text), len(text)),  # A Chinese character counts twice.
     }
-    return pages.get_template(template).render(values)
+    return pages.get_template(template).render(values, in_notebook=in_notebook)
 
 
 def clip(text: str, characters: int) -> str:

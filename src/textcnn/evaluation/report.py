@@ -16,6 +16,7 @@ from textcnn.evaluation.overlap import Overlap
 from textcnn.evaluation.pages import render
 from textcnn.evaluation.predictions import Predictions
 from textcnn.evaluation.scores import SCORE_NAMES, ClassScores, Confusion
+from textcnn.runs.output import EVALUATION_FILES, new_output
 from textcnn.runtime.files import write_json
 from textcnn.runtime.predictor import Predictor
 from textcnn.training.progress import Epoch
@@ -86,16 +87,19 @@ class Report:
     def warnings(self) -> list[str]:
         return [*self._score_warnings(), *self.data_warnings]
 
-    def log(self) -> None:
+    def score_lines(self) -> Iterator[str]:
         rows = "On rows it has learnt" if self.overlap else "On the test rows"
         header = "".join(f"{name + ' (95% interval)':27}" for name in self.score_names.values())
-        log.info("%-24s%s", rows, header.rstrip())
+        yield f"{rows:24}{header}".rstrip()
         for method, scores in self.methods.items():
             cells = [
                 "{:.3f} ({low:.3f} to {high:.3f})".format(scores[key], **scores["intervals"][key])
                 for key in self.score_names
             ]
-            log.info("  %-22s%s", method, "".join(f"{cell:27}" for cell in cells).rstrip())
+            yield f"  {method:22}{''.join(f'{cell:27}' for cell in cells)}".rstrip()
+
+    def log(self) -> None:
+        log.info("%s", "\n".join(self.score_lines()))
         if (policy := self.metrics.get("policy")) and policy["answered"]:
             log.info(
                 "Those scores are of every row. Under the model's policy: coverage %(coverage).3f, "
@@ -143,7 +147,11 @@ class Report:
             write_csv(folder / "changes.csv", self.gate.table())
         (folder / "report.html").write_bytes(self.html().encode())
 
-    def html(self, with_texts: bool = True) -> str:
+    def save(self, output: Path) -> None:
+        with new_output(output, EVALUATION_FILES) as folder:
+            self.write(folder)
+
+    def html(self, with_texts: bool = True, in_notebook: bool = False) -> str:
         from textcnn.evaluation import plots  # A second to import, and `textcnn evaluate` often writes no page.
 
         predictions, per_class = self.predictions, self.per_class
@@ -155,6 +163,7 @@ class Report:
         mistakes, successes = _choose_examples(predictions)
         return render(
             "report.html",
+            in_notebook,
             **vars(self),
             warnings=self.warnings if with_texts else list(self._score_warnings()),  # The others may quote a cell.
             overlap=self.overlap,

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 from textcnn import stopping
 from textcnn.config.overrides import slug
 from textcnn.downloads.cache import sha256
+from textcnn.runs.edits import is_edited
 from textcnn.runtime.errors import UserError, listing, require
 from textcnn.runtime.files import read_json, write_json
 from textcnn.runtime.folder import FILES as MODEL_FILES
@@ -60,7 +61,7 @@ def _edited(output: Path) -> list[str]:
     checksums = {}
     with suppress(OSError, ValueError, KeyError):
         checksums = read_json(output / MANIFEST)["checksums"]
-    return [name for name, now in _checksums(output).items() if checksums.get(name, now) != now]
+    return [name for name, checksum in checksums.items() if is_edited(output / name, checksum)]
 
 
 def _checksums(folder: Path) -> dict[str, str]:
@@ -112,6 +113,16 @@ def work_folder(output: str | None, identity: str) -> Iterator[Path]:
         lock.release()
         if not work.exists():
             shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def new_output(output: Path, files: frozenset[str]) -> Iterator[Path]:
+    """A folder to fill, which then takes the place of `output`."""
+    check_output(output, files)
+    with work_folder(str(output), "results") as work:
+        (results := work / "results").mkdir(exist_ok=True)
+        yield results
+        publish(results, str(output), files=files)
 
 
 def publish(results: Path, output: str | None, name: str = "", files: frozenset[str] = RUN_FILES) -> Path:

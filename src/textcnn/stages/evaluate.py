@@ -13,6 +13,7 @@ import yaml
 from textcnn.config.convert import to_yaml
 from textcnn.config.resolve import resolve
 from textcnn.config.schema import Settings
+from textcnn.console import recorded_warnings
 from textcnn.data.files.spreadsheet import write_csv
 from textcnn.data.rows import Row
 from textcnn.data.splits import Split
@@ -20,7 +21,6 @@ from textcnn.evaluation import baselines
 from textcnn.evaluation.predictions import Predictions, predict_rows
 from textcnn.evaluation.report import Pieces, Report, explain_examples
 from textcnn.evaluation.scores import ClassScores, per_class_scores, score, summarise
-from textcnn.notices import recorded_warnings
 from textcnn.runtime.files import read_json, whole_folder, write_json
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.predictor import Predictor

@@ -4,8 +4,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from textcnn.config.schema import Settings
+from textcnn.console import recorded_warnings
 from textcnn.data.sources import read_dataset
-from textcnn.notices import recorded_warnings
 from textcnn.runtime.files import whole_folder, write_json
 from textcnn.stages.store import write_columns, write_splits
 from textcnn.training.prepare import LabelledTexts, preprocess

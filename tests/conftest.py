@@ -1,6 +1,7 @@
 import logging
 import os
 import sys
+from dataclasses import replace
 
 import hypothesis
 import pytest
@@ -68,3 +69,18 @@ def sample_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sample")
     shell("train", "output=run", *QUICK, "trainer.max_epochs=10", cwd=folder)
     return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def stored_model(tmp_path_factory):
+    """Makes the folder of the sample's model, with some of its parts changed."""
+    from textcnn.runtime.folder import read_model, write_model
+
+    from helpers import ROOT
+
+    def write(**changes):
+        folder = tmp_path_factory.mktemp("model")
+        write_model(replace(read_model(ROOT / "tests/inference/stored/v4-compressed"), **changes), folder)
+        return folder
+
+    return write

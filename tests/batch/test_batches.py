@@ -38,7 +38,7 @@ def model(stored_model):
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr("textcnn.commands.predict.LARGE_FROM", 100)  # These inputs need no kernels.
+    monkeypatch.setattr("textcnn.batch.predict.LARGE_FROM", 100)  # These inputs need no kernels.
     monkeypatch.setattr("textcnn.batch.sources.BATCH_CHARACTERS", 1)
     monkeypatch.setattr("textcnn.data.files.binary.PARQUET_BATCH_ROWS", 2)
     monkeypatch.setattr("textcnn.data.files.parquet_writer.ROW_GROUP_BYTES", 1)

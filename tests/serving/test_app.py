@@ -110,6 +110,7 @@ def test_no_texts_and_null_options(client):
         (b'{"texts": [], "threshold": "0.5"}', 422, "threshold"),
         (b'{"texts": [], "explain": "no"}', 422, "explain"),
         (b'{"texts": [{"subject": "a", "bdoy": "b"}]}', 422, "texts[0] lacks 'body'"),
+        (b'{"texts": [{"id": "a"}]}', 422, "texts[0] lacks 'Subject', 'body'"),
         (b'{"texts": [{"subject": "a", "body": ["b"]}]}', 422, "'body' of texts[0] must be a string"),
         pytest.param(b'{"explain": true, "texts": ["%s"]}' % (b"a" * 100_001), 422, "100,000", id="long"),
     ],

@@ -2,9 +2,8 @@
 
 import io
 import json
-import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
 from json.encoder import encode_basestring
@@ -13,9 +12,8 @@ from typing import Any
 from textcnn.console import printable
 from textcnn.data.files.spreadsheet import write_rows
 from textcnn.data.files.table import Record, to_cell
+from textcnn.runtime.inputs import join_cells, trim
 from textcnn.runtime.predictor import Predictor, top_labels
-
-log = logging.getLogger(__name__)
 
 Columns = dict[str, list[Any]]  # A batch is handled a column at a time, which is several times faster than by rows.
 Objects = list[dict[str, Any]]
@@ -23,10 +21,12 @@ Objects = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class Answerer:
+    """A model, and what is asked of it. It takes each row's `given_text`."""
+
     model: Predictor
-    top_k: int | None
-    threshold: float
-    explain: bool
+    top_k: int | None = None
+    threshold: float = 0
+    explain: bool = False
 
     @property
     def fields(self) -> list[str]:
@@ -35,7 +35,7 @@ class Answerer:
         return ["text", self.model.task.answer_key, "probability", *asked]
 
     def __call__(self, texts: list[str]) -> Columns:
-        answers = self.model.classify(texts, self.threshold)
+        answers = self.model.classify(list(map(trim, texts)), self.threshold)
         labels = answers.labels.tolist()
         columns = [texts, labels, answers.confidence.round(6).tolist()]
         if "reason" in self.fields:
@@ -48,23 +48,20 @@ class Answerer:
 
     def _explanation(self, text: str, answer: Any) -> Objects:
         labels = answer if isinstance(answer, list) else [answer]
-        explanations = [self.model.explain(text, label) for label in labels]
+        read = trim(text)
+        shift = text.index(read)  # The spans are of the text that goes back.
         return [
-            vars(phrase) | {"weight": round(phrase.weight, 4), "label": explanation.label}
-            for explanation in explanations
+            vars(phrase)
+            | {"start": phrase.start + shift, "end": phrase.end + shift}
+            | {"weight": round(phrase.weight, 4), "label": explanation.label}
+            for explanation in (self.model.explain(read, label) for label in labels)
             for phrase in explanation.strongest()
         ]
 
 
-def log_notices(cut: int, unknown: int) -> None:
-    """Count the texts that the model could not read whole, or at all."""
-    if cut:
-        log.warning("%d texts were longer than the model reads, and were cut as in training.", cut)
-    if unknown:
-        log.warning(
-            "Texts with no token that the model knows: %d. Their probabilities are the classes' training shares.",
-            unknown,
-        )
+def given_text(cells: Sequence[str]) -> str:
+    """An answer's `text`: a single cell as it was given, and several as the model reads them."""
+    return str(cells[0]) if len(cells) == 1 else join_cells(cells)
 
 
 class OtherColumns:
@@ -83,16 +80,8 @@ class OtherColumns:
         values = ([getattr(cell, "value", cell) for cell in column] for column in cells)
         return dict(zip(self.names, values, strict=True))
 
-    def for_json(self, records: Sequence[Record]) -> Columns | Objects:
-        """Rows that were JSON objects keep their own keys."""
-        if not self.numbers or all(record.source is None for record in records):
-            return self.columns(records)
-        return list(map(self.of_object, records))
-
-    def of_object(self, record: Record) -> dict[str, Any]:
-        if record.source is None:
-            return {name: value for name, [value] in self.columns([record]).items()}
-        return {self._keys.get(key, key): value for key, value in record.source.items() if key != self._text}
+    def of_object(self, row: dict[str, Any]) -> dict[str, Any]:
+        return {self._keys.get(key, key): value for key, value in row.items() if key != self._text}
 
 
 def unique_names(names: list[str], fields: list[str]) -> list[str]:
@@ -142,10 +131,7 @@ def csv_lines(answers: Columns, others: Columns) -> str:
 
 
 def terminal_lines(answers: Columns, _: Columns) -> str:
-    return "".join(_terminal_lines(answers))
-
-
-def _terminal_lines(answers: Columns) -> Iterator[str]:
+    lines = []
     for values in zip(*answers.values(), strict=True):
         answer = dict(zip(answers, values, strict=True))
         label = answer.get("labels", answer.get("label"))
@@ -154,9 +140,10 @@ def _terminal_lines(answers: Columns) -> Iterator[str]:
         elif isinstance(label, list):
             label = _join(label) or "(none)"
         text = _highlight(printable(answer["text"]), answer.get("explanation", []))
-        yield f"{answer['probability']:6.1%}  {printable(str(label))}  {text}\n"
+        lines.append(f"{answer['probability']:6.1%}  {printable(str(label))}  {text}\n")
         if "top" in answer:
-            yield f"        {printable(_join(answer['top']))}\n"
+            lines.append(f"        {printable(_join(answer['top']))}\n")
+    return "".join(lines)
 
 
 def _highlight(text: str, phrases: Objects) -> str:

@@ -3,15 +3,13 @@
 import io
 import logging
 import sys
-from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from textcnn.batch.answers import Columns, OtherColumns, unique_names
-from textcnn.commands.options import read_options
+from textcnn.batch.answers import Columns, OtherColumns, given_text, unique_names
 from textcnn.data.files.columns import Columns as TableColumns
 from textcnn.data.files.compression import MAGIC_BYTES, compression_of, decompressed
 from textcnn.data.files.formats import is_binary_table, open_table, table_format
@@ -19,7 +17,7 @@ from textcnn.data.files.pipes import STANDARD_INPUT
 from textcnn.data.files.shards import list_shards, partition_values
 from textcnn.data.files.table import ReadOptions, Record, Table, errors_in
 from textcnn.runtime.errors import UserError, require
-from textcnn.runtime.limits import MAX_TEXT_CHARACTERS, check_length
+from textcnn.runtime.limits import MAX_TEXT_CHARACTERS
 
 log = logging.getLogger(__name__)
 
@@ -47,18 +45,23 @@ class Source:
 
     def in_columns(self) -> Iterator[Batch]:
         for texts, records in self._batches():
-            yield texts, self._origin_columns(len(texts)) | self.others.columns(records)
+            yield texts, self._columns(records, len(texts))
 
     def for_json(self) -> Iterator[Batch]:
+        """Rows that were JSON objects keep their own keys."""
         for texts, records in self._batches():
-            others = self.others.for_json(records)
-            if isinstance(others, dict):
-                yield texts, self._origin_columns(len(texts)) | others
+            if self.others.numbers and any(record.source is not None for record in records):
+                yield texts, list(map(self._object, records))
             else:
-                yield texts, [self.origin | row for row in others] if self.origin else others
+                yield texts, self._columns(records, len(texts))
 
-    def _origin_columns(self, rows: int) -> Columns:
-        return {name: [value] * rows for name, value in self.origin.items()}
+    def _columns(self, records: list[Record], rows: int) -> Columns:
+        return {name: [value] * rows for name, value in self.origin.items()} | self.others.columns(records)
+
+    def _object(self, record: Record) -> dict[str, Any]:
+        if record.source is None:
+            return {name: value for name, [value] in self._columns([record], 1).items()}
+        return self.origin | self.others.of_object(record.source)
 
     def _batches(self) -> Iterator[tuple[list[str], list[Record]]]:
         """Plain lines have no records."""
@@ -68,7 +71,7 @@ class Source:
         size = done = 0
         for text in table.lines or self._row_texts(records):
             if len(text) > MAX_TEXT_CHARACTERS:
-                check_length(text, f"The text on {table.unit} {done + len(texts) + 1}")
+                table.check_text([text], records[-1].line if records else done + len(texts) + 1)
             texts.append(text)
             size += len(text) + ROW_CHARACTERS
             if size > limit:
@@ -81,33 +84,31 @@ class Source:
     def _row_texts(self, records: list[Record]) -> Iterator[str]:
         """Each row's text, as its record is added to `records`."""
         table, columns = self.table, self.text_columns
-        width = len(table.columns)
+        width, first, is_single = len(table.columns), columns[0], len(columns) == 1
         for record in table.records:
             if len(record.cells) > width:
                 record = table.rejoin_text(record, columns[-1], is_safe=width == 2)
             records.append(record)
-            cell = record.cells[columns[0]]
-            is_plain = len(columns) == 1 and type(cell) is str and len(cell) <= MAX_TEXT_CHARACTERS  # as most are
+            cell = record.cells[first]
+            is_plain = is_single and type(cell) is str  # as most are
             yield cell if is_plain else self.text([record.cells[n] for n in columns], record.line)
 
     def text(self, cells: Sequence[str], line: int) -> str:
-        """The cells as they were given, since the text goes back. No tokenizer reads the spaces around them."""
         self.table.check_text(cells, line)
-        return " ".join(cells)
+        return given_text(cells)
 
 
 class Input:
-    def __init__(self, arguments: Namespace, trained_on: Sequence[str], fields: list[str]) -> None:
-        self._texts, self._trained_on, self._fields = arguments.text, trained_on, fields
-        self._path = Path(arguments.file or STANDARD_INPUT)
-        self.is_typed = arguments.file == "-" and sys.stdin.isatty()
-        self._options = replace(read_options(arguments, trained_on), plain_lines=not arguments.column, streamed=True)
-        self._files = _list_files(self._path, self._options, arguments.output) if self._path.is_dir() else []
+    def __init__(self, source: Path | list[str], options: ReadOptions, fields: list[str], output: Path | None) -> None:
+        self._texts, self._path = (source, STANDARD_INPUT) if isinstance(source, list) else (None, source)
+        self.is_typed = source == STANDARD_INPUT and sys.stdin.isatty()
+        self._options, self._fields = replace(options, plain_lines=not options.text, streamed=True), fields
+        self._files = _list_files(self._path, self._options, output) if self._path.is_dir() else []
         self._chosen: dict[tuple[str, ...], list[int]] = {}  # Files with one header have the same text columns.
 
     def read(self, reader: Callable[[Source], Iterable[Item]]) -> Iterator[Item]:
         """What the reader makes of each table in turn. Only a folder can be read twice."""
-        if self._texts:
+        if self._texts is not None:
             yield from reader(self._of_lines(iter(self._texts)))
         elif self._has_piped_lines():
             with errors_in("Standard input"):
@@ -134,7 +135,7 @@ class Input:
     def _text_columns(self, table: Table, path: Path) -> list[int]:
         header = tuple(table.columns)
         if header not in self._chosen:
-            self._chosen[header] = TableColumns(table, self._options).texts(self._trained_on)
+            self._chosen[header] = TableColumns(table, self._options).texts(self._options.expected)
             names = " + ".join(header[n] for n in self._chosen[header])
             log.info("%s (%s): text in column %r.", path, table.format, names)
         return self._chosen[header]

@@ -83,16 +83,19 @@ def _start_worker(function: Callable[[Any], Any]) -> None:
     _function = function
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which ends its workers.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=exit_with_parent, daemon=True).start()
+    exit_with_parent()
 
 
 def exit_with_parent() -> None:
     """A pool's workers would otherwise outlive a parent that is killed."""
     from multiprocessing import parent_process
 
-    if parent := parent_process():
+    def watch(parent: Any) -> None:
         parent.join()
         os._exit(1)
+
+    if parent := parent_process():
+        threading.Thread(target=watch, args=(parent,), daemon=True).start()
 
 
 def _call(batch: Any) -> Any:

@@ -1,78 +1,22 @@
 """`textcnn serve`: a model over HTTP."""
 
-import errno
 import logging
-import multiprocessing
-import socket
-import sys
-import threading
 from argparse import Namespace
-from contextlib import suppress
-from functools import partial
-from typing import Any
 
-import uvicorn
-from uvicorn.supervisors import Multiprocess
-
-from textcnn import stopping
-from textcnn.batch.workers import exit_with_parent
-from textcnn.runtime.errors import UserError, require
+from textcnn.runtime.errors import require
 from textcnn.runtime.folder import read_model
-from textcnn.runtime.predictor import Predictor
-from textcnn.serving.app import create_app
-from textcnn.serving.protocol import STALL_SECONDS, Protocol
+from textcnn.serving.server import serve
 
 log = logging.getLogger(__name__)
 
-_SERVER_OPTIONS: dict[str, Any] = {
-    "http": Protocol,
-    "ws": "none",
-    "proxy_headers": False,
-    "log_level": "error",  # Its warnings are of clients' mistakes, one for each request.
-    "access_log": False,  # An address may hold a text.
-    "timeout_keep_alive": 75,  # A load balancer, which usually waits 60 s, must be the one to close a connection.
-    "timeout_graceful_shutdown": 25,  # Kubernetes kills after 30 s.
-    "timeout_worker_healthcheck": 60,  # A worker answers only after its imports.
-}
-
 
 def run(arguments: Namespace) -> None:
+    def announce(address: str) -> None:
+        print(address, flush=True)
+        log.info("Serving %s. Ctrl-C stops it.", arguments.model)
+
     require(0 <= arguments.port < 2**16, "--port must be from 0 to 65535.")
     require(arguments.workers >= 1, "--workers must be at least 1.")
     require(0 < arguments.max_body_mb <= 1000, "--max-body-mb must be above 0, and at most 1000.")
-    # Workers get the model and not its path, so one that is restarted after a retraining still agrees with the rest.
-    model = read_model(arguments.model, arguments.trust_code)
-    Predictor(model)  # A missing library ends the command here, with its message.
-    hosts = [arguments.host, *arguments.allow_host]
-    start = partial(_start_worker, model, round(arguments.max_body_mb * 1e6), hosts)
-    config = uvicorn.Config(start, factory=True, workers=arguments.workers, **_SERVER_OPTIONS)
-    with _listen(arguments.host, arguments.port) as listener, suppress(stopping.Stopped):
-        host, port, *_ = listener.getsockname()
-        print(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}", flush=True)
-        log.info("Serving %s. Ctrl-C stops it.", arguments.model)
-        if arguments.workers == 1:
-            uvicorn.Server(config).run([listener])
-        else:
-            Multiprocess(config, [listener]).run()
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    require(host, "--host is empty. For every address of this machine, give 0.0.0.0.")
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise UserError(f"Port {port} is taken. Choose another with --port; 0 takes any free one.") from error
-        raise UserError(f"Cannot listen on --host {host}, --port {port}: {error.strerror}.") from error
-    # Where there is no uvloop, asyncio would leave this off, and each answer would wait 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    if hasattr(socket, "TCP_USER_TIMEOUT"):  # Linux then drops a client that has stopped reading its answer.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * STALL_SECONDS)
-    return listener
-
-
-def _start_worker(*arguments: Any) -> Any:
-    if multiprocessing.parent_process():
-        threading.Thread(target=exit_with_parent, daemon=True).start()
-    sys.setswitchinterval(0.0005)  # Beside a large request, a small one waits this long for the GIL, several times.
-    return create_app(*arguments)
+    model, limit = read_model(arguments.model, arguments.trust_code), round(arguments.max_body_mb * 1e6)
+    serve(model, arguments.host, arguments.port, arguments.workers, limit, arguments.allow_host, announce)

@@ -55,9 +55,12 @@ def _matrix_labels(labels: Any, classes: Sequence[Label]) -> Iterable[Any]:
     return [[columns[n] for n in np.flatnonzero(row)] for row in matrix]
 
 
+trim = str.strip  # A model never reads the spaces around a cell.
+
+
 def join_cells(cells: Iterable[str]) -> str:
-    """A row's text, from the cells of its text columns."""
-    return " ".join(map(str.strip, cells)).strip()
+    """A row's text, from the cells of its text columns: in training, and in every kind of prediction."""
+    return trim(" ".join(map(trim, cells)))
 
 
 def in_batches(texts: Iterable[str], size: int) -> Iterator[list[str]]:
@@ -93,20 +96,21 @@ def _holds_numbers(value: Any) -> bool:
     return isinstance(first, Number) and first == first  # NaN stands for a missing text.
 
 
-def choose_columns(names: list[Any], remembered: Sequence[str]) -> list[Any]:
-    """Those of a table's columns that give its text."""
-    by_plain_name = {normalise(name): name for name in names}
-    missing = [name for name in remembered if normalise(name) not in by_plain_name]
-    if remembered and not missing:
-        return [name if name in names else by_plain_name[normalise(name)] for name in remembered]
-    # A lone column, or `text`, is the whole text, unless the table has some of several that the model needs.
-    if len(missing) == len(remembered):
-        if len(names) == 1:
-            return names
+def choose_columns(
+    names: list[Any], remembered: Sequence[str], where: str = "The table", guess: bool = True
+) -> list[Any]:
+    """Those of a table's columns that give its text. `guess` lets a lone column do so under any name."""
+    by_plain_name, needed = {normalise(name): name for name in names}, remembered or ["text"]
+    missing = [name for name in needed if normalise(name) not in by_plain_name]
+    if not missing:
+        return [name if name in names else by_plain_name[normalise(name)] for name in needed]
+    if len(missing) == len(needed):  # One column may be the whole text, unless the table has some that are needed.
         if "text" in by_plain_name:
             return [by_plain_name["text"]]
-    needed = listing(map(repr, remembered or ["text"]))
-    raise UserError(f"The model reads the columns {needed}, but the table has {listing(map(repr, names))}.")
+        if guess and len(names) == 1:
+            return names
+    lacking, wanted, present = (listing(map(repr, columns)) for columns in (missing, needed, names))
+    raise UserError(f"{where} lacks {lacking}. The model reads {wanted}, and it has {present or 'nothing'}.")
 
 
 def normalise(name: object) -> str:

@@ -2,6 +2,7 @@
 
 import html
 import logging
+import re
 import threading
 import traceback
 from collections.abc import AsyncIterator, Sequence
@@ -14,16 +15,17 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from textcnn.runtime.errors import UserError
 from textcnn.runtime.model import SavedModel
-from textcnn.serving.hosts import KnownHostsOnly
 from textcnn.serving.schema import Error, Health, NotJSONError, Predictions, Query
 from textcnn.serving.service import Service
 
 log = logging.getLogger(__name__)
 
 _NO_TELEMETRY = dict.fromkeys(("tracing", "metrics", "logs", "auto_configure"), False)
+_ADDRESS = re.compile(r"[0-9]+(\.[0-9]+){3}|\[[0-9a-f:.]+\]")
 _FIELD = '<label><span>{name}</span><textarea rows="{rows}" dir="auto" spellcheck="false" autofocus></textarea></label>'
 
 
@@ -67,6 +69,30 @@ def create_app(model: SavedModel, max_body_bytes: int, allowed_hosts: Sequence[s
         return HTMLResponse(page)
 
     return app
+
+
+class KnownHostsOnly:
+    """A guard against DNS rebinding, in which a web page points its own name at this server, and reads the answers.
+
+    Starlette's own middleware cannot admit every IP address, though none of them can be rebound.
+    """
+
+    def __init__(self, app: ASGIApp, names: Sequence[str]) -> None:
+        self._app = app
+        self._names = {"localhost", "", *map(_host_name, names)}  # A browser always sends a name.
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app
+        if scope["type"] == "http" and "*" not in self._names:
+            name = _host_name(Request(scope).headers.get("host", ""))
+            if name not in self._names and not _ADDRESS.fullmatch(name):
+                message = f"The host {name!r:.80} is not allowed. If it is yours, give it to the server's --allow-host."
+                app = JSONResponse({"error": message}, 403)
+        await app(scope, receive, send)
+
+
+def _host_name(host: str) -> str:
+    return re.sub(r":[0-9]*$", "", host.lower())
 
 
 def _page(columns: Sequence[str]) -> str:

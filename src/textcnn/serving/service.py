@@ -1,15 +1,14 @@
 """From a request's body to the body of its answer, without letting one request hold up the others."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
-from textcnn.batch.answers import Answerer, Objects, OtherColumns, json_lines
+from textcnn.batch.answers import Answerer, Objects, OtherColumns, given_text, json_lines
 from textcnn.data.files.json_rows import flatten
-from textcnn.data.files.table import Record
-from textcnn.runtime.errors import UserError, listing, require
-from textcnn.runtime.inputs import normalise
+from textcnn.runtime.errors import UserError, require
+from textcnn.runtime.inputs import choose_columns
 from textcnn.runtime.limits import check_length
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.predictor import Predictor
@@ -100,21 +99,8 @@ def _read_row(answerer: Answerer, row: Any, where: str) -> tuple[str, dict[str, 
     require(isinstance(row, dict), f"{where} must be a string, or an object with the model's text columns.")
     fields = flatten(row)
     names = list(fields)
-    columns = _text_columns(names, answerer.model.columns, where)
-    cells = [fields[names[n]] for n in columns]
-    for n, cell in zip(columns, cells, strict=True):
-        require(isinstance(cell, str | None), f"{names[n]!r} of {where} must be a string or null.")
-    others = OtherColumns(names, columns, answerer.fields).of_object(Record(0, [], source=row))
-    return " ".join(cell or "" for cell in cells), others
-
-
-def _text_columns(names: list[str], trained_on: Sequence[str], where: str) -> list[int]:
-    """Nothing is guessed: a misspelt key must not pass for an empty text."""
-    places = {normalise(name): n for n, name in enumerate(names)}
-    needed = trained_on or ["text"]
-    missing = [name for name in needed if normalise(name) not in places]
-    if not missing:
-        return [names.index(name) if name in names else places[normalise(name)] for name in needed]
-    if "text" in places and len(missing) == len(needed):
-        return [places["text"]]
-    raise UserError(f"{where} lacks {listing(map(repr, missing))}. The model reads {listing(map(repr, needed))}.")
+    chosen = choose_columns(names, answerer.model.columns, where, guess=False)  # An id must not pass for a text.
+    for name in chosen:
+        require(isinstance(fields[name], str | None), f"{name!r} of {where} must be a string or null.")
+    others = OtherColumns(names, list(map(names.index, chosen)), answerer.fields)
+    return given_text([fields[name] or "" for name in chosen]), others.of_object(row)

@@ -88,42 +88,38 @@ def _parse(
     lines: Iterable[str], separator: str, hides_rows: Callable[[int, list[str], list[str]], bool] | None = None
 ) -> Iterator[Record]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    source = enumerate(lines, 1)
-    unread: list[tuple[int, str]] = []
+    source = iter(lines)
+    unread: list[str] = []  # the next line last
+    span: list[str] = []  # the lines of the current record
 
-    def next_line() -> tuple[int, str] | None:
-        return unread.pop() if unread else next(source, None)
+    def next_line() -> str:
+        line = unread.pop() if unread else next(source, None)
+        if line is None:
+            raise csv.Error("A quote mark is never closed.")
+        span.append(line)
+        return line
 
-    for row, (number, line) in enumerate(iter(next_line, None), 1):
+    reader = csv.reader(iter(next_line, None), delimiter=separator, strict=True)
+    spaced_reader = csv.reader(iter(next_line, None), delimiter=separator, strict=True, skipinitialspace=True)
+    number = row = 0
+    while (line := unread.pop() if unread else next(source, None)) is not None:
+        number += 1
+        row += 1
         if '"' not in line:
-            yield Record(number, line.removesuffix("\n").split(separator), False, None, None, row)  # Keywords are slow.
+            yield Record(number, line.removesuffix("\n").split(separator), row)
             continue
-        cells, rest = _parse_strictly(line, iter(next_line, None), separator)
-        span = [line, *(text for _, text in rest)]
-        if not cells or (rest and hides_rows and hides_rows(number, span, cells)):
-            unread.extend(reversed(rest))
-            yield Record(number, _split_leniently(line.removesuffix("\n"), separator), has_stray_quote=True, row=row)
+        unread.append(line)
+        span.clear()
+        try:
+            cells = next(spaced_reader if f'{separator} "' in line else reader)
+        except csv.Error:
+            cells = []
+        if not cells or (len(span) > 1 and hides_rows and hides_rows(number, span, cells)):
+            unread.extend(reversed(span[1:]))
+            yield Record(number, _split_leniently(line.removesuffix("\n"), separator), row, has_stray_quote=True)
         else:
-            yield Record(number, cells, row=row)
-
-
-def _parse_strictly(
-    line: str, following: Iterator[tuple[int, str]], separator: str
-) -> tuple[list[str], list[tuple[int, str]]]:
-    """The cells of the record that starts on this line, if it parses, and the further lines that were read."""
-    rest = []
-
-    def lines() -> Iterator[str]:
-        yield line
-        for numbered in following:
-            rest.append(numbered)
-            yield numbered[1]
-
-    is_spaced = f'{separator} "' in line
-    try:
-        return next(csv.reader(lines(), delimiter=separator, strict=True, skipinitialspace=is_spaced)), rest
-    except csv.Error:
-        return [], rest
+            yield Record(number, cells, row)
+            number += len(span) - 1
 
 
 def _split_leniently(line: str, separator: str) -> list[str]:

@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from statistics import mode
 
@@ -38,18 +38,21 @@ def grid_table(records: Iterator[Record], options: ReadOptions, format: str, sep
     while separator and len(header) > 1 and not header[-1] and _is_overflow(body, len(header) - 1):
         header.pop()
     escaped = _escaped_columns(header, body, options)
-
-    def fit(record: Record) -> Record:
-        record.cells.extend([""] * (len(header) - len(record.cells)))
-        while len(record.cells) > len(header) and not record.cells[-1].strip():
-            record.cells.pop()
-        for n in escaped:
-            if "'" in record.cells[n]:
-                record.cells[n] = unescape(record.cells[n])
-        return record
-
     columns = [name or str(number) for number, name in enumerate(header, 1)]
-    return Table(columns, map(fit, chain(head, records)), format, separator)
+    return Table(columns, _fitted(chain(head, records), len(header), escaped), format, separator)
+
+
+def _fitted(records: Iterable[Record], width: int, escaped: list[int]) -> Iterator[Record]:
+    for record in records:
+        cells = record.cells
+        if len(cells) != width:
+            cells.extend([""] * (width - len(cells)))
+            while len(cells) > width and not cells[-1].strip():
+                cells.pop()
+        for n in escaped:
+            if "'" in cells[n]:
+                cells[n] = unescape(cells[n])
+        yield record
 
 
 def _escaped_columns(header: list[str], rows: list[list[str]], options: ReadOptions) -> list[int]:

@@ -76,7 +76,9 @@ def join_shards(names: list[Path], open_shard: Callable[[Path], AbstractContextM
                         shard.check_width(record)
                         by_key = dict(zip(keys, cells, strict=True))
                         cells = [by_key.get(key, "") for key in columns]
-                    yield Record(next(numbers), cells, record.has_stray_quote, split=record.split or splits.get(name))
+                    yield Record(
+                        next(numbers), cells, 0, record.has_stray_quote, split=record.split or splits.get(name)
+                    )
 
     format = f"{len(names):,} files: {listing(formats, 3)}"
     separator = next(iter(formats.values()))

@@ -66,10 +66,10 @@ class ReadOptions:
 class Record(NamedTuple):
     line: int
     cells: list[str]  # A delimited record may have more cells than there are columns.
+    row: int = 0  # in a spreadsheet, where a record of several lines is one row
     has_stray_quote: bool = False
     source: dict[str, Any] | None = None  # the JSON object that the cells came from
     split: str | None = None  # in a file that holds its own splits
-    row: int = 0  # in a spreadsheet, where a record of several lines is one row
 
     @property
     def number(self) -> int:

@@ -66,6 +66,11 @@ def test_one_western_sign_in_english(tmp_path, text):
         assert read(write(tmp_path, texts, "cp1252")) == texts
 
 
+def test_short_english_rows_from_windows(tmp_path):
+    texts = ["It costs £5 a month", "My parcel hasn\u2019t come"] * 5
+    assert read(write(tmp_path, texts, "cp1252")) == texts
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 def test_unicode(tmp_path, encoding):
     for texts in (PLAIN[:2], CHINESE * 3, [text * 9 for text in THAI], PLAIN + RUSSIAN):

@@ -1,3 +1,6 @@
+import gzip
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -292,3 +295,36 @@ def test_a_test_file_needs_no_weights_and_has_the_remembered_label_column(tmp_pa
     assert (dataset.rows[-1].labels, dataset.rows[-1].weight) == (("a",), 1)
     write_table(test, [("fine film", "b")], ("said", "label"))
     assert weighted(tmp_path, "3", test_path=str(test)).rows[-1].labels == ("b",)
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("inner", ",;\t")
+@pytest.mark.parametrize("place", [0, 5])
+def test_a_quoted_text_of_thousands_of_lines(tmp_path, separator, inner, place):
+    rows = [*ENGLISH[:place], (f"a line{inner} of a log\n" * 3000 + "end", "bad"), *ENGLISH[place:]]
+    assert read(write_table(tmp_path / "rows.csv", rows, delimiter=separator)) == rows
+
+
+@pytest.mark.parametrize("name", ["rows.jsonl-0000{}-of-00002", "rows.jsonl.{}", "2024/0{}/stream-1.gz"])
+def test_shards_with_no_usual_suffix(tmp_path, name):
+    for number, rows in enumerate((ENGLISH[:5], ENGLISH[5:])):
+        path = tmp_path / name.format(number)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        data = "".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in rows).encode()
+        path.write_bytes(gzip.compress(data) if path.suffix == ".gz" else data)
+    assert read(tmp_path) == ENGLISH
+
+
+def test_a_table_beside_the_folders_of_classes(tmp_path):
+    for number, (text, label) in enumerate(ENGLISH):
+        (tmp_path / label).mkdir(exist_ok=True)
+        typed(tmp_path, text, f"{label}/{number}.txt")
+    typed(tmp_path, "file,author\n0.txt,Ann\n1.txt,Bob\n", "index.csv")
+    assert sorted(read(tmp_path)) == sorted(ENGLISH)
+
+
+@pytest.mark.parametrize("span", [[0, 4, "place"], {"start": 0, "end": 4, "labels": ["place"]}])
+def test_spans_are_no_classes(tmp_path, span):
+    path = typed(tmp_path, json.dumps({"text": "Rome is far", "label": [span]}), "rows.jsonl")
+    with pytest.raises(UserError, match="On line 1, the labels mark parts of the text"):
+        read(path)

@@ -12,7 +12,7 @@ from itertools import count
 from typing import Any
 
 from textcnn.config.schema import Part
-from textcnn.data.files.annotations import add_negative_class, choices, prodigy_answer, refuse_nested_labels
+from textcnn.data.files.annotations import add_negative_class, choices, is_span, prodigy_answer, refuse_nested_labels
 from textcnn.data.files.columns import FLAGS, Columns
 from textcnn.data.files.table import ReadOptions, Record, Table, to_cell
 from textcnn.data.files.textfile import SURROGATE
@@ -191,6 +191,7 @@ def _label_names(cell: str) -> tuple[str, ...] | None:
     value = getattr(cell, "value", cell)
     items = value if isinstance(value, list) else choices(value)
     if items is not None:
+        require(not any(map(is_span, items)), "the labels mark parts of the text. textcnn classifies whole texts.")
         return tuple(dict.fromkeys(name for item in items if (name := to_cell(item).strip())))
     return (cell.strip(),) if cell.strip() else None
 

@@ -44,6 +44,13 @@ def choices(value: Any) -> list[Any] | None:
     return value["choices"] if is_choices else None
 
 
+def is_span(item: Any) -> bool:
+    """A marked part of a text, as doccano, Prodigy and Label Studio write one."""
+    if isinstance(item, list):
+        return list(map(type, item)) == [int, int, str]
+    return isinstance(item, dict) and {"start", "end"} <= item.keys()
+
+
 def prodigy_answer(columns: list[str]) -> int | None:
     """The column in which Prodigy says whether the annotator accepted the row's label."""
     is_prodigy = "answer" in columns and not {"_input_hash", "_task_hash"}.isdisjoint(columns)

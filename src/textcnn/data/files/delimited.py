@@ -10,11 +10,27 @@ from statistics import mode
 from textcnn.data.files.columns import repeats
 from textcnn.data.files.table import SAMPLE_ROWS, ReadOptions, Record
 from textcnn.runtime.errors import require
-from textcnn.runtime.limits import MAX_LINE_CHARACTERS
+from textcnn.runtime.limits import MAX_LINE_CHARACTERS, MAX_TEXT_CHARACTERS
 
 log = logging.getLogger(__name__)
 
 SEPARATORS = "\t;|,"  # Rarest in prose first, to settle ties.
+_MIN_HEAD_ROWS = 20
+
+
+def read_head(lines: Iterator[str]) -> list[str]:
+    """The first lines, which show what the rows are like. Long quoted texts neither crowd rows out nor get cut."""
+    head = []
+    is_in_quotes, rows, further_characters = False, 0, 0
+    for line in lines:
+        head.append(line)
+        is_in_quotes ^= line.count('"') % 2 == 1
+        rows += not is_in_quotes
+        if len(head) >= SAMPLE_ROWS:
+            further_characters += len(line)
+            if (rows >= _MIN_HEAD_ROWS and not is_in_quotes) or further_characters > MAX_TEXT_CHARACTERS:
+                break
+    return head
 
 
 def find_separator(head: Sequence[str]) -> str:
@@ -32,7 +48,6 @@ def find_separator(head: Sequence[str]) -> str:
 
 
 def split_records(lines: Iterable[str], separator: str, options: ReadOptions, head: Sequence[str]) -> Iterator[Record]:
-    """`head` is the file's first lines, which show what its rows are like."""
     if options.quoting is False:
         return (Record(number, line.removesuffix("\n").split(separator)) for number, line in enumerate(lines, 1))
     if options.quoting:
@@ -40,7 +55,7 @@ def split_records(lines: Iterable[str], separator: str, options: ReadOptions, he
     sample = [record for record in _parse(head, separator) if not record.is_blank]
     width = mode([len(record.cells) for record in sample] or [0])
     by_column = list(zip(*(record.cells for record in sample if len(record.cells) == width), strict=True))
-    # The end of `head` may cut a quoted text in two.
+    # After an inch mark, the end of `head` may still cut a quoted text in two.
     has_stray_quotes = any(record.has_stray_quote for record in sample if record.line < SAMPLE_ROWS / 2)
     values = [set(cells) for cells in by_column]
     categories = [n for n, cells in enumerate(by_column) if repeats(cells[1:])]

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from itertools import chain, islice, repeat
+from itertools import chain, repeat
 from pathlib import Path, PurePath
 from typing import IO
 
@@ -16,13 +16,13 @@ from textcnn.data.files.annotations import refuse_other_formats
 from textcnn.data.files.binary import excel_table, parquet_table
 from textcnn.data.files.columns import TEXT_NAMES
 from textcnn.data.files.compression import compression_of, decompressed, without_compression
-from textcnn.data.files.delimited import SEPARATORS, find_separator, split_records
+from textcnn.data.files.delimited import SEPARATORS, find_separator, read_head, split_records
 from textcnn.data.files.folders import JSON_SUFFIXES, TABLE_SUFFIXES, class_table, folder_files, zip_files
 from textcnn.data.files.header import grid_table
 from textcnn.data.files.json_rows import is_json, json_table
 from textcnn.data.files.pipes import STANDARD_INPUT, on_disk
 from textcnn.data.files.shards import join_shards, list_shards
-from textcnn.data.files.table import SAMPLE_ROWS, ReadOptions, Record, Table, errors_in, to_cell
+from textcnn.data.files.table import ReadOptions, Record, Table, errors_in, to_cell
 from textcnn.data.files.textfile import detect_encoding, read_lines
 from textcnn.runtime.errors import UserError, listing, require
 from textcnn.runtime.inputs import normalise
@@ -123,7 +123,7 @@ def _open_text(path: Path, encoding: str, options: ReadOptions) -> Table:
     lines = read_lines(path.open("rb"), encoding, options)
     if options.format == "lines":
         return _line_table(lines, encoding)
-    head = [] if suffix in JSON_SUFFIXES else list(islice(lines, SAMPLE_ROWS))
+    head = [] if suffix in JSON_SUFFIXES else read_head(lines)
     lines = chain(head, lines)
     filled = [line for line in head if line.strip()]
     first = filled[0].strip() if filled else ""

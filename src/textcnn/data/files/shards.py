@@ -2,15 +2,15 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import count
 from pathlib import Path, PurePath
 from urllib.parse import unquote
 
-from textcnn.data.files.compression import without_compression
+from textcnn.data.files.compression import compression_of, decompressed, without_compression
 from textcnn.data.files.folders import TABLE_SUFFIXES, folder_files
-from textcnn.data.files.table import SPLITS, ReadOptions, Record, Table
+from textcnn.data.files.table import SPLITS, ReadOptions, Record, Table, errors_in
 from textcnn.runtime.errors import listing, require
 from textcnn.runtime.inputs import normalise
 
@@ -25,13 +25,17 @@ def list_shards(folder: Path, options: ReadOptions) -> list[Path]:
     is_saved_dataset = (folder / "dataset_dict.json").exists() or any(folder.glob("data-*-of-*.arrow"))
     require(not is_saved_dataset, "It was saved by `datasets`. Train with dataset=hub, or export it as Parquet.")
     names = sorted(folder_files(folder))
+    tables = list(filter(_is_table, names))
+    if not tables and names and _holds_rows(folder / names[0]):  # Many writers give their parts no usual suffix.
+        tables = names
     is_flat = all(len(name.parts) == 1 for name in names)  # Without folders there are no classes.
     is_compressed = any(without_compression(name) != name for name in names)
-    has_tables = any(map(_is_table, names))
-    if not has_tables and not (is_flat and (is_compressed or not options.plain_lines)):
+    if not tables and not (is_flat and (is_compressed or not options.plain_lines)):
         return []
-    suffixes = (".txt",) if has_tables else (".txt", "")
-    shards = [name for name in names if _is_table(name) or without_compression(name).suffix.lower() in suffixes]
+    if not options.plain_lines and _are_beside_classes(tables, names):
+        return []
+    suffixes = (".txt",) if tables else (".txt", "")
+    shards = sorted({*tables, *(name for name in names if without_compression(name).suffix.lower() in suffixes)})
     require(shards or not names, f"It holds no tables or .txt files, only {listing(names)}.")
     if others := sorted(set(names) - set(shards)):
         log.warning("Skipped files that are neither tables nor .txt: %s", listing(folder / name for name in others))
@@ -41,6 +45,19 @@ def list_shards(folder: Path, options: ReadOptions) -> list[Path]:
 def _is_table(name: PurePath) -> bool:
     plain = without_compression(name.with_suffix("") if name.suffix.lower() == ".zip" else name)
     return plain.suffix.lower() in TABLE_SUFFIXES or bool(_HADOOP_PART.match(plain.name))
+
+
+def _holds_rows(path: Path) -> bool:
+    """Whether it starts as JSON Lines or Parquet do."""
+    with errors_in(path.name), path.open("rb") as file, decompressed(file, compression_of(file.peek())) as stream:
+        return path.suffix.lower() != ".txt" and stream.read(5).startswith((b'{"', b"PAR1\x15"))
+
+
+def _are_beside_classes(tables: Sequence[PurePath], names: Sequence[PurePath]) -> bool:
+    """Whether the tables only describe a folder of classes, as an `index.csv` does."""
+    depth = max((len(name.parts) for name in tables), default=1)
+    texts = [name for name in names if name.suffix.lower() == ".txt" and len(name.parts) > depth]
+    return len(texts) > len(tables) and len({name.parent for name in texts}) > 1
 
 
 def partition_values(name: PurePath) -> dict[str, str | None]:

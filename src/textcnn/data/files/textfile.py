@@ -14,8 +14,8 @@ from textcnn.runtime.errors import UserError, listing, require
 log = logging.getLogger(__name__)
 
 SURROGATE = re.compile("[\ud800-\udfff]")
-# In these Greek and Hebrew pages of DOS, the £ or € of an English file is a common letter.
-_UNLIKELY_ENCODINGS = ("cp737", "cp856", "cp862")
+# In these pages of DOS and the old Mac, the £, € or curly apostrophe of an English file is a common letter.
+_UNLIKELY_ENCODINGS = ("cp737", "cp856", "cp862", "mac-latin2")
 _MIN_CONFIDENCE = 0.01  # chardet scores short texts low, even when it is right.
 _CUT_CHARACTER = re.compile(rb"[\xc2\xc3\xe2\xf0\xff]|[\xe2-\xf0][\x80-\xbf]{1,2}")
 
@@ -30,12 +30,12 @@ def detect_encoding(lines: Iterable[bytes], options: ReadOptions) -> str:
     result = chardet.detect(
         data, exclude_encodings=_UNLIKELY_ENCODINGS, prefer_superset=True, compat_names=False, no_match_encoding=None
     )
-    require(result["encoding"] or not result["confidence"], "It is not text, nor a table that textcnn reads.")
-    encoding = "utf-8" if data.isascii() and result["encoding"] == "cp1252" else str(result["encoding"])
+    encoding = "utf-8" if data.isascii() and result["encoding"] == "cp1252" else result["encoding"] or ""
+    is_sure = encoding and result["confidence"] >= _MIN_CONFIDENCE
     require(
-        result["confidence"] >= _MIN_CONFIDENCE and (encoding.startswith("utf") or not _is_damaged_utf8(data)),
-        "Its encoding cannot be detected: it may be damaged, or not text. "
-        f"Name the encoding, as in {options.override('encoding', 'utf-8')}",
+        is_sure and (encoding.startswith("utf") or not _is_damaged_utf8(data)),
+        "It is not text, or its encoding cannot be detected. "
+        f"If it is text, name the encoding, as in {options.override('encoding', 'utf-8')}",
     )
     return encoding
 

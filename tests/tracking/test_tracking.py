@@ -3,7 +3,6 @@ import os
 import re
 import shutil
 import sqlite3
-import sys
 import threading
 import time
 import urllib.request
@@ -54,9 +53,7 @@ def test_what_a_run_logs(cli, tmp_path, monkeypatch, empty_store):
     shell("init", "-q", program=["git"])
     shell("remote", "add", "origin", "https://me:secret@example.org/project.git", program=["git"])
     shell("-c", "user.name=a", "-c", "user.email=a@example.org", "commit", "--allow-empty", "-m.", program=["git"])
-    with monkeypatch.context() as patch:
-        patch.setitem(sys.modules, "mlflow", None)  # As in a fresh command, another process must call it.
-        cli("train", "rows.csv", f"dataset.text={'t' * 7000}", "tracking.experiment=my tests", "output=out", *SMALL)
+    cli("train", "rows.csv", f"dataset.text={'t' * 7000}", "tracking.experiment=my tests", "output=out", *SMALL)
 
     client, [run] = runs(tracking_uri())
     logged, tags = run.data.metrics, run.data.tags

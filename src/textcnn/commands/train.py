@@ -3,7 +3,6 @@
 import logging
 import shlex
 from argparse import Namespace
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -26,7 +25,6 @@ from textcnn.runs.output import check_output
 from textcnn.runtime.errors import require
 from textcnn.runtime.files import read_json
 from textcnn.runtime.plugins import named_code
-from textcnn.tracking import process as mlflow_process
 from textcnn.training.cluster import launched_rank
 
 log = logging.getLogger(__name__)
@@ -86,9 +84,7 @@ def _job(overrides: list[str], from_run: Path | None, config: DictConfig) -> Non
         overrides = [f"from={from_run.resolve().name}", *overrides]
     if settings.output and not launched_rank():  # before a store is made for a run that cannot start
         check_output(Path(settings.output))
-    is_tracked = settings.tracking.name != "none" and not launched_rank()
-    with mlflow_process.started() if is_tracked else nullcontext():
-        train_and_summarise(settings, run_name(settings, overrides))
+    train_and_summarise(settings, run_name(settings, overrides))
 
 
 def train_and_summarise(settings: Settings, name: str) -> None:

@@ -55,7 +55,10 @@ def _read_params(params: dict[str, Any]) -> tuple[float, int]:
 
 
 def _read_csv_as_text(csv_input: Any, schema: Any = None) -> "pd.DataFrame":
-    """In place of the reader of MLflow's server, which turns N/A into a missing value and drops blank rows."""
+    """In place of the reader of MLflow's server, which turns N/A into a missing value and drops blank rows.
+
+    No signature prevents either, so MLflow is pinned.
+    """
     import pandas as pd
     from mlflow.exceptions import MlflowException
 

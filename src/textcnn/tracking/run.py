@@ -1,7 +1,7 @@
 """Runs in MLflow. A store that fails once a run has begun costs the record, never the model.
 
 Signals wait for each call to MLflow, since one that is cut short leaves SQLite locked.
-Each call goes through `mlflow_process`, so MLflow is imported only within the functions that are handed to it.
+MLflow is imported only within those calls, so that a run without tracking need not wait for it.
 """
 
 import json
@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +20,6 @@ from textcnn.data.files.spreadsheet import write_csv
 from textcnn.export.mlflow_model import save_pyfunc
 from textcnn.runtime.errors import UserError
 from textcnn.runtime.files import read_json
-from textcnn.tracking import process as mlflow_process
 from textcnn.tracking import store
 from textcnn.tracking.metadata import dataset_input, source_tags
 from textcnn.tracking.retries import Action, Retries
@@ -62,16 +60,19 @@ class Run:
         for kind, values in checksums.items():
             for number, checksum in enumerate(values):
                 self.tag(f"checksum.{kind}.{number}", checksum)
-        used = partial(dataset_input, self.settings.dataset, checksums["dataset"])
-        self._try(lambda client: client.log_inputs(str(self.id), [used()]))
+        self._call("log_inputs", [dataset_input(self.settings.dataset, checksums["dataset"])])
 
     def log_settings(self, settings: Settings) -> None:
         self.log_params(to_dict(settings))
 
     def log_params(self, config: dict[str, Any]) -> None:
         """Only a run's first call counts, since MLflow lets no parameter change."""
-        values = {key: str(value)[:MAX_VALUE_CHARACTERS] for key, value in flatten(config).items()}
-        self._try(lambda client: self._log_params(client, values))
+        run = self._call("get_run")
+        if run and not run.data.params:
+            from mlflow.entities import Param
+
+            params = [Param(key, str(value)[:MAX_VALUE_CHARACTERS]) for key, value in flatten(config).items()]
+            self._call("log_batch", params=params)
 
     def log_epoch(self, epoch: Epoch) -> None:
         curves = {f"curves/{key}": value for key, value in asdict(epoch).items() if key != "epoch"}
@@ -80,7 +81,11 @@ class Run:
     def log_metrics(self, metrics: dict[str, Any], step: int = 0) -> None:
         """Values that are not numbers are left out."""
         numbers = {key: float(value) for key, value in metrics.items() if isinstance(value, int | float)}
-        self._try(lambda client: self._log_metrics(client, numbers, step))
+        if self.id:
+            from mlflow.entities import Metric
+
+            now = int(time.time() * 1000)
+            self._call("log_batch", [Metric(key, value, now, step) for key, value in numbers.items()])
 
     def log_table(self, name: str, rows: Sequence[Sequence[object]]) -> None:
         """As a CSV file, which the UI shows as a table."""
@@ -136,24 +141,9 @@ class Run:
             for child in run._try(lambda client: self._children(client, "attributes.status = 'RUNNING'")) or ():
                 replace(run, id=child)._call("set_terminated", status)
 
-    def _log_params(self, client: "MlflowClient", values: dict[str, str]) -> None:
-        from mlflow.entities import Param
-
-        if not client.get_run(str(self.id)).data.params:
-            client.log_batch(str(self.id), params=[Param(key, value) for key, value in values.items()])
-
-    def _log_metrics(self, client: "MlflowClient", numbers: dict[str, float], step: int) -> None:
-        from mlflow.entities import Metric
-
-        now = int(time.time() * 1000)
-        client.log_batch(str(self.id), [Metric(key, value, now, step) for key, value in numbers.items()])
-
     def _upload(self, path: Path) -> None:
-        def upload(client: "MlflowClient") -> None:
-            with store.long_timeout():
-                client.log_artifact(str(self.id), str(path))
-
-        self._try(upload)
+        with store.long_timeout():
+            self._call("log_artifact", str(path))
 
     def _log_model(self, client: "MlflowClient", model: Path) -> None:
         from mlflow.models import Model
@@ -186,11 +176,9 @@ class Run:
         location = self._try(lambda client: client.get_run(str(self.id)).info.artifact_uri) or ""
         return not store.is_remote(self.uri) and (location.startswith("file:") or Path(location).is_absolute())
 
-    def _call(self, method: str, *arguments: object) -> None:
-        def call(client: "MlflowClient") -> None:
-            getattr(client, method)(self.id, *arguments)
-
-        self._try(call)
+    def _call(self, method: str, *args: object, **kwargs: object) -> Any:
+        """A method of the client that takes the run's id first."""
+        return self._try(lambda client: getattr(client, method)(self.id, *args, **kwargs))
 
     def _for_progress(self) -> "Run":
         return replace(self, retries=self.progress_retries)
@@ -205,15 +193,10 @@ def start_run(settings: Settings, name: str) -> Run:
     if settings.tracking.name == "none":
         return Run()
     uri = store.tracking_uri()
-    run_id = mlflow_process.call(partial(_create_run, uri, settings.tracking.experiment, name))
-    return Run(run_id, uri, settings)
-
-
-def _create_run(uri: str, experiment: str, name: str) -> str:
     client = store.connect(uri)
     try:
-        experiment_id = store.get_or_create_experiment(client, experiment)
-        return client.create_run(experiment_id, tags=source_tags(), run_name=name).info.run_id
+        experiment_id = store.get_or_create_experiment(client, settings.tracking.experiment)
+        return Run(client.create_run(experiment_id, tags=source_tags(), run_name=name).info.run_id, uri, settings)
     except Exception as error:
         cause = store.describe_error(error)
         raise UserError(f"MLflow cannot start a run ({cause}). Try another tracking.experiment.") from error
@@ -224,20 +207,17 @@ def find_run(settings: Settings, run_id: str | None) -> Run | None:
     """The run, if the store and the experiment in use have it."""
     if not run_id or settings.tracking.name == "none":
         return None
-    uri = store.tracking_uri()
-    is_usable = mlflow_process.call(partial(_has_active_run, uri, settings.tracking.experiment, run_id))
-    return Run(run_id, uri, settings) if is_usable else None
-
-
-def _has_active_run(uri: str, experiment: str, run_id: str) -> bool:
     from mlflow.exceptions import MlflowException
 
+    uri = store.tracking_uri()
     client = store.connect(uri)
     try:
         run = client.get_run(run_id).info
-        return run.lifecycle_stage == "active" and client.get_experiment(run.experiment_id).name == experiment
+        experiment = client.get_experiment(run.experiment_id).name
     except MlflowException:
-        return False
+        return None
+    is_usable = run.lifecycle_stage == "active" and experiment == settings.tracking.experiment
+    return Run(run_id, uri, settings) if is_usable else None
 
 
 @contextmanager

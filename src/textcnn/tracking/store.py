@@ -2,9 +2,10 @@
 
 import os
 import re
-import sqlite3
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from filelock import FileLock
 
 from textcnn import stopping
 from textcnn.runtime.errors import UserError, root_cause
+from textcnn.runtime.files import whole_file
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -21,7 +23,6 @@ if TYPE_CHECKING:
 
 PARENT_TAG = "mlflow.parentRunId"
 TRANSFER_TIMEOUT = 900  # seconds
-_FILLED_BY_MIGRATIONS = {"alembic_version", "workspaces"}
 
 
 def local_store() -> Path:
@@ -30,8 +31,11 @@ def local_store() -> Path:
 
 
 def tracking_uri() -> str:
-    path = local_store().as_posix().replace("%", "%25").replace("?", "%3F")
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{path}"
+    return os.environ.get("MLFLOW_TRACKING_URI") or _sqlite_uri(local_store())
+
+
+def _sqlite_uri(path: Path) -> str:
+    return "sqlite:///" + path.as_posix().replace("%", "%25").replace("?", "%3F")
 
 
 def sqlite_file(uri: str) -> Path:
@@ -52,13 +56,9 @@ def connect(uri: str) -> "MlflowClient":
     from mlflow import MlflowClient
 
     try:
-        if is_remote(uri):
-            client = MlflowClient(uri)
-        else:
-            # Two processes that create one store at once crash in its migrations.
-            with FileLock(f"{sqlite_file(uri)}.lock"):
-                _clear_if_half_made(sqlite_file(uri))
-                client = MlflowClient(uri)
+        if not is_remote(uri):
+            _create_if_missing(sqlite_file(uri))
+        client = MlflowClient(uri)
         client.search_experiments(max_results=1)
     except Exception as error:
         advice = "Correct or unset MLFLOW_TRACKING_URI" if is_remote(uri) else "Check the disk, or move that file away"
@@ -122,15 +122,14 @@ def _every_page(search: Callable[..., Any]) -> Iterator[Any]:
         yield from page
 
 
-def _clear_if_half_made(path: Path) -> None:
-    """MLflow cannot finish a store whose creation was cut short. Such a store holds no data, so it starts over."""
-    with closing(sqlite3.connect(path, timeout=60)) as database:
-        names = database.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
-        tables = {name for (name,) in names}
-        if tables.isdisjoint({"experiments", "alembic_version"}):  # It is new, or not MLflow's.
+def _create_if_missing(path: Path) -> None:
+    """Elsewhere first, since MLflow cannot finish a store whose creation was cut short."""
+    from mlflow import MlflowClient
+
+    with FileLock(f"{path}.lock"):
+        if path.exists() and path.stat().st_size:
             return
-        # A complete store has at least its default experiment.
-        if any(database.execute(f'SELECT 1 FROM "{name}"').fetchone() for name in tables - _FILLED_BY_MIGRATIONS):
-            return
-        drops = "".join(f'DROP TABLE "{name}";' for name in tables)
-        database.executescript(f"BEGIN; {drops} COMMIT;")
+        # MLflow keeps the file open, so Windows can neither move nor delete it.
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, whole_file(path) as partial:
+            MlflowClient(_sqlite_uri(fresh := Path(folder, path.name)))
+            shutil.copyfile(fresh, partial)

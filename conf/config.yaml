@@ -38,3 +38,5 @@ hydra: # textcnn makes each run's folder. Set a `dir` to have Hydra name it inst
   sweep:
     dir: .
   output_subdir: null
+  job:
+    name: textcnn

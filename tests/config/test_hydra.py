@@ -11,7 +11,7 @@ import hydra
 import pytest
 import yaml
 
-from textcnn.config.compose import compose, compose_settings
+from textcnn.config.compose import Loader, compose_settings
 from textcnn.config.convert import flatten
 
 from helpers import QUICK, ROOT, SMALL, keyword_rows, runs, shell, weights, write_table
@@ -53,7 +53,7 @@ def test_hydras_flags_show_the_config_and_run_nothing(cli, tmp_path):
 def test_a_users_files_are_found(cli, configs, mine):
     for where in (["--config-dir", "mine"], ["--config-path", "mine"], ["hydra.searchpath=[mine]"]):
         assert configs(*where, "model=wide")[0]["model"]["maps"] == 7
-    assert compose(["model=wide"], config_dir="mine").model.maps == 7
+    assert compose_settings(["model=wide"], config_dir="mine").model.maps == 7
     assert "wide" in cli("train", "-cd", "mine", "model=wid", ok=False).err
     write_table("rows.csv", keyword_rows({"a": 5, "b": 5}))
     assert json.loads(cli("inspect", "rows.csv", "-cd", "mine", "model=wide", "--json").out)["rows"] == 10
@@ -80,7 +80,7 @@ def test_keys_are_added_and_deleted(configs):
 
 @pytest.mark.parametrize("prefix", ["", "+", "++"])
 def test_any_trainer_key_composes_with_or_without_a_plus(prefix):
-    trainer = compose([f"{prefix}trainer.max_steps=5", f"{prefix}trainer.max_epochs=2"]).trainer
+    trainer = Loader().compose([f"{prefix}trainer.max_steps=5", f"{prefix}trainer.max_epochs=2"]).trainer
     assert (trainer.max_steps, trainer.max_epochs) == (5, 2)
 
 
@@ -96,6 +96,20 @@ def test_each_job_of_a_sweep_gets_the_recipe_that_its_model_would_get_alone(cli,
     monkeypatch.setattr("textcnn.stages.pipeline.run_pipeline", lambda settings, *_: started.append(settings))
     cli("train", *sweep)
     assert [settings.trainer.refit for settings in started] == [True, False]
+
+
+def test_a_sweep_takes_keys_that_no_file_lists(cli, monkeypatch):
+    write("mine/optimizer/adamw.yaml", "_target_: torch.optim.AdamW")
+    grid = "hydra: {sweeper: {params: {trainer.max_steps: '1,2', trainer.batch_size: '20,40'}}}"
+    write("mine/experiment/grid.yaml", f"# @package _global_\n{grid}")
+    started = []
+    monkeypatch.setattr("textcnn.stages.pipeline.run_pipeline", lambda settings, *_: started.append(settings))
+    overrides = "experiment=grid", "optimizer=adamw", "optimizer.weight_decay=0.5", "trainer.batch_size=9"
+    cli("train", "-cd", "mine", *overrides, "-m", "trainer.class_weights=none,{好:2}")
+    assert [(job.trainer.arguments["max_steps"], job.trainer.class_weights) for job in started] == [
+        (steps, weights) for steps in (1, 2) for weights in ("none", {"好": 2})
+    ]
+    assert {(job.trainer.batch_size, job.optimizer.plugin["weight_decay"]) for job in started} == {(9, 0.5)}
 
 
 def test_a_sweep_in_a_config_file_names_and_tags_its_runs(cli):
@@ -146,8 +160,11 @@ def test_a_run_of_the_first_release_runs_again(cli):
 
 def test_python_callers_compose_in_threads_and_inside_another_hydra_program(tmp_path):
     write(tmp_path / "config.yaml", "theirs: 1")
-    with hydra.initialize_config_dir(str(tmp_path), version_base=None), ThreadPoolExecutor(3) as threads:
+    with hydra.initialize_config_dir(str(tmp_path), version_base="1.2"), ThreadPoolExecutor(3) as threads:
         composed = list(threads.map(compose_settings, [[f"seed={seed}"] for seed in range(3)]))
         assert hydra.compose("config") == {"theirs": 1}
+        assert str(hydra.version.getbase()) == "1.2"
+    with hydra.initialize(version_base=None), pytest.raises(hydra.errors.MissingConfigException):
+        hydra.compose("config")
     assert [replace(settings, seed=0, protocol=composed[0].protocol) for settings in composed] == [composed[0]] * 3
     assert [settings.seed for settings in composed] == [0, 1, 2]

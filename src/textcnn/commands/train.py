@@ -3,17 +3,16 @@
 import logging
 import shlex
 from argparse import Namespace
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from hydra import version
-from hydra._internal.hydra import Hydra
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from textcnn import console
-from textcnn.config.compose import Loader, plain_values
+from textcnn.config.compose import Loader, plain_errors, plain_values, unresolved
 from textcnn.config.convert import to_settings, to_yaml
 from textcnn.config.overrides import run_name
 from textcnn.config.saved import store_run_config
@@ -32,21 +31,23 @@ log = logging.getLogger(__name__)
 
 def run(arguments: Namespace) -> None:
     _check_flags(arguments)
-    version.setbase(None)
     config_name = store_run_config(arguments.from_run) if arguments.from_run else arguments.config_name
     loader = Loader(arguments.config_dir, config_name, arguments.config_path)
-    hydra = Hydra("textcnn", loader)
     overrides = loader.parse(arguments.overrides, arguments.multirun)
-    if arguments.hydra_help:
-        hydra.hydra_help(loader.config_name, arguments.parser, Namespace(overrides=[]))
-    elif arguments.cfg:
-        with loader.plain_errors():
-            hydra.show_cfg(loader.config_name, overrides, arguments.cfg, arguments.package, arguments.resolve)
-    elif arguments.info:
-        with loader.plain_errors():
-            hydra.show_info(arguments.info, loader.config_name, overrides)
+    config = loader.compose(overrides, multirun=True)
+    # These have the `++` that Hydra needs for a key that conf/ does not list.
+    checked = [*unresolved(config.hydra.overrides.hydra), *unresolved(config.hydra.overrides.task)]
+    if flags := _hydra_flags(arguments):
+        with plain_errors(), suppress(SystemExit):  # Hydra exits after its help.
+            loader.main([*flags, *checked], print)
+    elif arguments.multirun or config.hydra.mode == RunMode.MULTIRUN:
+        _sweep(Sweep(loader, config, overrides), arguments)
+    elif arguments.config:
+        print(to_yaml(loader.settings(overrides)), end="")
     else:
-        _train(hydra, loader, overrides, arguments)
+        loader.refuse_sweeps(overrides)
+        # A mistake ends the command within the job, or Hydra would add an error message of its own.
+        loader.main(checked, console.command()(partial(_job, overrides, arguments.from_run)))
 
 
 def _check_flags(arguments: Namespace) -> None:
@@ -58,22 +59,19 @@ def _check_flags(arguments: Namespace) -> None:
     )
 
 
-def _train(hydra: Hydra, loader: Loader, overrides: list[str], arguments: Namespace) -> None:
-    config = loader.compose(overrides, RunMode.MULTIRUN)
-    if arguments.multirun or config.hydra.mode == RunMode.MULTIRUN:
-        sweep = Sweep(loader, config, overrides)
-        if arguments.config:
-            print(*map(to_yaml, sweep.settings), sep="---\n", end="")
-            return
-        sweep.run(hydra, arguments.from_run)
-        if (tracking := sweep.settings[0].tracking).name != "none":
-            log.info("Compare the runs:\n  %s\n  textcnn ui", shlex.join(["textcnn", "report", tracking.experiment]))
-    elif arguments.config:
-        print(to_yaml(loader.settings(overrides)), end="")
-    else:
-        # A mistake ends the command within the job, or Hydra would add an error message of its own.
-        job = console.command()(partial(_job, overrides, arguments.from_run))
-        hydra.run(loader.config_name, job, overrides)
+def _hydra_flags(arguments: Namespace) -> list[str]:
+    """Those that print something, and run nothing."""
+    flags = [f"--{name}={value}" for name in ("cfg", "package", "info") if (value := getattr(arguments, name))]
+    return flags + ["--resolve"] * arguments.resolve + ["--hydra-help"] * arguments.hydra_help
+
+
+def _sweep(sweep: Sweep, arguments: Namespace) -> None:
+    if arguments.config:
+        print(*map(to_yaml, sweep.settings), sep="---\n", end="")
+        return
+    sweep.run(arguments.from_run)
+    if (tracking := sweep.settings[0].tracking).name != "none":
+        log.info("Compare the runs:\n  %s\n  textcnn ui", shlex.join(["textcnn", "report", tracking.experiment]))
 
 
 def _job(overrides: list[str], from_run: Path | None, config: DictConfig) -> None:

@@ -53,9 +53,9 @@ def warn_if_copy_is_outdated() -> None:
 
 
 def search_folders(config_dir: Folder | None = None, config_path: Folder | None = None) -> dict[str, Path]:
-    """In the order that they are searched, under the names that `--info searchpath` shows."""
+    """In the order that they are searched, under the names that `--info searchpath` shows for all but the first."""
     project = PROJECT_MARKER.parent if PROJECT_MARKER.exists() else None
-    named = {"project": config_path or project, "main": conf_folder(), "command-line": config_dir}
+    named = {"project": config_path or project, "textcnn": conf_folder(), "command-line": config_dir}
     folders = {name: Path(folder).expanduser().resolve() for name, folder in named.items() if folder}
     for folder in folders.values():
         require(folder.is_dir(), f"There is no config folder {folder}")

@@ -4,17 +4,16 @@ import logging
 import shutil
 from dataclasses import dataclass, replace
 from hashlib import sha256
+from itertools import product
 from pathlib import Path
 
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra._internal.hydra import Hydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig
 
 from textcnn import console
-from textcnn.config.compose import Loader, plain_values, unresolved
-from textcnn.config.convert import to_settings
+from textcnn.config.compose import Loader, add_keys, plain_errors, plain_values, unresolved
+from textcnn.config.convert import to_dict, to_settings
 from textcnn.config.overrides import quote, run_name, slug
 from textcnn.config.schema import Settings
 from textcnn.runs import provenance
@@ -22,6 +21,7 @@ from textcnn.runs.identity import identity
 from textcnn.runs.imports import import_quickly
 from textcnn.runs.output import OUTPUTS
 from textcnn.runtime.errors import UserError
+from textcnn.runtime.plugins import named_code
 from textcnn.training.cluster import launcher
 
 log = logging.getLogger(__name__)
@@ -33,17 +33,17 @@ class Sweep:
     """Checks every job's settings before the first job runs."""
 
     def __init__(self, loader: Loader, config: DictConfig, overrides: list[str]) -> None:
-        self.loader, self.config, self.overrides = loader, config, overrides
+        self.loader, self.config = loader, config
         in_config = [f"{key}={value}" for key, value in (config.hydra.sweeper.get("params") or {}).items()]
-        with loader.plain_errors():
-            parsed = OverridesParser.create(loader).parse_overrides([*in_config, *overrides])
-            task = {item.get_key_element(): item for item in parsed if not item.is_hydra_override()}
-            jobs = BasicSweeper.split_arguments(list(task.values()), None)[0]
+        parsed = loader.parse_overrides([*in_config, *overrides])
+        task = {item.get_key_element(): item for item in parsed if not item.is_hydra_override()}
         self.varied = [key.lstrip("+") for key, item in task.items() if item.is_sweep_override()]
         shared = unresolved(config.hydra.overrides.hydra)
+        self.overrides = [*shared, *(str(item.input_line) for item in task.values())]
+        jobs = product(*map(_choices, task.values()))
         self.settings = [loader.settings(loader.job_overrides([*shared, *job])) for job in jobs]
 
-    def run(self, hydra: Hydra, from_run: Path | None) -> None:
+    def run(self, from_run: Path | None) -> None:
         output = self.settings[0].output
         parent = (Path(output).expanduser().resolve().parent if output else OUTPUTS).resolve()
         # The same sweep finds this folder again, and with it the jobs that have finished.
@@ -51,9 +51,18 @@ class Sweep:
         state.mkdir(parents=True, exist_ok=True)
         is_unset = self.config.hydra.sweep.dir == UNSET_DIR
         sweep_dir = [f"hydra.sweep.dir={quote(str(state))}"] if is_unset else []
-        job = _Job(provenance.command_line(), self.varied, state, from_run)
-        hydra.multirun(self.loader.config_name, job, [*self.overrides, *sweep_dir])
+        open_groups = {group for job in self.settings for group, values in to_dict(job).items() if named_code(values)}
+        overrides = add_keys(self.overrides, ["trainer", *open_groups])  # The sweeper's own are among them.
+        job = _Job(self.loader, provenance.command_line(), self.varied, state, from_run)
+        self.loader.main(["--multirun", *overrides, "++hydra.sweeper.params=null", *sweep_dir], job)
         shutil.rmtree(state, ignore_errors=True)
+
+
+def _choices(override: Override) -> list[str]:
+    if not override.is_sweep_override():
+        return [str(override.input_line)]
+    with plain_errors():
+        return [f"{override.get_key_element()}={value}" for value in override.sweep_string_iterator()]
 
 
 def hydra_output(ours: Path | str = UNSET_DIR) -> str | None:
@@ -67,6 +76,7 @@ def hydra_output(ours: Path | str = UNSET_DIR) -> str | None:
 class _Job:
     """A launcher may run it in another process."""
 
+    loader: Loader
     command: str
     varied: list[str]
     state: Path
@@ -76,6 +86,8 @@ class _Job:
         console.prepare()
         hydra = HydraConfig.get()
         overrides = unresolved(hydra.overrides.task)
+        if set(own := self.loader.job_overrides(overrides)) != set(overrides):
+            config = self.loader.compose([*unresolved(hydra.overrides.hydra), *own])
         settings = to_settings(plain_values(config, overrides))
         name = run_name(settings, overrides, self.varied)
         subfolder = f"{hydra.job.num}-{slug(name)}"

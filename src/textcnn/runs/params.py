@@ -11,7 +11,7 @@ from typing import Any
 
 from omegaconf import OmegaConf, open_dict
 
-from textcnn.config.compose import OUR_KEYS, Loader, plain_values, unresolved
+from textcnn.config.compose import OUR_KEYS, Loader, plain_errors, plain_values, unresolved
 from textcnn.config.convert import flatten, to_settings
 from textcnn.config.folders import warn_if_copy_is_outdated
 from textcnn.config.schema import Settings
@@ -49,11 +49,10 @@ def changes_since_commit() -> list[str]:
 
 
 def _compose() -> Params:
-    loader = Loader(config_path="conf")
-    config = loader.compose([])
+    config = Loader(config_path="conf").compose([])
     unknown = plain_values(config, []).keys() - OUR_KEYS
     require(not unknown, f"There is no key {listing(sorted(unknown))}, which conf/ sets.")
-    with loader.plain_errors(), open_dict(config):
+    with plain_errors(), open_dict(config):
         del config["hydra"]
         values: Any = OmegaConf.to_container(config, resolve=True)
     return values

@@ -78,8 +78,9 @@ stages:
       - src/textcnn/runtime
       - src/textcnn/vectors
       - src/textcnn/teacher
-      - src/textcnn/models/threads.py
+      - src/textcnn/models/devices.py
       - src/textcnn/training/hardware.py
+      - src/textcnn/training/steps/choice.py
       - src/textcnn/stages/store.py
       - src/textcnn/stages/encode.py
     outs:
@@ -102,6 +103,7 @@ stages:
       - src/textcnn/models
       - src/textcnn/training
       - src/textcnn/teacher
+      - src/textcnn/fitting.py
       - src/textcnn/runs
       - src/textcnn/tracking
       - src/textcnn/stages/store.py

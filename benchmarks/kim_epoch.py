@@ -37,7 +37,7 @@ def _row(name: str, ours: float, peer: float) -> list[str]:
 
 
 def _our_epoch(**trainer: object) -> float:
-    _, summary = learn(*mr(), with_trainer(**trainer))
+    summary = learn(*mr(), with_trainer(**trainer)).summary
     return summary.train_seconds / len(summary.history)
 
 

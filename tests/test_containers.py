@@ -133,12 +133,12 @@ def test_torch_keeps_to_the_cpu_quota_unless_its_threads_are_given(monkeypatch):
     monkeypatch.setattr(cores, "usable_cores", lambda: 3)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 64)
     monkeypatch.setattr(torch, "set_num_threads", (counts := []).append)
-    monkeypatch.delitem(sys.modules, "textcnn.models.threads", raising=False)
+    monkeypatch.delitem(sys.modules, "textcnn.models.devices", raising=False)
     monkeypatch.setenv("OMP_NUM_THREADS", "64")
-    runpy.run_module("textcnn.models.threads")
+    runpy.run_module("textcnn.models.devices")
     assert counts == []
     monkeypatch.delenv("OMP_NUM_THREADS")
-    runpy.run_module("textcnn.models.threads")
+    runpy.run_module("textcnn.models.devices")
     assert counts == [3]
 
 

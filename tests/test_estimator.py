@@ -41,8 +41,7 @@ def test_fits_silently_and_keeps_the_labels_type(tmp_path, monkeypatch, capfd):
     np.testing.assert_allclose(
         textcnn.load("model").predict_proba(FRAME.text), fitted.predict_proba(FRAME[["text"]]), atol=1e-6
     )
-    with pytest.raises(textcnn.UserError, match="exists"):
-        fitted.save("model")
+    fitted.save("model")  # A notebook's cell may run twice.
 
 
 def test_a_fit_leaves_no_network_or_optimizer_in_memory():
@@ -121,12 +120,12 @@ def test_japanese_words_that_differ_by_a_kanji_are_told_apart(tmp_path):
     [("seed=0", 75), ("protocol.group_copies=false", 90), ("protocol.train_rows=20", 20)],
 )
 def test_the_protocol_takes_effect(monkeypatch, override, rows):
-    def spy(corpus, split, settings):
+    def spy(corpus, split, *_):
         seen.append(split)
         raise InterruptedError
 
     seen = []
-    monkeypatch.setattr("textcnn.training.learn.learn", spy)
+    monkeypatch.setattr("textcnn.fitting.learn", spy)
     with pytest.raises(InterruptedError):
         textcnn.TextClassifier(embedding="rand", overrides=[override]).fit(["a", "b", "c", "d"] * 25, [0, 1] * 50)
     [split] = seen

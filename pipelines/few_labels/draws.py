@@ -29,8 +29,7 @@ from textcnn.evaluation import baselines
 from textcnn.runtime.files import whole_folder, write_json
 from textcnn.runtime.predictor import Predictor
 from textcnn.studies.fits import describe_accuracy
-from textcnn.teacher.encoding import encode_rows
-from textcnn.teacher.ensemble import Texts
+from textcnn.teacher.encoding import with_encodings
 from textcnn.teacher.student import learn_from_teacher
 from textcnn.training.prepare import LabelledTexts, Prepared, prepare, preprocess
 
@@ -54,7 +53,7 @@ BUDGETS = {"8_a_class": eight_a_class, "200_rows": two_hundred}
 
 def fixed_split(data: LabelledTexts, settings: Settings) -> Split:
     """The rows to draw from, and the test rows. Every draw has the same."""
-    split, rng = preprocess(data, settings).splits[0], np.random.default_rng(0)
+    split, rng = preprocess(data, settings)[1].splits[0], np.random.default_rng(0)
     train = rng.permutation(split.for_refit().train)[: settings.dataset.max_unlabelled]
     return Split("final", train, train[:0], np.sort(rng.permutation(split.test)[:MAX_TEST_ROWS]))
 
@@ -68,18 +67,18 @@ def with_few_labels(data: LabelledTexts, split: Split, labelled: np.ndarray, lim
 
 def answers(few: LabelledTexts, prepared: Prepared) -> dict[str, np.ndarray]:
     """Each method's classes for the test rows."""
-    settings, corpus, [split], pool = prepared
-    vectors = encode_rows(few.texts, pool, [split], settings)
-    taught = learn_from_teacher(corpus, Texts([*few.texts, *pool], vectors), split, settings)
+    settings, corpus, [split] = prepared
+    corpus = with_encodings(corpus, [split], settings)
+    taught, vectors = learn_from_teacher(corpus, split, settings), corpus.encodings
     train, test_texts = split.for_refit().train, [few.texts[row] for row in split.test]
     # The encoder with no help from the pool. Uncentred, its vectors are too alike for a regularised regression.
     plain = make_pipeline(StandardScaler(with_std=False), Normalizer(), LogisticRegression(C=10, max_iter=1000))
     return {
         "tfidf": baselines.tfidf(baselines.count_ngrams(few.texts), few.task, few.targets, split, settings.trainer),
-        "labels_alone": Predictor(taught.labels_alone).decision_function(test_texts).argmax(1),
+        "labels_alone": few.task.encode(taught.rivals["labels_alone"]),
         "encoder": plain.fit(vectors[train, -1], few.targets[train]).predict(vectors[split.test, -1]),
-        "teacher": taught.teacher_answers,
-        "student": Predictor(taught.student).decision_function(test_texts).argmax(1),
+        "teacher": few.task.encode(taught.rivals["teacher"]),
+        "student": Predictor(taught.model).decision_function(test_texts).argmax(1),
     }
 
 

@@ -20,12 +20,11 @@ from textcnn.data.files.textfile import without_surrogates
 from textcnn.data.pool import Pool
 from textcnn.data.rows import UnlabelledRow
 from textcnn.runtime.errors import require
-from textcnn.runtime.folder import save_model
-from textcnn.runtime.inputs import as_texts, in_batches
+from textcnn.runtime.inputs import text_list
 from textcnn.runtime.limits import MAX_CLASSES
-from textcnn.runtime.predictor import BATCH_TEXTS, Predictor
+from textcnn.runtime.predictor import Predictor
 from textcnn.runtime.task import Label, MultiLabel, SingleLabel, Task
-from textcnn.training.prepare import LabelledTexts, prepare
+from textcnn.training.prepare import LabelledTexts
 
 # Torch, Numba and liblinear keep state that belongs to the process, so fits in several threads take turns.
 _fit_lock = threading.RLock()
@@ -82,11 +81,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
         `unlabelled` has more texts in the same form. A teacher labels them, and the model learns from those too.
         """
-        from textcnn.teacher.encoding import encode_rows
-        from textcnn.teacher.ensemble import Texts
-        from textcnn.teacher.student import learn_from_teacher
-        from textcnn.training.hardware import log_device
-        from textcnn.training.learn import learn
+        from textcnn.fitting import fit_model
 
         with _fit_lock, _logs(self.verbose):
             settings = settings_from_parameters(self.get_params(), has_pool=unlabelled is not None)
@@ -96,79 +91,57 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             require(len(texts) == len(targets), f"There are {len(texts)} texts but {len(targets)} labels.")
             pool = Pool() if unlabelled is None else _pool(unlabelled, columns, settings.dataset.max_unlabelled)
             data = LabelledTexts(texts, task, targets, np.full(len(texts), "train"), columns=columns, pool=pool)
-            settings, corpus, [split], pool_texts = prepare(data, settings, with_test_rows=False)
-            log_device(settings)
-            if settings.teacher:
-                read = Texts(texts + pool_texts, encode_rows(texts, pool_texts, [split], settings))
-                self._saved, summary, *_ = learn_from_teacher(corpus, read, split, settings)
-            else:
-                self._saved, summary = learn(corpus, split, settings)
-        self.predictor_, self.history_ = Predictor(self._saved).warm_up(0), summary.history
+            fitted = fit_model(data, settings)
+        self.predictor_, self.history_ = Predictor(fitted.model).warm_up(0), fitted.summary.history
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        check_is_fitted(self, "predictor_")
-        return self.predictor_.predict_proba(_texts(X, self.predictor_.columns))
+        """[texts, classes], in the order of `classes_`."""
+        return self._fitted().predict_proba(self._texts(X))
 
     def predict(self, X: Any) -> np.ndarray:
         """After `calibrate`, a text that the model abstains on gets None, or in a matrix a row of -1."""
-        check_is_fitted(self, "predictor_")
-        answers = self.predictor_.classify(_texts(X, self.predictor_.columns))
+        answers, task = self._fitted().classify(self._texts(X)), self.predictor_.task
         if self._takes_lists:
             return answers.labels
-        if not self._saved.task.exclusive:
-            matrix = self._saved.task.encode(answers.best.tolist())
-            return np.where(answers.answered[:, None], matrix, -1)
+        if not task.exclusive:
+            return np.where(answers.answered[:, None], task.encode(answers.best.tolist()), -1)
         labels = self.classes_[answers.probabilities.argmax(1)]
-        if self._saved.policy:
+        if self.predictor_.policy:
             labels = labels.astype(object)
             labels[~answers.answered] = None
         return labels
 
     def in_scope(self, X: Any) -> np.ndarray:
         """A score for each text: the higher, the more it is like the training texts."""
-        check_is_fitted(self, "predictor_")
-        return self.predictor_.in_scope(_texts(X, self.predictor_.columns))
+        return self._fitted().in_scope(self._texts(X))
 
     def calibrate(self, X: Any, y: Any, *, precision: float, off_topic: Any = ()) -> Self:
         """As `textcnn calibrate`, on rows that `fit` did not have. The policy lasts until the next `fit`."""
         from textcnn.abstention import calibrate
 
-        check_is_fitted(self, "predictor_")
-        texts, others = _texts(X, self.predictor_.columns), _texts(off_topic, self.predictor_.columns)
-        self.predictor_ = calibrate(self, texts, self._label_lists(y), precision, others)
-        self._saved = self.predictor_.saved
+        self.predictor_ = calibrate(self._fitted(), self._texts(X), y, precision, self._texts(off_topic))
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. Under multi-label, all of a text's labels must be right. An abstention is not right."""
-        check_is_fitted(self, "predictor_")
-        if not self._takes_lists and not self._saved.policy:
-            return super().score(X, y, sample_weight)
-        answers = self.predictor_.classify(_texts(X, self.predictor_.columns))
-        is_right = answers.answered & self._saved.task.is_right(answers.best, self._label_lists(y))
-        return float(np.average(is_right, weights=sample_weight))
+        return self._fitted().score(self._texts(X), y, sample_weight)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write a model folder, for `textcnn.load` and the command line."""
-        check_is_fitted(self, "predictor_")
-        save_model(self._saved, folder)
+        """Write a model folder, for `textcnn.load` and the command line. It replaces a model that is there."""
+        self._fitted().save(folder)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array, tags.classifier_tags.multi_label = True, False, True
         return tags
 
-    def _label_lists(self, y: Any) -> list[list[Label]]:
-        """Each row's labels as the model has them, from any form that `fit` took."""
-        saved = dict(zip(self.classes_, self._saved.classes, strict=True))
-        if self._takes_lists:
-            return [[saved.get(label, label) for label in row] for row in y]
-        if not self._saved.task.exclusive:
-            matrix = y.toarray() if hasattr(y, "toarray") else np.asarray(y)
-            require(matrix.shape[1:] == (len(saved),), f"The labels must be a matrix of {len(saved)} columns.")
-            return [[self._saved.classes[n] for n in np.flatnonzero(row).tolist()] for row in matrix]
-        return [[saved.get(label, label)] for label in (np.ravel(y) if getattr(y, "ndim", 1) == 2 else y)]
+    def _fitted(self) -> Predictor:
+        check_is_fitted(self, "predictor_")
+        return self.predictor_
+
+    def _texts(self, X: Any) -> list[str]:
+        return _texts(X, self.predictor_.columns)
 
     def _learn_classes(self, y: Any) -> tuple[Task, np.ndarray]:
         import pandas as pd
@@ -216,7 +189,7 @@ def _only_column(X: Any) -> list[str]:
 def _texts(X: Any, columns: Sequence[str]) -> list[str]:
     if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1 and len(columns) < 2:
         X = np.asarray(X)[:, 0]
-    return [text for batch in in_batches(as_texts(X, columns), BATCH_TEXTS) for text in batch]
+    return text_list(X, columns)
 
 
 def _pool(unlabelled: Any, columns: Sequence[str], limit: int) -> Pool:

@@ -115,8 +115,7 @@ def test_synonyms_come_before_pinyin_and_quantisation(cli, mirror, text, tokeniz
     settings = compose_settings(
         ["dataset=file", "dataset.path=rows.csv", "augment=thesaurus", f"tokenizer={tokenizer}"]
     )
-    for stage in (preprocess, augment):
-        stage.run(settings, Path("work"))
+    augment.run(preprocess.run(settings, Path("work")), Path("work"))
     assert any(synonym in "".join(tokens) for tokens in read_columns(Path("work/augment/rows"))["tokens"].to_pylist())
 
 

@@ -295,7 +295,8 @@ def test_each_stage_depends_on_the_code_that_it_runs(cli):
             lambda frame, *_, called=called: frame.f_code.co_flags & 1 and called.add(frame.f_code.co_filename)
         )
         try:
-            stage.run(settings, Path("work"), *further.get(name, ()))
+            result = stage.run(settings, Path("work"), *further.get(name, ()))
+            settings = result if stage is preprocess else settings
         finally:
             sys.setprofile(None)
         own = {Path(file) for file in called if Path(file).is_relative_to(package)}

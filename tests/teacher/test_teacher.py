@@ -21,7 +21,7 @@ from textcnn.runtime.errors import UserError
 from textcnn.runtime.folder import read_model
 from textcnn.runtime.task import SingleLabel
 from textcnn.teacher import encoding, finetuned
-from textcnn.teacher.encoder import SentenceEncoder
+from textcnn.teacher.encoding import SentenceEncoder
 from textcnn.training.prepare import LabelledTexts, prepare
 
 from encoders import PIECES, write_bert
@@ -189,8 +189,8 @@ def test_encoding_goes_on_where_it_stopped_and_a_cache_outlasts_the_run(cli, tea
 
     def count_encoded(pool, *overrides):
         encoded[:] = [0, 0]
-        _, (settings, _, splits, _) = prepared("few.csv", "dataset.unlabelled=pool.txt", teacher, *overrides)
-        encoding.encode_rows(texts(LABELLED, 16, 0), pool, splits, settings)
+        _, (settings, _, splits) = prepared("few.csv", "dataset.unlabelled=pool.txt", teacher, *overrides)
+        encoding.encode_rows(texts(LABELLED, 16, 0) + pool, len(pool), splits, settings)
         return sum(encoded)
 
     assert count_encoded(["x"], "teacher.cache=kept") == 17

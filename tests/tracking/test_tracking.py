@@ -236,10 +236,11 @@ def test_without_timings_a_rerun_writes_the_same_bytes(cli):
     settings, written = compose_settings(list(QUICK)), []
     paused = Retries(0, 0, paused_until=float("inf"))  # The runs have ids, and no store.
     for work in (Path("first"), Path("second")):
-        for stage in (download, preprocess, augment):
-            stage.run(settings, work)
-        train.run(settings, work, Run(work.name, retries=paused, progress_retries=paused))
-        evaluate.run(settings, work, "name", with_timings=False)
+        download.run(settings, work)
+        resolved = preprocess.run(settings, work)
+        augment.run(resolved, work)
+        train.run(resolved, work, Run(work.name, retries=paused, progress_retries=paused))
+        evaluate.run(resolved, work, "name", with_timings=False)
         files = [path for folder in ("train", "evaluate") for path in (work / folder).rglob("*") if path.is_file()]
         written.append({path.relative_to(work).as_posix(): path.read_bytes() for path in files})
     assert written[0] == written[1]

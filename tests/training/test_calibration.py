@@ -12,7 +12,7 @@ from textcnn.runtime.model import SavedModel
 from textcnn.runtime.settings import TextCNNSettings, TokenizerSettings
 from textcnn.runtime.task import MultiLabel
 from textcnn.runtime.weights import OutputLayer, WordTable
-from textcnn.training.calibration import calibrate
+from textcnn.training.calibration import HeldOut
 from textcnn.training.corpus import Examples
 
 from helpers import QUICK, metrics, pack, read_table, write_table
@@ -33,7 +33,7 @@ def test_an_overconfident_model_comes_to_state_the_true_rates(multilabel):
     )
     labels = np.repeat([0, 1, 1, 0], [800, 200, 800, 200])  # Each word is right four times in five.
     validation = Examples(pack([[1]] * 1000 + [[2]] * 1000), np.eye(2, dtype=bool)[labels] if multilabel else labels)
-    calibrated = Predictor(calibrate(model, None, validation).apply(model, None))
+    calibrated = Predictor(HeldOut.of(model, None, validation).calibrate(model.task).apply(model, None))
     np.testing.assert_allclose(calibrated.predict_proba(["x", "y"]), [[0.8, 0.2], [0.2, 0.8]], atol=0.005)
     assert calibrated.predict(["x"])[0] == (["a"] if multilabel else "a")
 

@@ -23,11 +23,11 @@ from textcnn.training import learn as module
 
 def learn(*arguments, learn=module.learn):
     with torch.profiler.profile(record_shapes=True) as profile:
-        model, summary = learn(*arguments)
+        fitted = learn(*arguments)
     summed = [event.input_shapes[0] for event in profile.events() if event.name == "gloo:all_reduce"]
-    assert max(shape[0] for shape in summed if shape) < 1.1 * model.layers["filters"].size
-    safetensors.numpy.save_file(model.to_tensors(), "own.safetensors")
-    return model, summary
+    assert max(shape[0] for shape in summed if shape) < 1.1 * fitted.model.layers["filters"].size
+    safetensors.numpy.save_file(fitted.model.to_tensors(), "own.safetensors")
+    return fitted
 
 module.learn = learn
 cli.main()

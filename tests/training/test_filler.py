@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from textcnn.runtime.settings import TokenizerSettings
-from textcnn.training.filler import Filler
+from textcnn.training.noise import Filler
 
 from helpers import pack
 

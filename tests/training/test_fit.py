@@ -51,7 +51,7 @@ def fit(settings=BASE, texts=TEXTS, labels=LABELS, on_epoch=None, checkpoint=Non
     words, packed = number_tokens(map(build_tokenizer(settings.tokenizer), texts))
     trainer = TrainerSettings(**{"max_epochs": 6, "batch_size": 3, "accelerator": "cpu"} | trainer)
     corpus = Corpus(TASK, words, Examples(packed, labels), ROWS, ROWS)
-    return learn(corpus, SPLIT, replace(settings, trainer=trainer), on_epoch, checkpoint)
+    return learn(corpus, SPLIT, replace(settings, trainer=trainer), on_epoch, checkpoint)[:2]
 
 
 def batches_of(examples, task=TASK, rank=0, world_size=1, **trainer):

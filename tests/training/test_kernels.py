@@ -15,9 +15,10 @@ from textcnn.models.pooling import MaxOverTime
 from textcnn.models.textcnn import ACTIVATIONS, TextCNN
 from textcnn.runtime.settings import TextCNNSettings
 from textcnn.runtime.task import MultiLabel, SingleLabel
-from textcnn.training.steps.kernel_network import KernelNetwork, covers
+from textcnn.training.steps.choice import covers
+from textcnn.training.steps.kernel_network import KernelNetwork
 from textcnn.training.steps.kernel_step import KernelOptimizer
-from textcnn.training.steps.kernels.convolution import share_filters
+from textcnn.training.steps.kernels.convolution import shard_filters
 from textcnn.training.steps.kernels.head import dropout_scales
 from textcnn.training.steps.torch_step import adversarial_shift
 
@@ -76,7 +77,7 @@ def test_outputs_and_gradients(regions, dim, variant, activation, texts, threads
         KernelNetwork(network, WEIGHTS, (MultiLabel if multilabel else SingleLabel)("abc")),
         copy.deepcopy(network).double().eval(),
     )
-    compiled.shares = share_filters(regions, threads)
+    compiled.shards = shard_filters(regions, threads)
     expected = exact(torch.from_numpy(texts.ids), torch.from_numpy(texts.lengths))
     np.testing.assert_allclose(compiled.logits(texts), expected.detach(), rtol=1e-4, atol=1e-5)
 

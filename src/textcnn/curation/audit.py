@@ -77,7 +77,7 @@ def audit(texts: Any, labels: Any, overrides: Sequence[str] = ()) -> pd.DataFram
 def audit_rows(rows: list[Row], settings: Settings) -> Audit:
     """`settings` ask for folds and no other fit. Copies of a text, and the rows of a group, stay in one fold."""
     data = LabelledTexts.from_dataset(Dataset(rows, (), Pool()))
-    settings, corpus, splits, _ = prepare(data, settings)
+    settings, corpus, splits = prepare(data, settings)
     held_out = _out_of_fold(corpus, splits, _for_ranking(settings, corpus, splits[0]))
     calibration = held_out.calibrate(data.task)
     in_input_order = np.argsort(np.concatenate([split.test for split in splits]))
@@ -104,9 +104,7 @@ def _out_of_fold(corpus: Corpus, splits: list[Split], settings: Settings) -> Hel
     parts = []
     for number, split in enumerate(splits, 1):
         log.info("Fold %d of %d", number, len(splits))
-        _, summary = learn(corpus, replace(split, validation=split.test), settings)
-        assert summary.held_out
-        parts.append(summary.held_out)
+        parts.append(learn(corpus, replace(split, validation=split.test), settings).held_out)
     return HeldOut.join(parts, splits)
 
 

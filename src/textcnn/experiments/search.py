@@ -39,14 +39,15 @@ def search(loader: Loader, overrides: list[str], work: Path) -> list[str]:
     settings = loader.settings(overrides)
     with new_run(settings, f"tune {run_name(settings, overrides)}", work) as tracked:
         tracked.tag("textcnn.command", provenance.command_line())
-        for stage in (download, preprocess, augment):
-            stage.run(settings, work)
+        download.run(settings, work)
+        resolved = preprocess.run(settings, work)
+        augment.run(resolved, work)
         split = read_splits(work / "preprocess/splits")[0]
         require(len(split.validation), "Tuning needs validation rows: set protocol.validation above 0.")
         study = _open_study(settings, work)
         spent = sum(trial.user_attrs.get("seconds", 0) for trial in study.trials)
         profile = read_profile(work)
-        corpus = read_corpus(resolve(settings, profile), work)
+        corpus = read_corpus(resolved, work)
         objective = _Objective(
             loader,
             overrides,

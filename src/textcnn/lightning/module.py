@@ -21,7 +21,7 @@ from textcnn.runtime.predictor import Predictor
 from textcnn.runtime.scope import Scope
 from textcnn.runtime.seen import SeenTexts
 from textcnn.runtime.task import MultiLabel, SingleLabel
-from textcnn.training.calibration import Calibration, calibrate
+from textcnn.training.calibration import Calibration, HeldOut
 from textcnn.training.corpus import Examples
 from textcnn.training.module import ClassifierModule
 from textcnn.training.ngrams import LinearPath
@@ -46,7 +46,7 @@ class TextModule(ClassifierModule):
     @classmethod
     def for_data(cls, data: TextDataModule) -> Self:
         """An untrained module, with the vocabulary and the classes of the data's training rows."""
-        settings, corpus, *_ = data.prepared
+        settings, corpus, _ = data.prepared
         spec, network = initialise(corpus, data.split.train, settings)
         module = cls(network, spec.with_linear_path(corpus, data.split.train))
         module._train, module._validation = data.examples(spec)
@@ -65,7 +65,7 @@ class TextModule(ClassifierModule):
         spec = self.spec
         model = spec.kept_model(self.network, self._train)
         if self._validation is not None:
-            self._calibration = calibrate(model, spec.linear_path, self._validation)
+            self._calibration = HeldOut.of(model, spec.linear_path, self._validation).calibrate(spec.task)
         self._scope = model.scope or self._scope
         model = replace(model, scope=self._scope)
         return self._calibration.apply(model, spec.linear_path, spec.settings.embedding.quantised)

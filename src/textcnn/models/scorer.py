@@ -7,9 +7,8 @@ from ..runtime.model import SavedModel
 from ..runtime.scorer import Scorer
 from ..runtime.text.packed import Packed
 from .build import build_network
+from .devices import avoid_inherited_threads, seeded
 from .embedding import Embedding
-from .randomness import seeded
-from .threads import avoid_inherited_threads
 
 BATCH_TOKENS = 2**14
 

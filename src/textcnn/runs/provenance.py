@@ -24,7 +24,7 @@ def command_line() -> str:
 
 
 def describe(settings: Settings, command: str) -> dict[str, Any]:
-    from textcnn.models.threads import thread_count
+    from textcnn.models.devices import thread_count
 
     return {
         "command": command,

@@ -35,6 +35,7 @@ class Task(ABC):
     link: ClassVar[str]  # as ONNX names it
     loss_kernel: ClassVar[str]  # in training/steps/kernels/head.py
     headline: ClassVar[str]  # the metric that the gate goes by
+    distillation_temperature: ClassVar[float]  # of a teacher's targets
 
     @staticmethod
     def of(labels: Labels, integers: bool = False) -> "Task":
@@ -79,6 +80,10 @@ class Task(ABC):
     def counts(self, targets: np.ndarray) -> np.ndarray:
         """The rows of each class."""
         return np.bincount(targets, minlength=len(self.classes)) if targets.ndim == 1 else targets.sum(0)
+
+    def smoothed_priors(self, targets: np.ndarray) -> np.ndarray:
+        """Each class's fraction of the rows, by Laplace's rule."""
+        return (self.counts(targets) + 1) / (len(targets) + 2)
 
     @abstractmethod
     def strata(self, targets: np.ndarray) -> np.ndarray:
@@ -128,6 +133,7 @@ class Task(ABC):
 class SingleLabel(Task):
     exclusive, answer_key, headline = True, "label", "accuracy"
     link, loss_kernel = "Softmax", "cross_entropy"
+    distillation_temperature = 0.5  # Sharper targets teach better.
 
     def encode(self, labels: Sequence[Sequence[Label]]) -> np.ndarray:
         return self._class_numbers(labels)
@@ -179,6 +185,7 @@ class SingleLabel(Task):
 class MultiLabel(Task):
     exclusive, answer_key, headline = False, "labels", "micro_f1"
     link, loss_kernel = "Sigmoid", "binary_cross_entropy"
+    distillation_temperature = 1
 
     def encode(self, labels: Sequence[Sequence[Label]]) -> np.ndarray:
         rows = np.repeat(np.arange(len(labels)), list(map(len, labels)))

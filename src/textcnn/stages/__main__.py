@@ -13,6 +13,7 @@ from textcnn import console
 from textcnn.config.convert import to_dict
 from textcnn.config.keys import key_of
 from textcnn.config.overrides import run_name
+from textcnn.config.resolve import for_language
 from textcnn.config.schema import Settings
 from textcnn.runs import params, provenance
 from textcnn.runs.identity import checksum, digest, fingerprint, package_sources
@@ -40,8 +41,17 @@ def main(stage: str) -> None:
         _train(settings)
     elif stage == "evaluate":
         _evaluate(settings)
-    elif stage != "configure":
+    elif stage in ("download", "preprocess"):
         import_module(f"textcnn.stages.{stage}").run(settings, WORK)
+    elif stage != "configure":
+        import_module(f"textcnn.stages.{stage}").run(_resolved(settings), WORK)
+
+
+def _resolved(settings: Settings) -> Settings:
+    """`preprocess` stores the language, and not the settings, or it would have to rerun for every key."""
+    from textcnn.stages.store import read_profile
+
+    return for_language(settings, read_profile(WORK).language)
 
 
 def _in_experiment() -> bool:
@@ -74,7 +84,7 @@ def _train(settings: Settings) -> None:
         tracked.tag("textcnn.command", command)
         if changes:
             tracked.tag("textcnn.varied", ",".join(map(key_of, changes)))
-        train.run(settings, WORK, tracked)
+        train.run(_resolved(settings), WORK, tracked)
     provenance.write(provenance.describe(settings, "dvc repro"), WORK / "train")
     write_json(WORK / "run.json", {"id": tracked.id, "train": checksum(WORK / "train")})
 
@@ -92,7 +102,7 @@ def _evaluate(settings: Settings) -> None:
     results = WORK / "evaluate"
     with tracked.active():
         # The report is hashed, so its title must not depend on what is committed.
-        report = evaluate.run(settings, WORK, run_name(settings, []), with_timings=False)
+        report = evaluate.run(_resolved(settings), WORK, run_name(settings, []), with_timings=False)
         shutil.copyfile(WORK / "train" / provenance.FILE, results / provenance.FILE)
         tracked.log_inputs(WORK / "download")  # The run is new if the model came from DVC's cache.
         evaluate.track(report, results, tracked)

@@ -2,15 +2,13 @@
 
 from pathlib import Path
 
-from textcnn.config.resolve import resolve
 from textcnn.config.schema import Settings
 from textcnn.data.augmentation import augment
 from textcnn.runtime.files import whole_folder
-from textcnn.stages.store import read_columns, read_profile, read_splits, write_columns
+from textcnn.stages.store import read_columns, read_splits, write_columns
 
 
 def run(settings: Settings, work: Path) -> None:
-    settings = resolve(settings, read_profile(work))
     texts = [] if settings.augment.name == "none" else read_columns(work / "preprocess/rows")["text"].to_pylist()
     augmented = augment(texts, read_splits(work / "preprocess/splits"), settings)
     with whole_folder(work / "augment") as folder:

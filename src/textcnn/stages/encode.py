@@ -4,26 +4,18 @@ from pathlib import Path
 
 import numpy as np
 
-from textcnn.config.resolve import resolve
 from textcnn.config.schema import Settings
 from textcnn.runtime.files import whole_folder, write_json
+from textcnn.stages.store import read_splits, read_texts
 
 
 def run(settings: Settings, work: Path) -> None:
+    teacher = settings.teacher
     with whole_folder(work / "encode") as folder:
-        encoder = _encode(settings, work, folder) if settings.teacher else None
-        write_json(folder / "encoder.json", encoder)
+        write_json(folder / "encoder.json", teacher and (teacher.path or teacher.repo))
+        if teacher:  # The import takes seconds, which a run with no pool is spared.
+            from textcnn.teacher.encoding import encode_rows
 
-
-def _encode(settings: Settings, work: Path, folder: Path) -> str | None:
-    """The encoder's name. The imports take seconds, which a run with no pool is spared."""
-    from textcnn.stages.store import read_profile, read_splits, read_texts
-    from textcnn.teacher.encoding import encode_rows
-
-    settings = resolve(settings, read_profile(work))
-    texts, pool = read_texts(work / "preprocess/rows"), read_texts(work / "preprocess/pool")
-    # The shards stay out of the stage's folder, which DVC deletes before a rerun.
-    vectors = encode_rows(texts, pool, read_splits(work / "preprocess/splits"), settings, work / "shards")
-    np.save(folder / "vectors.npy", vectors)
-    assert settings.teacher
-    return settings.teacher.path or settings.teacher.repo
+            (texts, pool), splits = read_texts(work), read_splits(work / "preprocess/splits")
+            # The shards stay out of the stage's folder, which DVC deletes before a rerun.
+            np.save(folder / "vectors.npy", encode_rows(texts + pool, len(pool), splits, settings, work / "shards"))

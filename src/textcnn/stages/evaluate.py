@@ -11,7 +11,6 @@ import pyarrow as pa
 import yaml
 
 from textcnn.config.convert import to_yaml
-from textcnn.config.resolve import resolve
 from textcnn.config.schema import Settings
 from textcnn.console import recorded_warnings
 from textcnn.data.files.spreadsheet import write_csv
@@ -36,8 +35,6 @@ log = logging.getLogger(__name__)
 
 def run(settings: Settings, work: Path, name: str, with_timings: bool = True) -> Report:
     """Without timings, as under DVC, an identical rerun writes identical bytes."""
-    profile = read_profile(work)
-    settings = resolve(settings, profile)
     rows = read_columns(work / "preprocess/rows")
     splits = [split for split in read_splits(work / "preprocess/splits") if len(split.test)]
     fits = {split.name: read_json(work / "train" / split.name / "fit.json") for split in splits}
@@ -55,7 +52,7 @@ def run(settings: Settings, work: Path, name: str, with_timings: bool = True) ->
     metrics = summarise(list(predictions.values()), settings.protocol.repeats)
     metrics |= _mean_scores(list(validation.values()))
     metrics |= _training_summary(list(fits.values()))
-    metrics["cut_share"] = profile.cut_share
+    metrics["cut_share"] = read_profile(work).cut_share
     with recorded_warnings() as warnings:
         metrics["baselines"] = _score_baselines(settings, work, rows, folds, predictions)
     metrics["per_class"] = per_class_scores(merged)

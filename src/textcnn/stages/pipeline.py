@@ -23,8 +23,7 @@ def run_pipeline(settings: Settings, name: str, command: str, varied: Sequence[s
         # Under torchrun or SLURM every process comes here. The others only help to train, and share no disk.
         console.prepare(logging.ERROR)
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            _prepare_data(settings, Path(folder))
-            _train(settings, Path(folder), Run())
+            _train(_prepare_data(settings, Path(folder)), Path(folder), Run())
         return None
     if settings.output:
         check_output(Path(settings.output))
@@ -33,19 +32,22 @@ def run_pipeline(settings: Settings, name: str, command: str, varied: Sequence[s
         tracked.tag("textcnn.command", command)
         if varied:
             tracked.tag("textcnn.varied", ",".join(varied))
-        _prepare_data(settings, work)
+        resolved = _prepare_data(settings, work)
         record = provenance.describe(settings, command)
-        _train(settings, work, tracked)
-        report = evaluate.run(settings, work, name)
+        _train(resolved, work, tracked)
+        report = evaluate.run(resolved, work, name)
         provenance.write(record, work / "evaluate")
         output = publish(work / "evaluate", settings.output, name)
         evaluate.track(report, output, tracked)
     return output
 
 
-def _prepare_data(settings: Settings, work: Path) -> None:
-    for stage in (download, preprocess, augment, encode):
-        stage.run(settings, work)
+def _prepare_data(settings: Settings, work: Path) -> Settings:
+    download.run(settings, work)
+    settings = preprocess.run(settings, work)
+    augment.run(settings, work)
+    encode.run(settings, work)
+    return settings
 
 
 def _train(settings: Settings, work: Path, tracked: Run) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from textcnn.config.schema import Settings
 from textcnn.console import recorded_warnings
@@ -11,13 +12,15 @@ from textcnn.stages.store import write_columns, write_splits
 from textcnn.training.prepare import LabelledTexts, preprocess
 
 
-def run(settings: Settings, work: Path) -> None:
+def run(settings: Settings, work: Path) -> Settings:
+    """The settings as resolved for these rows, which is how the later stages take them."""
     with whole_folder(work / "preprocess") as folder, recorded_warnings() as warnings:
-        _write_rows(settings, folder)
+        settings = _write_rows(settings, folder)
         write_json(folder / "warnings.json", warnings)
+    return settings
 
 
-def _write_rows(settings: Settings, folder: Path) -> None:
+def _write_rows(settings: Settings, folder: Path) -> Settings:
     dataset = read_dataset(settings.dataset)
     data = LabelledTexts.from_dataset(dataset)
     labels = [row.labels for row in dataset.rows]
@@ -26,11 +29,17 @@ def _write_rows(settings: Settings, folder: Path) -> None:
         places = list(range(len(places)))
     numbers = [row.number or place + 1 for row, place in zip(dataset.rows, places, strict=True)]
     del dataset
-    tokens, text_ids, splits, profile, pool = preprocess(data, settings)
-    write_columns(
-        folder / "rows", row=places, number=numbers, text=data.texts, labels=labels, tokens=tokens, text_id=text_ids
-    )
-    if pool.texts:
-        write_columns(folder / "pool", text=pool.texts, tokens=pool.tokens)
-    write_splits(folder / "splits", splits)
-    write_json(folder / "profile.json", asdict(profile))
+    settings, rows = preprocess(data, settings)
+    tokens, count = list(rows.tokens), len(labels)
+    labelled: dict[str, Any] = {
+        "text": data.texts,
+        "labels": labels,
+        "tokens": tokens[:count],
+        "text_id": rows.text_ids,
+    }
+    write_columns(folder / "rows", row=places, number=numbers, **labelled)
+    if len(tokens) > count:
+        write_columns(folder / "pool", text=rows.texts[count:], tokens=tokens[count:])
+    write_splits(folder / "splits", rows.splits)
+    write_json(folder / "profile.json", asdict(rows.profile))
+    return settings

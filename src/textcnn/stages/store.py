@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import datasets
 import numpy as np
 import pyarrow as pa
 
@@ -34,12 +33,16 @@ _TYPES = {
 
 
 def write_columns(folder: Path, **columns: Sequence[Any] | np.ndarray) -> None:
+    import datasets  # It takes a second, which a stage with nothing to do is spared.
+
     table = pa.table({name: pa.array(values, _TYPES[name]) for name, values in columns.items()})
     # Left alone, `datasets` would pickle the whole table to name it.
     datasets.Dataset(table, fingerprint=folder.name).save_to_disk(folder, num_shards=1)
 
 
 def read_columns(folder: Path) -> pa.Table:
+    import datasets
+
     return datasets.Dataset.load_from_disk(folder).data.table
 
 
@@ -48,8 +51,10 @@ def stream(column: pa.ChunkedArray) -> Iterator[Any]:
         yield from chunk.to_pylist()
 
 
-def read_texts(folder: Path) -> list[str]:
-    return read_columns(folder)["text"].to_pylist()
+def read_texts(work: Path) -> tuple[list[str], list[str]]:
+    """Those of the labelled rows, and of the pool."""
+    rows, pool = (work / "preprocess" / name for name in ("rows", "pool"))
+    return read_columns(rows)["text"].to_pylist(), read_columns(pool)["text"].to_pylist() if pool.exists() else []
 
 
 def read_labels(rows: pa.Table) -> Labels:

@@ -3,8 +3,7 @@
 The weights are chosen on held-out rows, so its probabilities are calibrated.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -24,17 +23,9 @@ from textcnn.training.corpus import Corpus
 
 # The prior weights, where a regression's is 1. With few rows, the network knows little and is too sure of it.
 NETWORK_HALF_WEIGHT_ROWS = 1000
-SHARES_WEIGHT = 0.5
+PRIORS_WEIGHT = 0.5
 
 Classifier = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from rows to fit and rows to score, to logits
-
-
-@dataclass(frozen=True)
-class Texts:
-    """What the teacher reads: the labelled rows, and then the pool."""
-
-    texts: Sequence[str]
-    vectors: np.ndarray  # [rows, 2, width]
 
 
 class Teaching(NamedTuple):
@@ -48,16 +39,14 @@ class _Member(NamedTuple):
     prior_weight: float
 
 
-def teach(
-    corpus: Corpus, texts: Texts, split: Split, settings: Settings, network: SavedModel, held_out: HeldOut
-) -> Teaching:
+def teach(corpus: Corpus, split: Split, settings: Settings, network: SavedModel, held_out: HeldOut) -> Teaching:
     """`network` has learnt from the labels alone. The other members are fitted to the same rows and folds.
 
     Test rows are only scored: nothing is fitted to their labels or their texts.
     """
-    task, targets = corpus.task, corpus.examples.targets
+    task, targets, texts = corpus.task, corpus.examples.targets, corpus.raw_texts
     train = (split.for_refit() if settings.trainer.refit else split).train
-    pool = len(texts.texts) - len(corpus.pool) + split.pool
+    pool = len(texts) - len(corpus.pool) + split.pool
     scored = np.concatenate((pool, split.test))
     held_out_rows = np.concatenate([fold.validation for fold in held_out.folds])
     has_no_refit = len(held_out.folds) == 1 and len(held_out.folds[0].train) == len(train)
@@ -69,15 +58,28 @@ def teach(
         by_fold = [classifier(fold.train, fold.validation) for fold in held_out.folds]
         return _Member(np.concatenate(by_fold), classifier(train, scored), prior_weight)
 
-    network_logits = Predictor(network).decision_function([texts.texts[row] for row in scored])
+    def class_priors(train: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        """A few labelled rows may or may not be a fair sample, so their priors are a member with its own weight."""
+        return np.tile(task.logits(task.smoothed_priors(targets[train])), (len(scored), 1))
+
+    def regression(features: np.ndarray, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        return frozen.linear_logits(features[train], targets[train], task, features[scored])
+
+    def fine_tuned(train: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        assert settings.teacher
+        model = FineTunedClassifier(settings.teacher, task, choose_device(settings))
+        model.fit([texts[row] for row in train], targets[train], settings.seed)
+        return model.logits([texts[row] for row in scored])
+
+    network_logits = Predictor(network).decision_function([texts[row] for row in scored])
     calibrated = held_out.logits(held_out.calibrate(task))
     network_weight = len(train) / (len(train) + NETWORK_HALF_WEIGHT_ROWS)
     members = [_Member(calibrated, network_logits, network_weight)]
-    members.append(member(partial(_class_shares, task, targets), SHARES_WEIGHT))
-    for features in frozen.features(texts.vectors, pool, len(task.classes)):
-        members.append(member(partial(_frozen, task, targets, features)))
+    members.append(member(class_priors, PRIORS_WEIGHT))
+    for features in frozen.features(corpus.encodings, pool, len(task.classes)):
+        members.append(member(partial(regression, features)))
     if settings.teacher and settings.teacher.name == "fine_tuned":
-        members.append(member(partial(_fine_tuned, task, targets, texts.texts, settings)))
+        members.append(member(fine_tuned))
 
     held_out_logits, logits, prior_weights = map(np.array, zip(*members, strict=True))
     held_out_logits = held_out_logits[:, held_out.is_usable]
@@ -86,25 +88,6 @@ def teach(
     pool_logits, test_logits = np.split(np.tensordot(weights, logits, 1), [len(pool)])
     task = task.with_thresholds(np.tensordot(weights, held_out_logits, 1), truth)
     return Teaching(pool_logits, task.decide(test_logits))
-
-
-def _class_shares(task: Task, targets: np.ndarray, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
-    """A few labelled rows may or may not be a fair sample, so their shares are a member with a weight of its own."""
-    shares = (task.counts(targets[train]) + 1) / (len(train) + 2)
-    return np.tile(task.logits(shares), (len(scored), 1))
-
-
-def _frozen(task: Task, targets: np.ndarray, features: np.ndarray, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
-    return frozen.linear_logits(features[train], targets[train], task, features[scored])
-
-
-def _fine_tuned(
-    task: Task, targets: np.ndarray, texts: Sequence[str], settings: Settings, train: np.ndarray, scored: np.ndarray
-) -> np.ndarray:
-    assert settings.teacher
-    model = FineTunedClassifier(settings.teacher, task, choose_device(settings))
-    model.fit([texts[row] for row in train], targets[train], settings.seed)
-    return model.logits([texts[row] for row in scored])
 
 
 def _choose_weights(logits: np.ndarray, truth: np.ndarray, prior_weights: np.ndarray, task: Task) -> np.ndarray:

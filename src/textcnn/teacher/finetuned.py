@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from textcnn.config.schema import TeacherSettings
-from textcnn.models.randomness import seeded
+from textcnn.models.devices import seeded
 from textcnn.runtime.task import Task
-from textcnn.teacher.encoder import SentenceEncoder, progress_bar
+from textcnn.teacher.encoding import SentenceEncoder, progress_bar
 
 HEAD_LR = 2e-3  # The head starts from nothing.
 WARM_UP = 0.1  # of the steps

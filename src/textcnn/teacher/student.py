@@ -5,63 +5,58 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from textcnn.config.schema import Settings
 from textcnn.data.splits import FEW_VALIDATION_ROWS, Split
-from textcnn.runtime.model import SavedModel
-from textcnn.runtime.task import Task
-from textcnn.teacher.ensemble import Texts, teach
+from textcnn.runtime.predictor import Predictor
+from textcnn.teacher.ensemble import teach
 from textcnn.training import distributed
 from textcnn.training.corpus import Corpus
-from textcnn.training.learn import learn
-from textcnn.training.progress import Epoch, FitSummary
+from textcnn.training.learn import Fitted, learn
+from textcnn.training.progress import Epoch
 
 log = logging.getLogger(__name__)
 
-TEMPERATURE = 0.5  # of the targets that are trained on
-HELD_OUT_SHARE, MIN_HELD_OUT, MAX_HELD_OUT = 0.05, 20, 500  # of the pool
-
-
-class Taught(NamedTuple):
-    student: SavedModel
-    summary: FitSummary  # of the student
-    labels_alone: SavedModel
-    teacher_answers: np.ndarray  # on the test rows, in the form of targets
+HELD_OUT_FRACTION, MIN_HELD_OUT, MAX_HELD_OUT = 0.05, 20, 500  # of the pool
 
 
 def learn_from_teacher(
     corpus: Corpus,
-    texts: Texts,
     split: Split,
     settings: Settings,
     on_epoch: Callable[[Epoch], None] | None = None,
     checkpoint: Path | None = None,
-) -> Taught:
+) -> Fitted:
     """As `learn`, with the split's pool rows too."""
     log.info("  from the labels alone")
     alone_settings = replace(settings, callbacks={}, logger={})  # Those follow the student.
     alone_checkpoint = checkpoint and checkpoint.with_suffix(".alone.ckpt")
-    alone, first = learn(corpus, split, alone_settings, None, alone_checkpoint)
-    assert first.held_out
+    alone = learn(corpus, split, alone_settings, None, alone_checkpoint)
 
     started = time.perf_counter()
     log.info("  the teacher labels %s texts", f"{len(split.pool):,}")
-    teaching = distributed.from_first_process(teach(corpus, texts, split, settings, alone, first.held_out))
-    seconds = first.train_seconds + time.perf_counter() - started
+    teaching = distributed.from_first_process(teach(corpus, split, settings, alone.model, alone.held_out))
+    seconds = alone.summary.train_seconds + time.perf_counter() - started
 
     log.info("  from the labels and the teacher")
     pool = len(corpus.examples) + np.arange(len(split.pool))
     student_split = _student_split(split, pool, settings)
     is_held_out = np.isin(pool, student_split.validation)
-    targets = _targets(teaching.pool_logits, is_held_out, corpus.task)
-    student, summary = learn(corpus.with_pool_rows(split.pool, targets), student_split, settings, on_epoch, checkpoint)
+    # Those that calibrate stay the teacher's own.
+    temperatures = np.where(is_held_out, 1, corpus.task.distillation_temperature)
+    targets = corpus.task.probabilities(teaching.pool_logits / temperatures[:, None])
+    student = learn(corpus.with_pool_rows(split.pool, targets), student_split, settings, on_epoch, checkpoint)
     rows = {"train": len(split.train), "validation": len(split.validation), "unlabelled": len(pool)}
     rows["unlabelled_validation"] = int(is_held_out.sum())
-    summary = replace(summary, rows=rows, train_seconds=seconds + summary.train_seconds)
-    return Taught(student, summary, alone, teaching.test_answers)
+    summary = replace(student.summary, rows=rows, train_seconds=seconds + student.summary.train_seconds)
+    answers_alone = Predictor(alone.model).predict([corpus.raw_texts[row] for row in split.test])
+    rivals = {
+        "labels_alone": corpus.task.label_sets(answers_alone).tolist(),
+        "teacher": corpus.task.decode(teaching.test_answers),
+    }
+    return student._replace(summary=summary, rivals=rivals)
 
 
 def _student_split(split: Split, pool: np.ndarray, settings: Settings) -> Split:
@@ -70,15 +65,10 @@ def _student_split(split: Split, pool: np.ndarray, settings: Settings) -> Split:
     It gets the labelled validation rows only if they are many and new to the teacher, or if the pool is tiny.
     """
     refits = settings.trainer.refit and split.can_refit
-    count = min(round(HELD_OUT_SHARE * len(pool)), MAX_HELD_OUT)
+    count = min(round(HELD_OUT_FRACTION * len(pool)), MAX_HELD_OUT)
     has_fair_validation = len(split.validation) >= FEW_VALIDATION_ROWS and not refits
     if has_fair_validation or count < MIN_HELD_OUT:
         return replace(split, train=np.concatenate((split.train, pool)))
     labelled = (split.for_refit() if refits else split).train
     held_out, trained_on = np.split(np.random.default_rng(settings.seed).permutation(pool), [count])
     return Split(split.name, np.concatenate((labelled, trained_on)), held_out, split.test, may_refit=False)
-
-
-def _targets(logits: np.ndarray, is_held_out: np.ndarray, task: Task) -> np.ndarray:
-    """With one label a text, sharper targets teach better. Those that calibrate stay the teacher's own."""
-    return task.probabilities(logits / np.where(is_held_out | (not task.exclusive), 1, TEMPERATURE)[:, None])

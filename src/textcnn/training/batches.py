@@ -11,9 +11,8 @@ from textcnn.config.schema import Settings
 from textcnn.runtime.registry import family_of
 from textcnn.runtime.task import Task
 from textcnn.runtime.text.packed import Packed
-from textcnn.training.augmenter import Augmenter
 from textcnn.training.corpus import Examples
-from textcnn.training.filler import Filler
+from textcnn.training.noise import Augmenter, Filler
 
 VALIDATION_BATCH_TOKENS = 16_384
 
@@ -108,7 +107,7 @@ class TrainingBatches:
         if trainer.word_dropout:  # A dropped word is the zero vector, as an unknown one is.
             ids = examples.texts.ids
             ids[rng.random(len(ids)) < trainer.word_dropout] = 0
-        batch = _share(examples, self.task, self.rank, self.world_size)
+        batch = _shard(examples, self.task, self.rank, self.world_size)
         return batch._replace(seed=hash((seed, self.epoch, step, self.rank)) % 2**63, epochs_done=epochs_done)
 
 
@@ -124,10 +123,10 @@ class ValidationBatches:
 
     def __iter__(self) -> Iterator[Batch]:
         for rows in self.rows:
-            yield _share(self.examples.take(rows), self.task, self.rank, self.world_size)
+            yield _shard(self.examples.take(rows), self.task, self.rank, self.world_size)
 
 
-def _share(batch: Examples, task: Task, rank: int, world_size: int) -> Batch:
+def _shard(batch: Examples, task: Task, rank: int, world_size: int) -> Batch:
     own, weight = batch, world_size / len(batch)
     if rank >= len(batch):  # Every process must take every step, so this one repeats a row that counts for nothing.
         own, weight = batch.take(np.arange(1)), 0

@@ -19,7 +19,7 @@ from textcnn.runtime.text.vocabulary import Vocabulary
 from textcnn.training.corpus import Examples
 from textcnn.training.ngrams import LinearPath
 
-SHARE_SPREAD = 1.0  # of the normal prior on each share, which keeps it near 1 where rows are few
+SCALE_SPREAD = 1.0  # of the normal prior on each linear model's scale, which keeps it near 1 where rows are few
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class HeldOut:
         truth = model.task.as_matrix(validation.targets).astype(np.float64)
         network = np.zeros_like(truth)
         linear = linear_path.logits(validation.texts) if linear_path else np.zeros((*truth.shape, 1))
-        # A text with no known token gets the training shares, whatever is chosen here.
+        # A text with no known token gets the priors, whatever is chosen here.
         is_usable = Vocabulary(model.words).knows(validation.texts)
         if len(known := np.flatnonzero(is_usable)):
             network[known] = _network_logits(model, validation.texts.take(known))
@@ -73,33 +73,29 @@ class HeldOut:
         return cls(network, linear, truth, is_usable, folds)
 
     def calibrate(self, task: Task) -> Calibration:
-        """Temperature scaling, or Platt's for multi-label, together with the linear models' shares."""
+        """Temperature scaling, or Platt's for multi-label, together with the linear models' scales."""
         network, linear, truth = (array[self.is_usable] for array in (self.network, self.linear, self.truth))
         if not len(truth):
             return Calibration()
         targets = task.smoothed(truth)
 
         def logits(values: np.ndarray) -> np.ndarray:
-            shift, log_scale, *shares = values
-            return np.exp(log_scale) * (network + linear @ shares) + (0 if task.exclusive else shift)
+            shift, log_scale, *scales = values
+            return np.exp(log_scale) * (network + linear @ scales) + (0 if task.exclusive else shift)
 
         def loss(values: np.ndarray) -> float:
-            prior = (((values[2:] - 1) / SHARE_SPREAD) ** 2).sum() / 2
+            prior = (((values[2:] - 1) / SCALE_SPREAD) ** 2).sum() / 2
             return (task.log_loss(logits(values), targets) + prior) / len(truth)
 
         models = linear.shape[2]
         best = optimize.minimize(loss, [0, 0] + [1] * models, bounds=[(-10, 10), (-3, 3)] + [(0, None)] * models).x
         thresholds = task.with_thresholds(special.expit(logits(best)), truth).thresholds
-        shift, log_scale, *shares = best.tolist()
-        return Calibration(math.exp(log_scale), shares, shift, thresholds)
+        shift, log_scale, *scales = best.tolist()
+        return Calibration(math.exp(log_scale), scales, shift, thresholds)
 
     def logits(self, calibration: Calibration) -> np.ndarray:
         linear = (self.linear * calibration.linear_shares).sum(2)
         return calibration.scale * (self.network + linear) + calibration.shift
-
-
-def calibrate(model: SavedModel, linear_path: LinearPath | None, validation: Examples) -> Calibration:
-    return HeldOut.of(model, linear_path, validation).calibrate(model.task)
 
 
 def validation_scores(

@@ -40,6 +40,9 @@ class Corpus:
     columns: Sequence[str] = ()  # that held the text
     pool: Packed = field(default_factory=lambda: Packed.join([]))  # the unlabelled texts, all different
     text_hashes: np.ndarray = field(default_factory=lambda: text_hashes([]))  # of the labelled rows, which come first
+    # For a teacher: the labelled rows and then the pool, as they came and as its encoder's [rows, 2, width] vectors.
+    raw_texts: Sequence[str] = ()
+    encodings: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     def with_augmented_rows(self, split: Split) -> Split:
         """Adds the rows that were made from its own training rows, and from no others."""

@@ -17,9 +17,7 @@ from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.plugins import Plugin, instantiate
 from textcnn.training import distributed
 from textcnn.training.batches import TrainingBatches, ValidationBatches
-from textcnn.training.callbacks.history import History
-from textcnn.training.callbacks.progress_bar import ProgressBar
-from textcnn.training.callbacks.resume import FirstProcessIO, Resume
+from textcnn.training.callbacks import FirstProcessIO, History, ProgressBar, Resume
 from textcnn.training.corpus import Examples
 from textcnn.training.hardware import choose_accelerator, choose_precision, precision_plugins
 from textcnn.training.module import ClassifierModule
@@ -62,7 +60,7 @@ def fit(
         trainer = _build_trainer(settings, epochs, [bar, history, resume], checkpoint, len(validation) > 0)
         # Such a callback leaves its average in the module when the last epoch ends.
         history.keep_last |= any(isinstance(each, _AVERAGING) for each in trainer.callbacks)  # type: ignore[attr-defined]
-        if not _counts_steps(settings) and uses_kernels(module.network, module.spec, trainer):
+        if not _counts_steps(settings) and uses_kernels(module.network, settings, trainer):
             train_batches.steps_per_call = KERNEL_STEPS_PER_CALL
         try:
             trainer.fit(module, train_batches, validation_batches, ckpt_path=resume.existing_checkpoint())
@@ -75,14 +73,15 @@ def fit(
     rows = {"train": len(train), "validation": len(validation)}
     summary = FitSummary(rows, history.epochs, history.best.epoch, resume.elapsed, world_size, trainer.precision)
     _release(trainer, module)
+    del train_batches.examples, validation_batches.examples, history.best_weights
     return summary
 
 
 def _release(trainer: pl.Trainer, module: ClassifierModule) -> None:
     """Lightning's objects refer to each other, and would hold the weights until a full garbage collection."""
     module.trainer = None
-    vars(trainer.strategy).clear()
-    vars(trainer).clear()
+    trainer.strategy.connect(pl.LightningModule())
+    trainer.strategy.optimizers, trainer.strategy.lr_scheduler_configs = [], []
 
 
 def _build_trainer(

@@ -14,8 +14,8 @@ from pytorch_lightning.plugins import MixedPrecision
 
 from textcnn.config.schema import Settings, TrainerSettings
 from textcnn.runtime.errors import UserError, require
-from textcnn.runtime.registry import family_of
 from textcnn.training.cluster import launch, launcher
+from textcnn.training.steps.choice import has_cpu_shortcuts
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ def choose_accelerator(settings: Settings) -> str:
     if name == "auto" and usable_gpus():
         name = "cuda"
     elif name == "auto":  # On Apple's chips, the CPU with its shortcuts beats plain torch on the GPU.
-        prefers_mps = settings.trainer.devices == 1 and not launcher() and not _has_cpu_shortcuts(settings)
+        prefers_mps = settings.trainer.devices == 1 and not launcher() and not has_cpu_shortcuts(settings)
         name = "mps" if prefers_mps and torch.backends.mps.is_available() else "cpu"
     if name == "cpu":
         return name
@@ -54,12 +54,6 @@ def log_device(settings: Settings) -> None:
         log.warning("A GPU of this machine is left out: %s.", _cuda_problem())
     device = {"cpu": "the CPU", "mps": "Apple's GPU (MPS)", "cuda": "CUDA"}[accelerator]
     log.info("Training on %s, in %s.", device, choose_precision(settings.trainer, accelerator))
-
-
-def _has_cpu_shortcuts(settings: Settings) -> bool:
-    trainer = settings.trainer
-    is_plain = not (trainer.gradient_clip_val or trainer.accumulate_grad_batches > 1 or settings.optimizer.plugin)
-    return trainer.kernels and is_plain and family_of(settings.model.name).has_cpu_shortcuts(settings.model)
 
 
 def usable_gpus() -> list[int]:

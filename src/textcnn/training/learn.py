@@ -2,28 +2,75 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from textcnn.config.schema import Settings
 from textcnn.data.splits import Split
+from textcnn.models.network import Network
 from textcnn.runtime.errors import UserError
 from textcnn.runtime.model import SavedModel
+from textcnn.runtime.registry import family_of
+from textcnn.runtime.task import Labels
 from textcnn.training.calibration import HeldOut, validation_scores
 from textcnn.training.corpus import Corpus, Examples
 from textcnn.training.fit import fit
 from textcnn.training.module import ClassifierModule
 from textcnn.training.ngrams import LinearPath
 from textcnn.training.progress import Epoch, FitSummary
-from textcnn.training.refit import WarmStart
 from textcnn.training.spec import initialise
 
+REFIT_EPOCH_FRACTION = 0.15  # of the first fit's
+REFIT_LR_FRACTION = 0.5
+VALIDATION_PASSES = 3  # in each epoch, to make up for the epochs that those rows missed
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class WarmStart:
+    """The second fit takes in the validation rows. Where it can, it goes on from the first."""
+
+    network: Network
+    words: list[str]
+    new_rows: np.ndarray  # that the first fit only validated on
+
+    @staticmethod
+    def suits(settings: Settings) -> bool:
+        """Any other fit starts anew, and runs for as many epochs as the first one kept."""
+        has_fixed_shapes = family_of(settings.model.name).starts_warm and settings.embedding.name != "one_hot"
+        return settings.keeps_last_epoch and has_fixed_shapes and not settings.optimizer.plugin
+
+    @staticmethod
+    def shorten(settings: Settings, epochs: int) -> Settings:
+        """The settings of a second fit, after a first of so many epochs."""
+        optimizer = replace(settings.optimizer, lr=REFIT_LR_FRACTION * settings.optimizer.lr)
+        trainer = replace(settings.trainer, max_epochs=max(round(REFIT_EPOCH_FRACTION * epochs), 1))
+        return replace(settings, optimizer=optimizer, trainer=trainer)
+
+    def rows(self, train: np.ndarray) -> np.ndarray:
+        return np.concatenate((train, np.tile(self.new_rows, VALIDATION_PASSES - 1)))
+
+    @torch.no_grad()
+    def copy_to(self, network: Network, words: list[str]) -> None:
+        """A word that is new to the vocabulary keeps its initial vector."""
+        old_ids = {word: n for n, word in enumerate(self.words, 1)}
+        shared = torch.tensor([(n, old_ids[word]) for n, word in enumerate(words, 1) if word in old_ids]).view(-1, 2)
+        for channel, old_channel in zip(network.embedding.channels, self.network.embedding.channels, strict=True):
+            channel[shared[:, 0]] = old_channel.cpu()[shared[:, 1]]
+        network.load_state_dict(self.network.state_dict() | network.embedding.state_dict(prefix="embedding."))
+
+
+class Fitted(NamedTuple):
+    model: SavedModel
+    summary: FitSummary
+    held_out: HeldOut  # what the model was calibrated on
+    rivals: Mapping[str, Labels] = {}  # The answers on the test rows of models that are not kept, by name.
 
 
 class _Fit(NamedTuple):
@@ -41,7 +88,7 @@ def learn(
     settings: Settings,
     on_epoch: Callable[[Epoch], None] | None = None,
     checkpoint: Path | None = None,
-) -> tuple[SavedModel, FitSummary]:
+) -> Fitted:
     """Fit on the split's training rows. Nothing here reads a test row's label.
 
     A fit resumes from the file at `checkpoint`. The caller sees to it that a file there is of this same fit.
@@ -64,11 +111,11 @@ def learn(
         checkpoint = checkpoint and checkpoint.with_suffix(".refit.ckpt")
         result = _fit(corpus, split.for_refit(), settings, None, checkpoint, start, is_kept=True)
         summary = replace(summary, train_seconds=summary.train_seconds + result.summary.train_seconds, refit=True)
-    return calibration.apply(result.model, result.linear_path, settings.embedding.quantised), summary
+    return Fitted(calibration.apply(result.model, result.linear_path, settings.embedding.quantised), summary, held_out)
 
 
 def _held_out(corpus: Corpus, folds: list[Split], settings: Settings, first: _Fit) -> tuple[HeldOut, FitSummary]:
-    """The logits of each fold's validation rows, and the summary of `first`, the first fold's fit, with them."""
+    """The logits of each fold's validation rows, and the summary of `first`, the first fold's fit, with their time."""
     parts, started = [HeldOut.of(first.model, first.linear_path, first.validation)], time.perf_counter()
     if len(folds) > 1:
         log.info("  %d more fits, to calibrate on every row out of fold", len(folds) - 1)
@@ -79,9 +126,8 @@ def _held_out(corpus: Corpus, folds: list[Split], settings: Settings, first: _Fi
             result = _fit(corpus, corpus.with_augmented_rows(fold), plain, None, None)
             parts.append(HeldOut.of(result.model, result.linear_path, result.validation))
             fitted.append(fold)
-    held_out = HeldOut.join(parts, fitted)
     seconds = first.summary.train_seconds + time.perf_counter() - started
-    return held_out, replace(first.summary, train_seconds=seconds, held_out=held_out)
+    return HeldOut.join(parts, fitted), replace(first.summary, train_seconds=seconds)
 
 
 def _fit(

@@ -7,14 +7,13 @@ from typing import Any
 import pytorch_lightning as pl
 import torch
 from torch import Tensor
-from torch.nn.parallel import DistributedDataParallel
 
 from textcnn.models.network import Network
 from textcnn.runtime.errors import require
 from textcnn.training.batches import Batch
 from textcnn.training.optimizers import build_scheduler
 from textcnn.training.spec import ModelSpec
-from textcnn.training.steps.choice import Step, choose_step
+from textcnn.training.steps.choice import observes_gradients, uses_kernels
 from textcnn.training.steps.kernel_step import KernelStep
 from textcnn.training.steps.torch_step import TorchStep
 
@@ -25,7 +24,7 @@ CHECK_EVERY = 64  # steps. Reading a number from a GPU stalls it.
 class ClassifierModule(pl.LightningModule):
     """Logs train/loss, val/loss and, with one label a text, val/accuracy."""
 
-    step: Step
+    step: TorchStep | KernelStep
 
     def __init__(self, network: Network, spec: ModelSpec) -> None:
         super().__init__()
@@ -34,19 +33,32 @@ class ClassifierModule(pl.LightningModule):
         self.scores: dict[str, float] = {}  # what the current epoch has logged
         self._loss_sum: Tensor | float = 0.0
         self._steps = 0
+        self._hidden_from_ddp: Tensor | None = None
 
     def setup(self, stage: str) -> None:
-        self.step = choose_step(self.network, self.spec, self.trainer)
-        if isinstance(self.step, TorchStep) and self.trainer.world_size > 1:
-            # The step sums the batch's rows over the processes, where DDP would sum the whole table.
-            table = self.network.embedding.tuned if self.step.is_compact else None
-            names = [name for name, weights in self.named_parameters(remove_duplicate=False) if weights is table]
-            DistributedDataParallel._set_params_and_buffers_to_ignore_for_model(self, names)
+        network, trainer = self.network, self.trainer
+        if uses_kernels(network, self.spec.settings, trainer):
+            self.step = KernelStep(network, self.spec)
+            return
+        device, table = trainer.strategy.root_device, network.embedding.tuned
+        self.step = TorchStep(network, self.spec, device, trainer.world_size, observes_gradients(trainer))
+        if (
+            stage == "fit"
+            and trainer.world_size > 1
+            and self.step.is_compact
+            and table is not None
+            and table.requires_grad
+        ):
+            # The step sums the batch's rows over the processes. DDP would sum the whole table, unless it is frozen.
+            self._hidden_from_ddp = table.requires_grad_(False)
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         return self.network(ids, lengths)
 
     def configure_optimizers(self) -> Any:
+        if self._hidden_from_ddp is not None:  # DDP has been set up by now.
+            self._hidden_from_ddp.requires_grad_()
+            self._hidden_from_ddp = None
         settings = self.spec.settings
         scales = self.network.lr_scales(self.spec.training_rows)
         if (table := self.network.embedding.tuned) is not None:

@@ -21,7 +21,7 @@ from textcnn.training.vocabulary import held_by_enough_texts
 log = logging.getLogger(__name__)
 
 COST = 0.5
-SVM_SHARE, BAYES_SHARE = 0.4, 0.2  # beside the network, as is usual. Calibration starts from these.
+SVM_SCALE, BAYES_SCALE = 0.4, 0.2  # beside the network, as is usual. Calibration starts from these.
 MIN_TEXTS = 2  # Pairs that occur in one text alone would spell that text out in the saved model.
 MAX_WEIGHTS = 4 * 10**6
 MAX_ROWS = 200_000
@@ -45,9 +45,9 @@ class LinearPath:
         NGramScorer(stacked, models * classes).add_logits(texts, logits)
         return logits.reshape(len(texts), models, classes).transpose(0, 2, 1)
 
-    def mixed(self, shares: Sequence[float]) -> tuple[NGramWeights, np.ndarray]:
+    def mixed(self, scales: Sequence[float]) -> tuple[NGramWeights, np.ndarray]:
         """The weights and the bias of one linear model."""
-        factors = np.broadcast_to(np.array(shares, np.float32), len(self.weights))
+        factors = np.broadcast_to(np.array(scales, np.float32), len(self.weights))
         return NGramWeights(self.keys, self.idf, np.tensordot(factors, self.weights, 1)), factors @ self.biases
 
 
@@ -76,7 +76,7 @@ def fit_linear_path(
         labels = task.strata(train.targets)
         fitted = [_fit_svm(features, labels == label, class_weights[labels]) for label in range(classes)]
         bayes = np.pad(_log_count_ratios(features, labels, classes), ((0, 0), (0, 1)))  # It has no bias.
-        models = [SVM_SHARE * np.array(fitted, np.float32), BAYES_SHARE * bayes]
+        models = [SVM_SCALE * np.array(fitted, np.float32), BAYES_SCALE * bayes]
     weights, biases = np.split(np.stack(models), [-1], axis=2)
     return LinearPath(
         keys=np.append(keys, LAST_KEY),
@@ -113,8 +113,8 @@ def _log_count_ratios(features: sparse.csr_array, labels: np.ndarray, classes: i
     members = sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))), (classes, len(labels)))
     inside = (members @ (features > 0)).toarray()
     outside = inside.sum(0) - inside
-    shares = np.clip(inside.sum(1, keepdims=True) / max(inside.sum(), 1), 1e-9, 1 - 1e-9)
-    return np.log1p(inside / shares) - np.log1p(outside / (1 - shares))
+    fractions = np.clip(inside.sum(1, keepdims=True) / max(inside.sum(), 1), 1e-9, 1 - 1e-9)
+    return np.log1p(inside / fractions) - np.log1p(outside / (1 - fractions))
 
 
 def _fit_svm(features: sparse.csr_array, is_in_class: np.ndarray, row_weights: np.ndarray | None) -> np.ndarray:

@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, compress
+from itertools import chain, compress, islice
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from textcnn.config.resolve import Profile, for_language, resolve
+from textcnn.config.resolve import Profile, for_language
 from textcnn.config.schema import Settings
 from textcnn.data.augmentation import augment
 from textcnn.data.copies import group_copies
@@ -20,7 +20,7 @@ from textcnn.data.times import rank_times
 from textcnn.runtime.errors import listing
 from textcnn.runtime.seen import text_hashes
 from textcnn.runtime.task import Task
-from textcnn.runtime.text.tokenizers import Tokenizer, build_tokenizer
+from textcnn.runtime.text.tokenizers import build_tokenizer
 from textcnn.runtime.text.vocabulary import number_tokens
 from textcnn.training.corpus import Corpus, Examples
 from textcnn.vectors.tables import load_tables
@@ -56,42 +56,35 @@ class LabelledTexts:
         )
 
 
-class TokenisedPool(NamedTuple):
-    """The unlabelled texts that some split may learn from."""
-
-    texts: list[str]
-    tokens: list[list[str]]
-
-
 class Preprocessed(NamedTuple):
-    tokens: list[list[str]]
+    """The labelled rows, and after them in `texts` and `tokens`, the unlabelled ones that some split may learn from."""
+
+    texts: Sequence[str]
+    tokens: Iterable[Sequence[str]]
+    task: Task
+    targets: np.ndarray
     text_ids: np.ndarray  # Copies of a text share one.
     splits: list[Split]
     profile: Profile
-    pool: TokenisedPool
 
 
 class Prepared(NamedTuple):
     settings: Settings  # resolved
     corpus: Corpus
     splits: list[Split]
-    pool_texts: list[str]
 
 
 def prepare(data: LabelledTexts, settings: Settings, with_test_rows: bool = True) -> Prepared:
-    tokens, text_ids, splits, profile, pool = preprocess(data, settings, with_test_rows)
-    settings = resolve(settings, profile)
-    augmented = augment(data.texts, splits, settings)
-    all_tokens = chain(tokens, augmented.tokens, pool.tokens)
-    origins = augmented.origins
-    corpus = build_corpus(settings, profile, data.task, data.targets, all_tokens, text_ids, origins, data.texts)
-    return Prepared(settings, corpus, splits, pool.texts)
+    settings, rows = preprocess(data, settings, with_test_rows)
+    augmented = augment(data.texts, rows.splits, settings)
+    return Prepared(settings, build_corpus(rows, augmented.origins, augmented.tokens, settings), rows.splits)
 
 
-def preprocess(data: LabelledTexts, settings: Settings, with_test_rows: bool = True) -> Preprocessed:
-    """Tokenise and split the rows, and note what the config needs to know of them."""
+def preprocess(data: LabelledTexts, settings: Settings, with_test_rows: bool = True) -> tuple[Settings, Preprocessed]:
+    """Tokenise and split the rows. The settings come back resolved for their language."""
     language = settings.tokenizer.language or detect_language(list(compress(data.texts, data.parts == "train")))
-    tokenizer = build_tokenizer(for_language(settings, language).tokenizer)
+    settings = for_language(settings, language)
+    tokenizer = build_tokenizer(settings.tokenizer)
     tokenizer.check_script(data.texts)
     tokens = list(map(tokenizer, data.texts))
     cut_share = tokenizer.texts_cut / len(tokens)
@@ -99,42 +92,38 @@ def preprocess(data: LabelledTexts, settings: Settings, with_test_rows: bool = T
         log.warning("%.1f%% of the texts are longer than the model reads, and are cut.", 100 * cut_share)
     text_ids = group_copies(data.texts, tokens, language)
     splits = _split(data, text_ids, settings, with_test_rows)
-    splits, pool = _add_pool(data, tokens, splits, tokenizer, language)
+    texts = [*data.texts, *data.pool.texts]
+    if data.pool.texts:
+        tokens += map(tokenizer, data.pool.texts)
+        splits, used = with_pool_rows(splits, group_copies(texts, tokens, language), data.groups, data.times, data.pool)
+        kept = np.r_[: len(text_ids), len(text_ids) + used]
+        texts, tokens = [texts[row] for row in kept], [tokens[row] for row in kept]
     profile = Profile(language, list(data.columns), cut_share, integer_labels=type(data.task.classes[0]) is int)
-    return Preprocessed(tokens, text_ids, splits, profile, pool)
+    return settings, Preprocessed(texts, tokens, data.task, data.targets, text_ids, splits, profile)
 
 
 def build_corpus(
-    settings: Settings,
-    profile: Profile,
-    task: Task,
-    targets: np.ndarray,
-    tokens: Iterable[Sequence[str]],
-    text_ids: np.ndarray,
-    augmented_origins: np.ndarray,
-    raw_texts: Sequence[str],
+    rows: Preprocessed, augmented_origins: np.ndarray, augmented_tokens: Iterable[Sequence[str]], settings: Settings
 ) -> Corpus:
-    """`tokens` are those of the rows, then of the augmented rows, and then of the pool."""
-    words, texts = number_tokens(tokens)
-    origins = np.concatenate((np.arange(len(targets)), augmented_origins))
+    labelled, tokens = len(rows.targets), iter(rows.tokens)
+    words, texts = number_tokens(chain(islice(tokens, labelled), augmented_tokens, tokens))
+    origins = np.concatenate((np.arange(labelled), augmented_origins))
     pool = texts.take(np.arange(len(origins), len(texts)))
-    kept_texts = np.array(raw_texts, object) if settings.augment.every_epoch else None
-    examples = Examples(texts.take(np.arange(len(origins))) if len(pool) else texts, targets[origins], kept_texts)
-    tables = load_tables(settings, words)
-    hashes = text_hashes(raw_texts)
-    return Corpus(task, words, examples, origins, text_ids[origins], tables, profile.columns, pool, hashes)
-
-
-def _add_pool(
-    data: LabelledTexts, tokens: list[list[str]], splits: list[Split], tokenizer: Tokenizer, language: str
-) -> tuple[list[Split], TokenisedPool]:
-    texts = data.pool.texts
-    if not texts:
-        return splits, TokenisedPool([], [])
-    pool_tokens = list(map(tokenizer, texts))
-    text_ids = group_copies([*data.texts, *texts], tokens + pool_tokens, language)
-    splits, used = with_pool_rows(splits, text_ids, data.groups, data.times, data.pool)
-    return splits, TokenisedPool([texts[row] for row in used], [pool_tokens[row] for row in used])
+    kept_texts = np.array(rows.texts[:labelled], object) if settings.augment.every_epoch else None
+    return Corpus(
+        task=rows.task,
+        words=words,
+        examples=Examples(
+            texts.take(np.arange(len(origins))) if len(pool) else texts, rows.targets[origins], kept_texts
+        ),
+        origins=origins,
+        text_ids=rows.text_ids[origins],
+        vectors=load_tables(settings, words),
+        columns=rows.profile.columns,
+        pool=pool,
+        text_hashes=text_hashes(rows.texts[:labelled]),
+        raw_texts=rows.texts if settings.teacher else (),
+    )
 
 
 def _split(data: LabelledTexts, text_ids: np.ndarray, settings: Settings, with_test_rows: bool) -> list[Split]:

@@ -1,10 +1,6 @@
 """The record of a fit."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from textcnn.training.calibration import HeldOut
 
 
 @dataclass(frozen=True)
@@ -38,4 +34,3 @@ class FitSummary:
     precision: str
     refit: bool = False
     scores: dict[str, float] = field(default_factory=dict)  # on the validation rows, of the model before any refit
-    held_out: "HeldOut | None" = None  # what the model was calibrated on

@@ -16,14 +16,14 @@ from textcnn.training.corpus import Examples
 
 # Beside the highest logit. Chosen on other draws of Banking77's intents than the published ones, TREC and MR.
 PROTOTYPE_WEIGHT, DISTANCE_WEIGHT, WORD_WEIGHT = 6.0, 0.07, 1.0
-MAX_PROTOTYPES, ROWS_A_PROTOTYPE = 400, 8
+MAX_PROTOTYPES, ROWS_PER_PROTOTYPE = 400, 8
 MIN_CLUSTER_ROWS = 4  # A smaller cluster's centre would stand for a single text.
 SHRINKAGE = 0.1  # of a covariance, towards its mean variance. Few rows get more.
 MIN_VARIANCE = 1e-5  # keeps the inverses within float16
-LANGUAGE_SHARE = 0.1  # of the training texts' word frequencies, so that an unseen word is not impossible
+LANGUAGE_FRACTION = 0.1  # of the training texts' word frequencies, so that an unseen word is not impossible
 RANKED_WORDS = 50_000
 MAX_WORDS = 16_384  # with weights of their own
-SAMPLE_ROWS, ROWS_A_CLASS, TOKENS_A_ROW = 2500, 10, 30
+SAMPLE_ROWS, ROWS_PER_CLASS, TOKENS_PER_ROW = 2500, 10, 30
 
 
 def fit_scope(model: SavedModel, train: Examples) -> Scope | None:
@@ -52,8 +52,8 @@ def _balanced_sample(classes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     by_class = shuffled[np.argsort(classes[shuffled], kind="stable")]
     turns = np.arange(len(classes)) - classes[by_class].searchsorted(classes[by_class])
     rows = by_class[np.argsort(turns, kind="stable")]
-    affordable = np.cumsum(np.maximum(lengths[rows], TOKENS_A_ROW)).searchsorted(SAMPLE_ROWS * TOKENS_A_ROW)
-    return rows[: max(affordable + 1, SAMPLE_ROWS // 5, ROWS_A_CLASS * (classes.max() + 1))]
+    affordable = np.cumsum(np.maximum(lengths[rows], TOKENS_PER_ROW)).searchsorted(SAMPLE_ROWS * TOKENS_PER_ROW)
+    return rows[: max(affordable + 1, SAMPLE_ROWS // 5, ROWS_PER_CLASS * (classes.max() + 1))]
 
 
 def _fit_prototypes(features: np.ndarray, classes: np.ndarray) -> Prototypes:
@@ -62,7 +62,7 @@ def _fit_prototypes(features: np.ndarray, classes: np.ndarray) -> Prototypes:
     by_class = []
     for label, size in enumerate(sizes):
         points = x[classes == label]
-        count = max(min(size // ROWS_A_PROTOTYPE, most), 1)
+        count = max(min(size // ROWS_PER_PROTOTYPE, most), 1)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # An empty cluster is dropped below.
             centres, nearest = kmeans2(points, points[:count], iter=4, minit="matrix")
         members = np.bincount(nearest, minlength=count)
@@ -114,4 +114,4 @@ def _log_ratios(model: SavedModel, counts: np.ndarray, texts: Packed) -> np.ndar
     for word_id, word in enumerate(model.words[: len(counts) - 2], 1):
         if rank := ranks.get(word.casefold()):
             ratios[word_id] = counts[word_id] / len(texts.ids) * (10 * rank)
-    return np.log((1 - LANGUAGE_SHARE) * ratios + LANGUAGE_SHARE)
+    return np.log((1 - LANGUAGE_FRACTION) * ratios + LANGUAGE_FRACTION)

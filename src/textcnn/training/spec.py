@@ -10,20 +10,18 @@ from threadpoolctl import threadpool_limits
 
 from textcnn.config.schema import Settings
 from textcnn.models import build
+from textcnn.models.devices import avoid_inherited_threads, seeded
 from textcnn.models.embedding import Embedding
 from textcnn.models.network import Network
-from textcnn.models.randomness import seeded
-from textcnn.models.threads import avoid_inherited_threads
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.seen import SeenTexts
 from textcnn.runtime.task import Task
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.vocabulary import Vocabulary
-from textcnn.training.augmenter import Augmenter
 from textcnn.training.compression import compress, room_for_ngrams
 from textcnn.training.corpus import Corpus, Examples
-from textcnn.training.filler import Filler
 from textcnn.training.ngrams import LinearPath, fit_linear_path
+from textcnn.training.noise import Augmenter, Filler
 from textcnn.training.notice import notice
 from textcnn.training.scope import fit_scope
 from textcnn.training.vocabulary import choose_words, initial_table
@@ -108,8 +106,7 @@ def initialise(corpus: Corpus, rows: np.ndarray, settings: Settings) -> tuple[Mo
         words, table = initial_table(words, corpus.vectors, settings)
         network = build_network(table, task, settings)
     if not task.exclusive:  # Start from each label's base rate, and not from one in two.
-        rates = (task.counts(train.targets) + 1) / (len(train) + 2)
-        network.output.bias.data = torch.from_numpy(rates).logit().float()
+        network.output.bias.data = torch.from_numpy(task.smoothed_priors(train.targets)).logit().float()
 
     originals = corpus.examples.targets[corpus.originals(rows)]
     priors = (task.counts(originals) / len(originals)).tolist()

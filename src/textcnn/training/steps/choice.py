@@ -1,34 +1,47 @@
-"""Which step a fit takes."""
+"""Whether a fit takes the CPU's shortcuts: the compiled kernels for a TextCNN, and a char-CNN's `forward_on_cpu`."""
 
 from typing import TypeGuard
 
 import pytorch_lightning as pl
+import torch
 from pytorch_lightning.utilities.model_helpers import is_overridden
+from torch import nn
 
-from textcnn.models.network import Network
-from textcnn.models.textcnn import TextCNN
-from textcnn.training.spec import ModelSpec
-from textcnn.training.steps.kernel_network import covers
-from textcnn.training.steps.kernel_step import KernelStep
-from textcnn.training.steps.torch_step import TorchStep
-
-Step = TorchStep | KernelStep
+from textcnn.config.schema import Settings
+from textcnn.models import textcnn
+from textcnn.models.embedding import Embedding
+from textcnn.models.pooling import MaxOverTime
+from textcnn.runtime.settings import CharCNNSettings, TextCNNSettings
 
 _GRADIENT_HOOKS = ("on_before_backward", "on_after_backward", "on_before_optimizer_step")
 
 
-def choose_step(network: Network, spec: ModelSpec, trainer: pl.Trainer) -> Step:
-    if uses_kernels(network, spec, trainer):
-        return KernelStep(network, spec)
-    return TorchStep(network, spec, trainer.strategy.root_device, trainer.world_size, _observes_gradients(trainer))
+def has_cpu_shortcuts(settings: Settings) -> bool:
+    """As far as the settings tell. The device is chosen by this, before there is a network or a Trainer."""
+    trainer, model = settings.trainer, settings.model
+    is_plain_textcnn = isinstance(model, TextCNNSettings) and model.pooling == "max" and not model.input_dropout
+    is_plain_update = not (
+        trainer.gradient_clip_val or trainer.accumulate_grad_batches > 1 or settings.optimizer.plugin
+    )
+    return trainer.kernels and is_plain_update and (is_plain_textcnn or isinstance(model, CharCNNSettings))
 
 
-def uses_kernels(network: Network, spec: ModelSpec, trainer: pl.Trainer) -> TypeGuard[TextCNN]:
-    """Whether they compute all that the Trainer and the settings ask for."""
-    settings, device = spec.settings, trainer.strategy.root_device
-    is_plain_cpu = (device.type, trainer.precision, trainer.world_size) == ("cpu", "32-true", 1)
-    is_plain_update = not settings.optimizer.plugin and not _needs_gradients(trainer)
-    return settings.trainer.kernels and is_plain_cpu and is_plain_update and covers(network)
+def uses_kernels(network: nn.Module, settings: Settings, trainer: pl.Trainer) -> TypeGuard[textcnn.TextCNN]:
+    """The user's code may have changed the network and the Trainer from what the settings say."""
+    is_plain_cpu = (trainer.strategy.root_device.type, trainer.precision, trainer.world_size) == ("cpu", "32-true", 1)
+    return has_cpu_shortcuts(settings) and is_plain_cpu and covers(network) and not _needs_gradients(trainer)
+
+
+def covers(network: nn.Module) -> TypeGuard[textcnn.TextCNN]:
+    """Whether the kernels compute this very network. A subclass may compute anything."""
+    return (
+        type(network) is textcnn.TextCNN
+        and (type(network.embedding), type(network.pooling)) == (Embedding, MaxOverTime)
+        and (type(network.dropout), type(network.output)) == (nn.Dropout, nn.Linear)
+        and not network.input_dropout.p
+        and network.activation is textcnn.ACTIVATIONS[network.settings.activation]
+        and all(weights.dtype == torch.float32 and weights.requires_grad for weights in network.parameters())
+    )
 
 
 def _needs_gradients(trainer: pl.Trainer) -> bool:
@@ -38,10 +51,10 @@ def _needs_gradients(trainer: pl.Trainer) -> bool:
     callbacks = trainer.callbacks  # type: ignore[attr-defined]
     if any(isinstance(callback, pl.callbacks.GradientAccumulationScheduler) for callback in callbacks):
         return True
-    return _observes_gradients(trainer)
+    return observes_gradients(trainer)
 
 
-def _observes_gradients(trainer: pl.Trainer) -> bool:
+def observes_gradients(trainer: pl.Trainer) -> bool:
     callbacks = trainer.callbacks  # type: ignore[attr-defined]
     observers = [*callbacks, trainer.lightning_module] if trainer.lightning_module else callbacks
     return any(is_overridden(hook, observer) for observer in observers for hook in _GRADIENT_HOOKS)

@@ -1,16 +1,13 @@
 """A TextCNN's function and gradients on the compiled kernels, in the network's own memory."""
 
-from typing import NamedTuple, TypeGuard
+from typing import NamedTuple
 
 import numba
 import numpy as np
 import torch
-from torch import nn
 
 from textcnn.models import textcnn
-from textcnn.models.embedding import Embedding
-from textcnn.models.pooling import MaxOverTime
-from textcnn.models.threads import thread_count
+from textcnn.models.devices import thread_count
 from textcnn.runtime.kernels.activations import ACTIVATIONS
 from textcnn.runtime.task import Task
 from textcnn.runtime.text.packed import Packed
@@ -18,18 +15,6 @@ from textcnn.training.steps.kernels import convolution, head, updates
 
 MAX_THREADS = 8  # Each adds a partial gradient of the embedding to sum.
 TABLE = "embedding.tuned"
-
-
-def covers(network: nn.Module) -> TypeGuard[textcnn.TextCNN]:
-    """Whether the kernels compute this very network. A subclass may compute anything."""
-    return (
-        type(network) is textcnn.TextCNN
-        and (type(network.embedding), type(network.pooling)) == (Embedding, MaxOverTime)
-        and (type(network.dropout), type(network.output)) == (nn.Dropout, nn.Linear)
-        and not network.input_dropout.p
-        and network.activation is textcnn.ACTIVATIONS[network.settings.activation]
-        and all(weights.dtype == torch.float32 and weights.requires_grad for weights in network.parameters())
-    )
 
 
 class Gradients(NamedTuple):
@@ -61,7 +46,7 @@ class KernelNetwork:
         self.activation = ACTIVATIONS[self.settings.activation]
         torch_threads = torch.get_num_threads()
         threads = min(thread_count(), numba.config.NUMBA_NUM_THREADS, MAX_THREADS)
-        self.shares = convolution.share_filters(self.settings.regions, threads)
+        self.shards = convolution.shard_filters(self.settings.regions, threads)
         numba.set_num_threads(threads)
         torch.set_num_threads(torch_threads)  # Starting Numba's pool resets OpenMP's count, which they share.
 
@@ -75,12 +60,12 @@ class KernelNetwork:
         inputs = self._inputs(texts)
         scales = head.dropout_scales(seed, len(texts), len(self.weights["bias"]), self.dropout)
         if epsilon:
-            clean = self._gradients(inputs, targets, scales, of_filters=False)
+            clean = self._gradients(inputs, targets, scales, for_filters=False)
             updates.move_along(inputs.x[1:], clean.values[TABLE], epsilon)
-        return self._gradients(inputs, targets, scales, of_filters=True)
+        return self._gradients(inputs, targets, scales, for_filters=True)
 
-    def _gradients(self, inputs: _Inputs, targets: np.ndarray, scales: np.ndarray, of_filters: bool) -> Gradients:
-        weights, shares = self.weights, self.shares
+    def _gradients(self, inputs: _Inputs, targets: np.ndarray, scales: np.ndarray, for_filters: bool) -> Gradients:
+        weights, shards = self.weights, self.shards
         best, starts = self._pool(inputs)
         activated = self.activation.value(best)
         z = activated * scales
@@ -91,7 +76,7 @@ class KernelNetwork:
         grad_best = grad_z * scales * self.activation.slope(best, activated)
         grad_filters, grad_words = convolution.backward(
             grad_best, starts, inputs.x, weights["filters"], inputs.rows, inputs.offsets,
-            of_filters, TABLE in weights, shares.regions, shares.features, shares.taps, shares.bounds,
+            for_filters, TABLE in weights, shards.regions, shards.features, shards.taps, shards.bounds,
         )  # fmt: skip
         values = {
             "output.weight": grad_weight,
@@ -101,22 +86,22 @@ class KernelNetwork:
         }
         if TABLE in weights:
             values[TABLE] = grad_words[1:]
-        return Gradients(loss, values, {"filters": shares.taps, TABLE: inputs.words[1:]})
+        return Gradients(loss, values, {"filters": shards.taps, TABLE: inputs.words[1:]})
 
     def _inputs(self, texts: Packed) -> _Inputs:
-        shares = self.shares
+        shards = self.shards
         words, rows = convolution.distinct(texts.ids)
         x, panels = convolution.arrange(
-            self.channels, words, self.weights["filters"], shares.taps, shares.bounds, shares.panel_bounds
+            self.channels, words, self.weights["filters"], shards.taps, shards.bounds, shards.panel_bounds
         )
         return _Inputs(texts.offsets, words, rows, x, panels)
 
     def _pool(self, inputs: _Inputs) -> tuple[np.ndarray, np.ndarray]:
         """Each filter's best sum in each text, with the bias, and where its window starts."""
-        shares = self.shares
+        shards = self.shards
         best, starts = convolution.forward(
             inputs.x, inputs.panels, inputs.rows, inputs.offsets, self.settings.zeros[0],
-            shares.regions, shares.features, shares.panel_bounds,
+            shards.regions, shards.features, shards.panel_bounds,
         )  # fmt: skip
         best += self.weights["bias"]
         return best, starts

@@ -13,16 +13,14 @@ from torch import Tensor
 from torch.nn import functional
 from torch.optim import Optimizer
 
-from textcnn.models.devices import round_up, send
+from textcnn.models.devices import round_up, seeded, send
 from textcnn.models.embedding import Shift
 from textcnn.models.network import Network
-from textcnn.models.randomness import seeded
 from textcnn.runtime.errors import require
 from textcnn.runtime.text.packed import Packed
 from textcnn.training.batches import Batch
-from textcnn.training.optimizers import build_optimizer, is_row_wise
+from textcnn.training.optimizers import TouchedRows, build_optimizer, distinct_words, is_row_wise
 from textcnn.training.spec import ModelSpec
-from textcnn.training.touched_rows import TouchedRows, distinct_words
 
 
 class TorchStep:
@@ -47,15 +45,13 @@ class TorchStep:
             self._touched = TouchedRows(table, self.is_compact)
             for group in groups:
                 group["params"] = [self._touched.parameter if each is table else each for each in group["params"]]
-            if self.is_compact and self.world_size > 1:  # as DDP does for the weights that it looks after
-                dist.broadcast(table.detach(), 0)
         self.optimizer = build_optimizer(groups, self._touched, self.spec.settings.optimizer)
         return self.optimizer
 
     def logits(self, texts: Packed) -> Tensor:
         if self.network.runs_by_word:
-            filled, words = _with_filler(texts), distinct_words(texts.ids)
-            places, lengths = words.searchsorted(filled.ids), torch.from_numpy(filled.lengths)
+            rounded, words = _rounded_up(texts), distinct_words(texts.ids)
+            places, lengths = words.searchsorted(rounded.ids), torch.from_numpy(rounded.lengths)
             return self.network.forward_by_word(self._tensor(words), self._tensor(places), lengths)[:-1].float()
         # The shortcuts are exact in float32 only.
         forward = self.network if torch.is_autocast_enabled(self.device.type) else self._forward
@@ -120,7 +116,7 @@ def adversarial_shift(loss: Callable[[Shift], Tensor], zero: Shift, epsilon: flo
     return zero._replace(vectors=epsilon * functional.normalize(gradient.detach(), dim=1))
 
 
-def _with_filler(texts: Packed) -> Packed:
+def _rounded_up(texts: Packed) -> Packed:
     """With one more text, of zeros, which rounds the number of tokens up."""
     tokens = round_up(len(texts.ids))
     return Packed(np.pad(texts.ids, (0, tokens - len(texts.ids))), np.append(texts.offsets, tokens))

@@ -1,6 +1,6 @@
 """TextCNN's convolution and pooling for a training step, and their gradients.
 
-Each thread owns a share of the filters, from projection to update, so that little passes between the cores' caches.
+Each thread owns a shard of the filters, from projection to update, so that little passes between the cores' caches.
 """
 
 from typing import NamedTuple
@@ -21,27 +21,27 @@ from textcnn.training.steps.kernels.products import (
 )
 
 
-class Shares(NamedTuple):
-    regions: np.ndarray  # [shares, regions, 2]: each width, and how many of its filters the share has
-    features: np.ndarray  # [shares + 1]: where each share's filters start
-    taps: np.ndarray  # the rows of `filters`, share after share
-    bounds: np.ndarray  # [shares + 1]: where each share's taps start
-    panel_bounds: np.ndarray  # [shares + 1]: likewise its panels, of LANES taps each
+class Shards(NamedTuple):
+    regions: np.ndarray  # [shards, regions, 2]: each width, and how many of its filters the shard has
+    features: np.ndarray  # [shards + 1]: where each shard's filters start
+    taps: np.ndarray  # the rows of `filters`, shard after shard
+    bounds: np.ndarray  # [shards + 1]: where each shard's taps start
+    panel_bounds: np.ndarray  # [shards + 1]: likewise its panels, of LANES taps each
 
 
-def share_filters(regions: list[tuple[int, int]], threads: int) -> Shares:
+def shard_filters(regions: list[tuple[int, int]], threads: int) -> Shards:
     """Runs of filters with about equal numbers of taps."""
     widths, counts = np.array(regions, np.int64).T
     region = np.repeat(np.arange(len(regions)), counts)
     taps_before = np.cumsum(widths[region]) - widths[region]
-    share = np.unique(taps_before * threads // (widths @ counts), return_inverse=True)[1]
-    share_of_tap = np.concatenate([np.tile(share[region == r], width) for r, width in enumerate(widths)])
-    own = [np.bincount(region[share == s], minlength=len(regions)) for s in range(share[-1] + 1)]
-    tap_counts = np.bincount(share_of_tap)
-    return Shares(
+    shard = np.unique(taps_before * threads // (widths @ counts), return_inverse=True)[1]
+    shard_of_tap = np.concatenate([np.tile(shard[region == r], width) for r, width in enumerate(widths)])
+    own = [np.bincount(region[shard == s], minlength=len(regions)) for s in range(shard[-1] + 1)]
+    tap_counts = np.bincount(shard_of_tap)
+    return Shards(
         np.array([np.column_stack((widths, own_counts)) for own_counts in own]),
-        np.cumsum([0, *np.bincount(share)]),
-        np.argsort(share_of_tap, kind="stable"),
+        np.cumsum([0, *np.bincount(shard)]),
+        np.argsort(shard_of_tap, kind="stable"),
         np.cumsum([0, *tap_counts]),
         np.cumsum([0, *(tap_counts + LANES - 1) // LANES]),
     )
@@ -75,14 +75,14 @@ def arrange(
     taps: np.ndarray, bounds: np.ndarray, panel_bounds: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
     """The words' vectors and the filters' panels, as `forward` takes them."""
-    shares, dim = len(bounds) - 1, filters.shape[1]
+    shards, dim = len(bounds) - 1, filters.shape[1]
     x = aligned(len(words), dim)
     panels = aligned(panel_bounds[-1] * dim, LANES).reshape(panel_bounds[-1], dim, LANES)
-    for share in prange(shares):
-        first, end = np.intp(share) * len(words) // shares, (np.intp(share) + 1) * len(words) // shares
+    for shard in prange(shards):
+        first, end = np.intp(shard) * len(words) // shards, (np.intp(shard) + 1) * len(words) // shards
         _gather(channels[0], channels[1], words[first:end], x[first:end])
-        own_panels = panels[panel_bounds[share] : panel_bounds[share + 1]]
-        fill_panels(filters, taps[bounds[share] : bounds[share + 1]], own_panels)
+        own_panels = panels[panel_bounds[shard] : panel_bounds[shard + 1]]
+        fill_panels(filters, taps[bounds[shard] : bounds[shard + 1]], own_panels)
     return x, panels
 
 
@@ -94,30 +94,30 @@ def forward(
     """Each filter's highest sum in each text, and where its window starts."""
     best = np.empty((len(offsets) - 1, features[-1]), np.float32)
     starts = np.empty((len(offsets) - 1, features[-1]), np.int32)
-    for share in prange(len(regions)):
-        table = project(x, panels[panel_bounds[share] : panel_bounds[share + 1]])
-        _place(pool_texts(table, rows, offsets, regions[share], padding), features[share], best, starts)
+    for shard in prange(len(regions)):
+        table = project(x, panels[panel_bounds[shard] : panel_bounds[shard + 1]])
+        _place(pool_texts(table, rows, offsets, regions[shard], padding), features[shard], best, starts)
     return best, starts
 
 
 @kernel(parallel=True)
 def backward(
     gradient: np.ndarray, starts: np.ndarray, x: np.ndarray, filters: np.ndarray, rows: np.ndarray, offsets: np.ndarray,
-    of_filters: bool, of_words: bool, regions: np.ndarray, features: np.ndarray, taps: np.ndarray, bounds: np.ndarray,
+    for_filters: bool, for_words: bool, regions: np.ndarray, features: np.ndarray, taps: np.ndarray, bounds: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
     """The gradients of `filters[taps]` and of the words' vectors. One that is not asked for has no rows."""
-    shares, words, dim = len(regions), len(x) * of_words, x.shape[1]
-    grad_filters = aligned(len(filters) * of_filters, dim)
-    grad_words = aligned(shares * words, dim).reshape(shares, words, dim)
-    for share in prange(shares):
-        first, end = bounds[share], bounds[share + 1]
-        by_tap = _projection_gradient(gradient, starts, rows, offsets, regions[share], features[share])
-        if of_filters:
+    shards, words, dim = len(regions), len(x) * for_words, x.shape[1]
+    grad_filters = aligned(len(filters) * for_filters, dim)
+    grad_words = aligned(shards * words, dim).reshape(shards, words, dim)
+    for shard in prange(shards):
+        first, end = bounds[shard], bounds[shard + 1]
+        by_tap = _projection_gradient(gradient, starts, rows, offsets, regions[shard], features[shard])
+        if for_filters:
             sparse_product(by_tap, x, grad_filters[first:end])
-        if of_words:
-            sparse_product(sparse_transpose(by_tap, words, taps[first:end]), filters, grad_words[share])
+        if for_words:
+            sparse_product(sparse_transpose(by_tap, words, taps[first:end]), filters, grad_words[shard])
     for word in prange(words):
-        _add_shares(grad_words, np.intp(word))
+        _add_shards(grad_words, np.intp(word))
     return grad_filters, grad_words[0]
 
 
@@ -141,9 +141,9 @@ def _place(own: tuple[np.ndarray, np.ndarray], first: int, best: np.ndarray, sta
 
 
 @kernel()
-def _add_shares(grad_words: np.ndarray, word: int) -> None:
-    for share in range(1, len(grad_words)):
-        total, part = grad_words[0, word], grad_words[share, word]
+def _add_shards(grad_words: np.ndarray, word: int) -> None:
+    for shard in range(1, len(grad_words)):
+        total, part = grad_words[0, word], grad_words[shard, word]
         for k in range(len(total)):
             total[k] += part[k]
 
@@ -152,7 +152,7 @@ def _add_shares(grad_words: np.ndarray, word: int) -> None:
 def _projection_gradient(
     gradient: np.ndarray, starts: np.ndarray, rows: np.ndarray, offsets: np.ndarray, regions: np.ndarray, first: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The gradient of a share's projections: a sparse [taps, distinct ids] matrix.
+    """The gradient of a shard's projections: a sparse [taps, distinct ids] matrix.
 
     Only a filter's winning window has one, and none where the activation or dropout zeroed it.
     """

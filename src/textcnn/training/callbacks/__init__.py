@@ -1,1 +1,0 @@
-"""The Lightning callbacks of textcnn's own fits."""

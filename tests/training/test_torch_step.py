@@ -131,9 +131,10 @@ def test_the_rows_get_the_update_that_a_whole_gradient_gives(model):
     weights = []
     for callbacks in ({}, {"observer": {"_target_": f"{__name__}.Observer"}}):
         module, train, validation = prepare(model, callbacks=callbacks, accumulate_grad_batches=3)
+        network = module.network
         train.texts.ids[train.texts.ids == 7] = 8  # A word outside the batch is no part of the update.
-        start = module.network.embedding.tuned.detach().clone()
+        start = network.embedding.tuned.detach().clone()
         fit(module, train, validation)
-        assert (module.network.embedding.tuned - start).abs().max() > 0.005
+        assert (network.embedding.tuned - start).abs().max() > 0.005
         weights.append(module.state_dict())
     torch.testing.assert_close(*weights, rtol=0, atol=1e-5)

@@ -44,7 +44,7 @@ def fit(
     on_epoch: Callable[[Epoch], None] | None = None,
     checkpoint: Path | None = None,
 ) -> FitSummary:
-    """Train the module in place, and leave it with the weights of its best epoch."""
+    """Train the module's network in place, and leave it with its best epoch's weights. The module is then spent."""
     settings, task = module.spec.settings, module.spec.task
     rank, world_size = distributed.rank(), distributed.world_size()
     filler, augmenter = module.spec.filler(train), module.spec.augmenter()
@@ -72,16 +72,11 @@ def fit(
     log.info("  kept epoch %d of %d: %s", history.best.epoch, len(history.epochs), history.best.describe())
     rows = {"train": len(train), "validation": len(validation)}
     summary = FitSummary(rows, history.epochs, history.best.epoch, resume.elapsed, world_size, trainer.precision)
-    _release(trainer, module)
-    del train_batches.examples, validation_batches.examples, history.best_weights
-    return summary
-
-
-def _release(trainer: pl.Trainer, module: ClassifierModule) -> None:
-    """Lightning's objects refer to each other, and would hold the weights until a full garbage collection."""
-    module.trainer = None
-    trainer.strategy.connect(pl.LightningModule())
+    # Lightning's objects refer to each other, and would hold all of this until a full garbage collection.
     trainer.strategy.optimizers, trainer.strategy.lr_scheduler_configs = [], []
+    del module.network, module.spec, module.step, history.best_weights
+    del train_batches.examples, validation_batches.examples
+    return summary
 
 
 def _build_trainer(

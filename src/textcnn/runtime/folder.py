@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 import zlib
 from dataclasses import asdict
 from pathlib import Path
@@ -51,13 +52,20 @@ def write_model(model: SavedModel, folder: Path) -> None:
 
 
 def save_model(model: SavedModel, folder: str | os.PathLike[str]) -> None:
-    """The folder appears whole or not at all. It may replace a model, and nothing else."""
+    """To a new or empty folder, or in place of a model. No other file is touched, and a failure changes nothing."""
     target = Path(folder).expanduser().resolve()
-    names = {path.name for path in target.glob("*")}
-    if not {DESCRIPTION, WEIGHTS} <= names <= set(FILES) or target == Path.cwd():
-        check_new_folder(folder)
-    with whole_folder(target) as fresh:
-        write_model(model, fresh)
+    if not target.exists():
+        with whole_folder(target) as fresh:
+            write_model(model, fresh)
+        return
+    holds_model = all((target / name).is_file() for name in (DESCRIPTION, VOCABULARY, WEIGHTS))
+    is_empty = target.is_dir() and not any(target.glob("[!.]*"))
+    require(holds_model or is_empty, f"{folder} exists, and is not a model folder. Name a new folder.")
+    with tempfile.TemporaryDirectory(prefix=".", dir=target) as temporary:
+        write_model(model, Path(temporary))
+        (target / NOTICE).unlink(missing_ok=True)  # The new model may have none.
+        for path in Path(temporary).iterdir():
+            path.replace(target / path.name)
 
 
 def check_new_folder(folder: str | os.PathLike[str]) -> Path:

@@ -1,6 +1,6 @@
 """What callers pass to a model, as texts and labels: lists, columns or tables."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import islice
 from numbers import Number
 from typing import Any
@@ -36,11 +36,19 @@ def as_labels(labels: Any, classes: Sequence[Label]) -> list[tuple[str, ...]]:
     require(not isinstance(labels, str), "Pass a label for each text, and not the name of a column.")
     if getattr(labels, "ndim", 1) == 2:
         labels = _matrix_labels(labels, classes)
-    names = {label: str(label) for label in classes}  # 1.0 finds the class 1.
-    lists = [list(row) if isinstance(row, list | tuple | set | np.ndarray) else [row] for row in labels]
-    is_missing = (not isinstance(label, str) and str(label) in _MISSING for row in lists for label in row)
-    require(not any(is_missing), "Some labels are missing. Drop those rows.")
-    return [tuple(dict.fromkeys(names.get(label, str(label)) for label in row)) for row in lists]
+    names = set(map(str, classes))
+    # pandas reads a file's 1 as 1.0 and its TRUE as True, where training keeps them as they are written.
+    by_value = {label: str(label) for label in classes}
+    by_value |= {name.lower() == "true": name for name in names if name.lower() in ("true", "false")}
+
+    def name_of(label: Any) -> str:
+        if str(label) in names:
+            return str(label)
+        require(isinstance(label, str) or str(label) not in _MISSING, "Some labels are missing. Drop those rows.")
+        return by_value.get(label) or _cell_text(label)
+
+    rows = (row if isinstance(row, list | tuple | Set | np.ndarray) else [row] for row in _cells(labels))
+    return [tuple(dict.fromkeys(map(name_of, row))) for row in rows]
 
 
 def _matrix_labels(labels: Any, classes: Sequence[Label]) -> Iterable[Any]:
@@ -49,7 +57,8 @@ def _matrix_labels(labels: Any, classes: Sequence[Label]) -> Iterable[Any]:
         return matrix[:, 0]
     require(np.isin(matrix, (0, 1)).all(), "A matrix of labels must hold only 0 and 1.")
     columns = list(getattr(labels, "columns", ()))
-    if not set(map(str, columns)) & set(map(str, classes)):  # Then they are in the order of the classes.
+    are_named = columns != list(range(len(columns))) and set(map(str, columns)) & set(map(str, classes))
+    if not are_named:  # Then they are in the order of the classes.
         columns = list(classes)
     require(matrix.shape[1] == len(columns), f"The labels must be a matrix of {len(columns)} columns.")
     return [[columns[n] for n in np.flatnonzero(row)] for row in matrix]

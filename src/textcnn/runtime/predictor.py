@@ -83,10 +83,14 @@ class Predictor:
         """Accuracy. Under multi-label, all of a text's labels must be right. An abstention is not right."""
         answers, truth = self.classify(texts), as_labels(labels, self.saved.classes)
         require(len(answers.best) == len(truth), f"There are {len(answers.best)} texts but {len(truth)} labels.")
-        return float(np.average(answers.answered & self.task.is_right(answers.best, truth), weights=sample_weight))
+        weights = np.ones(len(truth)) if sample_weight is None else np.asarray(sample_weight, float)
+        is_valid = weights.shape == (len(truth),) and (weights >= 0).all() and 0 < weights.sum() < np.inf
+        require(truth, "There are no texts to score.")
+        require(is_valid, "sample_weight must have a number for each text: none negative, and not all 0.")
+        return float(np.average(answers.answered & self.task.is_right(answers.best, truth), weights=weights))
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write a model folder, for `textcnn.load` and the command line. It replaces a model that is there."""
+        """Write a model folder, for `textcnn.load` and the command line. It replaces a model, and no other file."""
         save_model(self.saved, folder)
 
     def in_scope(self, texts: Any) -> np.ndarray:

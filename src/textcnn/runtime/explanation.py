@@ -1,5 +1,6 @@
 """Which phrases drove a prediction."""
 
+import html
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -49,6 +50,19 @@ class Explanation:
             yield from ((self.text[done : phrase.start], False), (phrase.text, True))
             done = phrase.end
         yield self.text[done:], False
+
+    def __repr__(self) -> str:
+        phrases = ", ".join(f"{phrase.text!r} {phrase.weight:+.2f}" for phrase in self.strongest())
+        return f"<Explanation of {self.label!r}: {phrases or 'no phrase speaks for it'}>"
+
+    def _repr_html_(self) -> str:
+        """How a notebook shows it. The classes keep MathJax from reading what lies between two dollar signs."""
+        pieces = [(html.escape(piece), is_marked) for piece, is_marked in self.pieces()]
+        text = "".join(f"<mark>{piece}</mark>" if is_marked else piece for piece, is_marked in pieces)
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><strong>{html.escape(str(self.label))}</strong>'
+            f'<p dir="auto" style="white-space: pre-wrap">{text}</p></div>'
+        )
 
 
 def from_windows(

@@ -240,6 +240,14 @@ class Predictor:
                 self._score([""], count=False)
         return self
 
+    def __repr__(self) -> str:
+        saved = self.saved
+        facts = [saved.network.name, f"{len(saved.words):,} tokens"]
+        if self.policy:
+            facts.append(f"abstains for a precision of {self.policy.precision:g}")
+        facts.append(f"{len(saved.classes):,} {'classes' if self.task.exclusive else 'labels'}")
+        return f"<Predictor: {', '.join(facts)}: {listing(map(repr, saved.classes), 5)}>"
+
     def __reduce__(self) -> tuple[type["Predictor"], tuple[SavedModel]]:
         return Predictor, (self.saved,)  # Worker processes build their own caches.
 

@@ -100,7 +100,7 @@ class Source:
 
 class Input:
     def __init__(self, source: Path | list[str], options: ReadOptions, fields: list[str], output: Path | None) -> None:
-        self._texts, self._path = (source, STANDARD_INPUT) if isinstance(source, list) else (None, source)
+        self._source, self._path = source, source if isinstance(source, Path) else STANDARD_INPUT
         self.is_typed = source == STANDARD_INPUT and sys.stdin.isatty()
         self._options, self._fields = replace(options, plain_lines=not options.text, streamed=True), fields
         self._files = _list_files(self._path, self._options, output) if self._path.is_dir() else []
@@ -108,8 +108,8 @@ class Input:
 
     def read(self, reader: Callable[[Source], Iterable[Item]]) -> Iterator[Item]:
         """What the reader makes of each table in turn. Only a folder can be read twice."""
-        if self._texts is not None:
-            yield from reader(self._of_lines(iter(self._texts)))
+        if isinstance(self._source, list):
+            yield from reader(self._of_lines(iter(self._source)))
         elif self._has_piped_lines():
             with errors_in("Standard input"):
                 yield from reader(self._of_lines(_piped_lines(self._options, self.is_typed)))

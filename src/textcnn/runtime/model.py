@@ -32,7 +32,7 @@ class SavedModel:
     output: OutputLayer
     ngrams: NGramWeights | None = None
     thresholds: list[float] | None = None  # A multi-label model has one for each class.
-    priors: list[float] | None = None  # each class's share of the training rows
+    priors: list[float] | None = None  # the fraction of the training rows in each class
     columns: Sequence[str] = ()  # that held the text in the training file
     label_columns: Sequence[str] = ()  # and the labels
     rounding: Rounding | None = None

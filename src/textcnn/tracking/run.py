@@ -98,9 +98,8 @@ class Run:
         for name in FILES_WITHOUT_TEXTS + (FILES_WITH_TEXTS if may_send_texts else ()):
             self._upload(folder / name)
         if not may_send_texts:
-            with tempfile.TemporaryDirectory() as temporary:
-                Path(temporary, "report.html").write_bytes(report_without_texts().encode())
-                self._upload(Path(temporary, "report.html"))
+            with store.long_timeout():
+                self._call("log_text", report_without_texts(), "report.html")
         if self.settings.tracking.log_model and (folder / "model").exists():
             self._try(lambda client: self._log_model(client, folder / "model"))
 

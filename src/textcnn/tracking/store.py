@@ -25,13 +25,10 @@ PARENT_TAG = "mlflow.parentRunId"
 TRANSFER_TIMEOUT = 900  # seconds
 
 
-def local_store() -> Path:
-    # DVC runs queued experiments in a temporary copy of the project, and names the real one in DVC_ROOT.
-    return Path(os.environ.get("DVC_ROOT", "."), "mlflow.db").resolve()
-
-
 def tracking_uri() -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or _sqlite_uri(local_store())
+    # DVC runs queued experiments in a temporary copy of the project, and names the real one in DVC_ROOT.
+    path = Path(os.environ.get("DVC_ROOT", "."), "mlflow.db").resolve()
+    return os.environ.get("MLFLOW_TRACKING_URI") or _sqlite_uri(path)
 
 
 def _sqlite_uri(path: Path) -> str:
@@ -95,15 +92,12 @@ def all_runs(client: "MlflowClient", experiment_id: str, condition: str = "") ->
 def long_timeout() -> Iterator[None]:
     """For uploads and downloads. MLflow has one timeout for all requests, which commands keep short."""
     name = "MLFLOW_HTTP_REQUEST_TIMEOUT"
-    usual = os.environ.get(name)
-    os.environ[name] = str(max(int(usual or 0), TRANSFER_TIMEOUT))
+    usual = os.environ.get(name) or "120"  # MLflow's default
+    os.environ[name] = str(max(int(usual), TRANSFER_TIMEOUT))
     try:
         yield
     finally:
-        if usual is None:
-            del os.environ[name]
-        else:
-            os.environ[name] = usual
+        os.environ[name] = usual
 
 
 def without_password(text: str) -> str:

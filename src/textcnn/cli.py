@@ -53,7 +53,7 @@ def main() -> None:
 
 def _save_pipes(arguments: argparse.Namespace) -> None:
     """A run hashes its files before it reads them, and may do so in several processes. So they get a pipe's copy."""
-    from textcnn.data.files.pipes import is_pipe, on_disk
+    from textcnn.data.files.formats import is_pipe, on_disk
 
     def saved(argument: str) -> str:
         key, path = _DATA_ARGUMENT.fullmatch(argument).groups("")  # type: ignore[union-attr]

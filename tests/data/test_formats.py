@@ -13,7 +13,7 @@ from backports import zstd
 from textcnn import UserError
 from textcnn.config.schema import DatasetSettings
 from textcnn.data.sources import read_dataset
-from textcnn.data.times import rank_times
+from textcnn.data.splits import rank_times
 from textcnn.runtime import limits
 
 from helpers import write_table

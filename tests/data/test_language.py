@@ -1,7 +1,9 @@
+from itertools import islice
+
 import pytest
 
 from textcnn.config.compose import compose_settings
-from textcnn.data.language import detect_language
+from textcnn.data.language import common_words, detect_language, words_by_frequency
 from textcnn.data.sources import read_dataset
 
 ENGLISH = "my parcel has still not arrived, please refund the order"
@@ -39,3 +41,9 @@ def test_only_texts_in_english_or_chinese_alone_count_as_such(texts, language):
 def test_real_texts(mirror, name, language):
     rows = read_dataset(compose_settings([f"dataset={name}"]).dataset).rows
     assert detect_language([row.text for row in rows]) == language
+
+
+def test_a_language_has_its_commonest_words_first_and_an_unknown_one_has_none():
+    assert list(islice(words_by_frequency("de"), 3)) == ["die", "der", "und"]
+    assert len(common_words("de")) == 100_000
+    assert common_words("german") == common_words("lb") == set()

@@ -99,7 +99,7 @@ def test_a_real_encoder_agrees_with_its_published_onnx_graph(mirror, monkeypatch
         return session.run(None, inputs)[0][0].mean(0)
 
     words = ["dog", "unwatchable", "n't", "cat", "好"]
-    monkeypatch.setattr("textcnn.vectors.encoder_outputs.PCA_WORDS", 20)
+    monkeypatch.setattr("textcnn.vectors.encoder_vectors.PCA_WORDS", 20)
     ours = matrix(load_tables(settings, words)[0], words)
     # A PCA that keeps all dimensions keeps all distances.
     np.testing.assert_allclose(pdist(ours), pdist(list(map(mean_state, words))), atol=1e-4)

@@ -12,8 +12,7 @@ from typing import Any, TypeVar, cast
 from textcnn.batch.answers import Columns, OtherColumns, given_text, unique_names
 from textcnn.data.files.columns import Columns as TableColumns
 from textcnn.data.files.compression import MAGIC_BYTES, compression_of, decompressed
-from textcnn.data.files.formats import is_binary_table, open_table, table_format
-from textcnn.data.files.pipes import STANDARD_INPUT
+from textcnn.data.files.formats import STANDARD_INPUT, is_binary_table, open_table, table_format
 from textcnn.data.files.shards import list_shards, partition_values
 from textcnn.data.files.table import ReadOptions, Record, Table, errors_in
 from textcnn.runtime.errors import UserError, require

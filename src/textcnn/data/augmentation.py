@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from textcnn.config.schema import AugmentSettings, PinnedFile, Settings
 from textcnn.data.splits import Split
-from textcnn.data.thesaurus import Thesaurus, read_thesaurus, replace_synonyms
+from textcnn.data.thesaurus import Thesaurus, read_cilin, read_mythes, replace_synonyms
 from textcnn.downloads.cache import fetch
 from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.plugins import as_function
@@ -57,11 +57,10 @@ class Alter:
     def __call__(self, text: str) -> list[str]:
         result = self._function(text)
         is_several = isinstance(result, Iterable) and not isinstance(result, str)
-        altered = []
-        for each in result if is_several else [result]:
+        altered: list[Any] = list(result) if is_several else [result]
+        for each in altered:
             if not isinstance(each, str):
                 raise UserError(f"{self._name} must return a text or a list of texts, and not {each!r:.60}")
-            altered.append(each)
         return altered
 
     @contextmanager
@@ -89,4 +88,5 @@ def _build_function(settings: AugmentSettings, rng: random.Random) -> Callable[[
 
 @lru_cache(maxsize=1)  # Under `every_epoch`, each fit asks for it.
 def _read_thesauri(files: tuple[PinnedFile, ...]) -> Thesaurus:
-    return {word: synonyms for file in files for word, synonyms in read_thesaurus(fetch(file)).items()}
+    thesauri = (read_mythes(path) if path.suffix == ".dat" else read_cilin(path) for path in map(fetch, files))
+    return {word: synonyms for thesaurus in thesauri for word, synonyms in thesaurus.items()}

@@ -4,8 +4,6 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
-from pathlib import Path
 
 from textcnn.config.schema import DatasetSettings, Layout, PinnedFile
 from textcnn.data.rows import Row
@@ -23,15 +21,14 @@ def read_corpus(dataset: DatasetSettings) -> list[Row]:
         for text, label in _read(file, layout, dataset):
             codes = label.split(dataset.label_separator) if dataset.label_separator else [label]
             if names := tuple(name for code in codes if (name := layout.classes.get(code, code)) is not None):
-                rows.append(
-                    Row(places[file.part], (text.lower() if dataset.lowercase else text).strip(), names, file.part)
-                )
+                text = text.lower() if dataset.lowercase else text
+                rows.append(Row(places[file.part], text.strip(), names, file.part))
             places[file.part] += 1
     return rows
 
 
 def _read(file: PinnedFile, layout: Layout, dataset: DatasetSettings) -> Iterator[tuple[str, str]]:
-    lines = islice(_lines(fetch(file), dataset.encoding or "utf-8"), file.header, None)
+    lines = fetch(file).read_text(dataset.encoding or "utf-8").removesuffix("\n").split("\n")[file.header :]
     if layout.format == "lines":
         for number, line in enumerate(lines, 1 + file.header):
             if not (match := re.fullmatch(layout.pattern, line)):
@@ -45,11 +42,6 @@ def _read(file: PinnedFile, layout: Layout, dataset: DatasetSettings) -> Iterato
         yield from dict(phrase for line in lines for phrase in _phrases(line)).items()
     else:
         yield from (_phrases(line)[-1] for line in lines)
-
-
-def _lines(path: Path, encoding: str) -> Iterator[str]:
-    with path.open(encoding=encoding) as file:
-        yield from (line.removesuffix("\n") for line in file)
 
 
 def _phrases(tree: str) -> list[tuple[str, str]]:

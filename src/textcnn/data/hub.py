@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from textcnn.config.schema import DatasetSettings, Part
-from textcnn.data.files.binary import with_class_names
-from textcnn.data.files.table import Table, to_records
+from textcnn.data.files.binary import arrow_table
+from textcnn.data.files.table import Table
 from textcnn.downloads.cache import TIMEOUT_SECONDS
 from textcnn.downloads.hub_repo import configure_hub_client
 from textcnn.downloads.retry import with_retries
@@ -29,17 +29,8 @@ def hub_checksums(dataset: DatasetSettings) -> dict[str, str]:
 def hub_tables(dataset: DatasetSettings) -> dict[Part, Table]:
     splits = _load(dataset)
     require("train" in splits, f"{dataset.path} has no split named train, only {', '.join(map(str, splits))}.")
-    return {part: _table(splits[part]) for part in get_args(Part) if part in splits}
-
-
-def _table(split: "datasets.Dataset") -> Table:
-    columns = [with_class_names(split[name][:], _class_names(split.features[name])) for name in split.column_names]
-    return Table(split.column_names, to_records(zip(*columns, strict=True)), "Hugging Face", unit="row")
-
-
-def _class_names(feature: Any) -> list[str]:
-    """Of a ClassLabel, or of a list of them."""
-    return getattr(getattr(feature, "feature", feature), "names", [])
+    parts = {part: splits[part].with_format("arrow") for part in get_args(Part) if part in splits}
+    return {part: arrow_table(split.features.arrow_schema, [split[:]], "Hugging Face") for part, split in parts.items()}
 
 
 def _load(dataset: DatasetSettings) -> "datasets.DatasetDict":

@@ -1,13 +1,15 @@
-"""What the tokenizer and the choice of vectors need to know of the texts' language."""
+"""Which language the texts are in, and a language's commonest words, from wordfreq's public lists."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import islice
 
 import regex
 
-from textcnn.data.common_words import common_words
 from textcnn.runtime.text.chinese import HAN
 from textcnn.runtime.text.tokenizers import sample_text
 
+MAX_COMMON_WORDS = 100_000
 JAPANESE_FROM = 0.05  # kana, of all kana and Han. Japanese has about half; Chinese borrows only the odd の.
 TURKISH_FROM = 0.01  # ı, İ and ğ, of the Latin letters. Turkish has about 6%.
 CHINESE_FROM = 0.75  # of the words, each of which is about two characters
@@ -46,3 +48,24 @@ def _english_or_chinese(text: str) -> str:
         return "other"
     english = common_words("en")
     return "en" if sum(word in english for word in words) >= ENGLISH_FROM * len(words) else "other"
+
+
+@cache
+def common_words(language: str) -> frozenset[str]:
+    """The 100,000 commonest words, case-folded. Empty for a language that wordfreq lacks."""
+    return frozenset(islice(words_by_frequency(language), MAX_COMMON_WORDS))
+
+
+def words_by_frequency(language: str) -> Iterator[str]:
+    """All of its words, commonest first."""
+    import wordfreq
+
+    if language in languages():  # For any other, wordfreq would take the nearest language that it has.
+        yield from wordfreq.iter_wordlist(language)
+
+
+def languages() -> list[str]:
+    """The codes of the languages that have a list."""
+    import wordfreq
+
+    return sorted(wordfreq.available_languages())

@@ -15,8 +15,7 @@ from textcnn.data.files.formats import open_table
 from textcnn.data.files.table import ReadOptions, Table
 from textcnn.data.files.textfile import without_surrogates
 from textcnn.data.rows import UnlabelledRow
-from textcnn.data.splits import Split
-from textcnn.data.times import rank_times
+from textcnn.data.splits import Split, rank_times
 from textcnn.runtime.errors import UserError, listing, require
 
 log = logging.getLogger(__name__)
@@ -43,7 +42,8 @@ class Pool:
             if not text or text in kept:
                 continue
             kept[text] = row
-            heapq.heappush(heap, (-_hash(text), text))
+            digest = hashlib.blake2b(text.encode(), digest_size=8).digest()
+            heapq.heappush(heap, (-int.from_bytes(digest), text))
             if len(heap) > limit:
                 del kept[heapq.heappop(heap)[1]]
                 is_cut = True
@@ -162,7 +162,3 @@ def _text_columns(columns: Columns, trained_on: Sequence[str]) -> list[int]:
         wanted = listing(map(repr, trained_on or ["text"]))
         advice = f"It needs the columns {wanted}." if len(trained_on) > 1 else f"Name the right one {wanted}."
         raise UserError(f"No column is plainly the text of all its rows. {advice}") from error
-
-
-def _hash(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())

@@ -18,7 +18,7 @@ from textcnn.data.labelled import NO_LABEL, Reading, read_table
 from textcnn.data.labels import first_rows, merge_spellings, sort_labels, split_labels
 from textcnn.data.pool import Pool, pool_file, read_pool
 from textcnn.data.rows import Row
-from textcnn.data.times import rank_times
+from textcnn.data.splits import rank_times
 from textcnn.runtime.errors import listing, require
 from textcnn.runtime.limits import MAX_CLASSES
 
@@ -55,7 +55,8 @@ def local_files(dataset: DatasetSettings) -> dict[Part, Path]:
 
 def read_dataset(dataset: DatasetSettings) -> Dataset:
     readings = read_tables(dataset)
-    is_own_pool = _is_own_pool(dataset)
+    pool_path, train_path = pool_file(dataset), local_files(dataset).get("train")
+    is_own_pool = pool_path and train_path and pool_path.samefile(train_path)  # its rows without a label
     if is_own_pool:
         readings[0].skipped.pop(NO_LABEL, None)
     for reading in readings:
@@ -75,8 +76,8 @@ def read_dataset(dataset: DatasetSettings) -> Dataset:
     if is_own_pool:
         with errors_in(readings[0].name):
             pool = Pool.sample(readings[0].unlabelled, dataset.max_unlabelled)
-    elif path := pool_file(dataset):
-        pool = read_pool(path, dataset, columns)
+    elif pool_path:
+        pool = read_pool(pool_path, dataset, columns)
     is_typed = bool(readings) and readings[0].integer_labels and dataset.name in ("file", "hub")
     integer_labels = is_typed and all(label.removeprefix("-").isdecimal() for label in classes)
     return Dataset(rows, columns, pool, integer_labels, tuple(remembered.get("label", ())))
@@ -130,12 +131,6 @@ def name_classes(readings: list[Reading], dataset: DatasetSettings, published: S
     """The rows of all the readings and then the published ones, with their labels as the names of classes."""
     rows = [row for reading in readings for row in reading.rows] + list(published)
     return merge_spellings(rows) if dataset.merge_labels else rows
-
-
-def _is_own_pool(dataset: DatasetSettings) -> bool:
-    """Whether the unlabelled texts are the training file's rows without a label."""
-    pool, train = pool_file(dataset), local_files(dataset).get("train")
-    return bool(pool and train and pool.samefile(train))
 
 
 def _where(readings: list[Reading], row: int) -> str:

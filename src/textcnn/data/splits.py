@@ -1,13 +1,14 @@
-"""Seeded, stratified splits. Rows that share a group stay on one side."""
+"""Seeded splits, stratified or by time. Rows that share a group stay on one side."""
 
 import logging
-from collections.abc import Hashable, Iterable
+import warnings
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from textcnn.config.schema import ProtocolSettings
-from textcnn.runtime.errors import require
+from textcnn.runtime.errors import UserError, require
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,37 @@ def join_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     size = len(first)
     links = coo_array((np.ones(size, bool), (first, size + second)), (2 * size, 2 * size))
     return csgraph.connected_components(links, directed=False)[1][first]
+
+
+def rank_times(times: Sequence[str], where: Callable[[int], str] = "Time {}".format) -> np.ndarray:
+    """Each time's place in order. They are all numbers, or all dates written in one way.
+
+    `where` says, for an error, where the time at an index came from.
+    """
+    import pandas as pd
+    from pandas.tseries.api import guess_datetime_format
+
+    column = pd.Series(times).str.replace(r"(\d{4})年(\d+)月(\d+)日", r"\1-\2-\3", regex=True)
+    day_first = [False] if column[0][:4].isdigit() else [False, True]
+    with warnings.catch_warnings(action="ignore"):  # Of the day coming first, which is tried on purpose.
+        formats = {"ISO8601", *(guess_datetime_format(column[0], first) for first in day_first)}
+    readings = [
+        pd.to_datetime(column, format=format, errors="coerce", utc=True) for format in sorted(filter(None, formats))
+    ]
+    if (numbers := pd.to_numeric(column, errors="coerce")).notna().all():
+        readings = [numbers]
+    whole = [reading.rank(method="dense").to_numpy(np.int64) for reading in readings if reading.notna().all()]
+    if not whole:
+        unread = min((reading.isna() for reading in [*readings, numbers]), key=sum)
+        first = int(unread.argmax())
+        raise UserError(
+            f"{where(first)}: cannot read the time {times[first]!r}. Write all in one way, as in 2024-03-31 14:05."
+        )
+    require(
+        all(np.array_equal(whole[0], other) for other in whole),
+        f"{where(0)}: in dates such as {column[0]!r}, the day or the month may come first. Write them as 2024-03-31.",
+    )
+    return whole[0]
 
 
 def make_splits(
@@ -170,17 +202,17 @@ class _Splitter:
         is_chosen = np.isin(self.groups[rows], chosen)
         return rows[~is_chosen], rows[is_chosen]
 
-    def hold_out(self, rows: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
-        if self.times is not None and share:
-            return self._hold_out_latest(rows, self.times[rows], share)
+    def hold_out(self, rows: np.ndarray, fraction: float) -> tuple[np.ndarray, np.ndarray]:
+        if self.times is not None and fraction:
+            return self._hold_out_latest(rows, self.times[rows], fraction)
         classes, sizes = self.by_class(rows), np.bincount(self.groups[rows])
-        counts = _apportion(np.array([len(members) for members in classes]), share)
+        counts = _apportion(np.array([len(members) for members in classes]), fraction)
         # A group that would swamp the held-out rows, such as a thousand copies of "ok", goes last.
-        classes = [members[np.argsort(sizes[members] > share * len(rows) / 2, kind="stable")] for members in classes]
+        classes = [members[np.argsort(sizes[members] > fraction * len(rows) / 2, kind="stable")] for members in classes]
         return self.divide(rows, np.concatenate([members[:n] for members, n in zip(classes, counts, strict=True)]))
 
-    def _hold_out_latest(self, rows: np.ndarray, times: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
-        cut = max(np.sort(times)[-max(round(share * len(rows)), 1)], times.min() + 1)
+    def _hold_out_latest(self, rows: np.ndarray, times: np.ndarray, fraction: float) -> tuple[np.ndarray, np.ndarray]:
+        cut = max(np.sort(times)[-max(round(fraction * len(rows)), 1)], times.min() + 1)
         earlier, later = rows[times < cut], rows[times >= cut]
         new, seen = self.divide(later, self.groups[earlier])
         if len(seen):
@@ -192,11 +224,11 @@ class _Splitter:
         return earlier, new
 
 
-def _apportion(sizes: np.ndarray, share: float) -> np.ndarray:
+def _apportion(sizes: np.ndarray, fraction: float) -> np.ndarray:
     """How many to take from each class, by largest remainder. Every class keeps one."""
-    exact = sizes * share
+    exact = sizes * fraction
     counts = exact.astype(int)
-    missing = max(round(exact.sum()), int(share > 0)) - counts.sum()
+    missing = max(round(exact.sum()), int(fraction > 0)) - counts.sum()
     by_remainder = np.argsort(counts - exact, kind="stable")
     counts[by_remainder[(counts < sizes - 1)[by_remainder]][:missing]] += 1
     return counts

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from textcnn.config.schema import Settings
-from textcnn.data.common_words import languages, words_by_frequency
+from textcnn.data.language import languages, words_by_frequency
 from textcnn.runtime.settings import TokenizerSettings
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.tokenizers import build_tokenizer

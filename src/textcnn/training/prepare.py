@@ -15,8 +15,7 @@ from textcnn.data.copies import group_copies
 from textcnn.data.language import detect_language
 from textcnn.data.pool import Pool, with_pool_rows
 from textcnn.data.sources import Dataset
-from textcnn.data.splits import Split, join_groups, make_splits, number_groups
-from textcnn.data.times import rank_times
+from textcnn.data.splits import Split, join_groups, make_splits, number_groups, rank_times
 from textcnn.runtime.errors import listing
 from textcnn.runtime.seen import text_hashes
 from textcnn.runtime.task import Task

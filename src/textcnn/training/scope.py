@@ -6,7 +6,7 @@ from itertools import count, islice
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
-from textcnn.data.common_words import words_by_frequency
+from textcnn.data.language import words_by_frequency
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.scope import Gaussians, Prototypes, Scope, directions, summed_vectors, word_counts
 from textcnn.runtime.text.packed import Packed

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from textcnn.config.schema import Settings
-from textcnn.data.common_words import common_words
+from textcnn.data.language import common_words
 from textcnn.runtime.errors import require
 from textcnn.runtime.text.chinese import HAN, is_spellable
 from textcnn.runtime.text.packed import Packed

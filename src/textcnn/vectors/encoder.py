@@ -1,15 +1,17 @@
-"""Loading an encoder's tokenizer and model. No code that comes with a model, or from the hub, is ever run."""
+"""Loading an encoder's tokenizer and weights. No code that comes with a model, or from the hub, is ever run."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+import safetensors
 import torch
 from tokenizers import Tokenizer
 
 from textcnn.runtime.errors import UserError, listing, require
 from textcnn.runtime.files import read_json
-from textcnn.vectors.encoder_files import EncoderFiles
+from textcnn.vectors.encoder_files import TABLE_NAMES, EncoderFiles
 
 # On a machine with CUDA, transformers downloads kernels for these even when told to use none.
 _NEED_HUB_KERNELS = ("mra", "rwkv", "yoso")
@@ -53,6 +55,20 @@ def split_words(tokenizer: Tokenizer, words: Sequence[str], add_special_tokens: 
 def subwords(tokenizer: Tokenizer) -> list[str]:
     """The text of each id. It is empty for a special token."""
     return [text.strip() for text in tokenizer.decode_batch([[index] for index in range(tokenizer.get_vocab_size())])]
+
+
+def load_table(files: EncoderFiles) -> np.ndarray:
+    """The input embeddings. They are read through torch, since NumPy has no bfloat16."""
+    weights = files.weights[0]
+    with encoder_errors(files):
+        if weights.suffix == ".safetensors":
+            with safetensors.safe_open(weights, "pt") as file:
+                tables = [file.get_tensor(name) for name in file.keys() if name.endswith(TABLE_NAMES)]  # noqa: SIM118
+        else:
+            tensors = torch.load(weights, map_location="cpu", weights_only=True)
+            tables = [tensors[name] for name in sorted(tensors) if name.endswith(TABLE_NAMES)]
+        require(tables, "its weights hold no table of input embeddings. Try vectors.run=true.")
+        return tables[0].detach().float().contiguous().numpy()
 
 
 def load_model(files: EncoderFiles, layers: int | None = None) -> torch.nn.Module:

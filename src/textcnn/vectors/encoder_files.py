@@ -46,10 +46,9 @@ class LocalFolder:
         return str(self.path)
 
     def on_disk(self, name: str) -> Path | None:
-        return self.path / name if self.has(name) else None
+        return self.path / name if (self.path / name).is_file() else None
 
-    def has(self, name: str) -> bool:
-        return (self.path / name).is_file()
+    has = on_disk
 
     def fetch(self, names: Sequence[str]) -> list[Path]:
         for name in names:

@@ -12,17 +12,17 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from fsspec.implementations.local import LocalFileSystem
 
+from textcnn.data.files.compression import compression_of, decompressed
 from textcnn.runtime.errors import UserError, listing, require
-from textcnn.vectors.source import ExtraWords, WordVectors
+from textcnn.vectors.source import ExtraWords
 
 Entries = Iterator[tuple[bytes, bytes]]  # a word, and its vector still unparsed
 
 MAX_LINE_BYTES = 2**20
 
 
-class VectorFile(WordVectors):
+class VectorFile:
     """The vectors of the given words and of the file's first entries. No others are held in memory.
 
     Files and tokenizers differ on letter case. A word takes the entry with its own spelling, or else the first that
@@ -45,11 +45,7 @@ class VectorFile(WordVectors):
         except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
             raise UserError(f"Cannot read {path} as word2vec, GloVe or fastText .vec vectors: {error}") from error
         self._lowercased = {entry.lower(): vector for entry, vector in reversed(self._exact.items())}
-        self._common_words = list(common)
-
-    @property
-    def common_words(self) -> list[str]:
-        return self._common_words
+        self.common_words = list(common)
 
     def lookup(self, words: Sequence[str]) -> Mapping[str, np.ndarray]:
         found = (word for word in words if word.lower() in self._lowercased)
@@ -88,8 +84,8 @@ def _read(file: IO[bytes], keep: Callable[[str], bool]) -> tuple[dict[str, np.nd
 @contextmanager
 def _open(path: Path) -> Iterator[IO[bytes]]:
     if path.suffix.lower() != ".zip":
-        with LocalFileSystem().open(str(path), "rb", compression="infer") as file:
-            yield file
+        with path.open("rb") as file, decompressed(file, compression_of(file.peek())) as stream:
+            yield stream
         return
     with zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]

@@ -1,28 +1,26 @@
 """What all sources of word vectors have in common."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from textcnn.config.schema import VectorSettings
-from textcnn.data.common_words import languages
+from textcnn.data.language import languages
 from textcnn.runtime.errors import listing, require
 from textcnn.runtime.text.chinese import HAN
 from textcnn.runtime.text.tokenizers import Tokenizer
 
 
-class WordVectors(ABC):
+class WordVectors(Protocol):
     """A source of pretrained word vectors."""
 
     dim: int
 
     @property
-    @abstractmethod
     def common_words(self) -> list[str]:
         """Words to add to the vocabulary, so that a model knows words that its training texts lack."""
 
-    @abstractmethod
     def lookup(self, words: Sequence[str]) -> Mapping[str, np.ndarray]:
         """A mapping that holds each of these words that has a vector. It may hold others too."""
 

@@ -9,6 +9,7 @@ from textcnn.runtime.errors import require
 from textcnn.runtime.text.chinese import is_spellable
 from textcnn.runtime.text.tokenizers import build_tokenizer
 from textcnn.vectors.encoder_files import encoder_files
+from textcnn.vectors.file import VectorFile
 from textcnn.vectors.source import ExtraWords, WordVectors
 
 
@@ -34,14 +35,11 @@ def vector_files(settings: VectorSettings) -> list[Path]:
 
 
 def _open(settings: VectorSettings, words: Sequence[str], extra: ExtraWords, dim: int) -> WordVectors:
-    # Imported here, so that the download stage starts without torch.
-    from textcnn.vectors.encoder_outputs import EncoderOutputs
-    from textcnn.vectors.encoder_subwords import EncoderSubwords
-    from textcnn.vectors.encoder_table import EncoderTable
-    from textcnn.vectors.file import VectorFile
-
     if not _is_encoder(settings):
         return VectorFile(_vector_file(settings), words, extra)
+    # Imported here, so that the download stage starts without torch.
+    from textcnn.vectors.encoder_vectors import EncoderOutputs, EncoderSubwords, EncoderTable
+
     if settings.run:
         return EncoderOutputs(encoder_files(settings), extra, dim, settings.layers)
     if extra.tokenizer.settings.subwords:

@@ -1,7 +1,7 @@
 """Excel and Parquet. Their libraries are imported only when such a file is read."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -51,19 +51,20 @@ def _whole_number(value: Any) -> Any:
 
 
 def parquet_table(file: IO[bytes], options: ReadOptions) -> Table:
-    def rows() -> Iterator[Any]:
-        """The header, and then each row."""
-        batches = _parquet_batches(file, options.streamed)
-        first = next(batches)
-        yield first.schema.names
-        classes = _class_names(first.schema)
-        for batch in chain([first], batches):
-            columns = zip(batch.schema.names, map(python_values, batch.columns), strict=True)
-            yield from zip(*(with_class_names(values, classes.get(name, [])) for name, values in columns), strict=True)
+    batches = partial(_parquet_batches, file, options.streamed)
+    stream = batches()
+    first = next(stream)
+    return replace(arrow_table(first.schema, chain([first], stream), "Parquet"), arrow_batches=batches)
 
-    stream = rows()
-    table = Table(next(stream), to_records(stream), "Parquet", unit="row")
-    return replace(table, arrow_batches=partial(_parquet_batches, file, options.streamed))
+
+def arrow_table(schema: Any, batches: Iterable[Any], format: str) -> Table:
+    classes = _class_names(schema)
+
+    def rows(batch: Any) -> Iterator[tuple[Any, ...]]:
+        columns = zip(schema.names, map(python_values, batch.columns), strict=True)
+        return zip(*(_with_class_names(values, classes.get(name, [])) for name, values in columns), strict=True)
+
+    return Table(schema.names, to_records(chain.from_iterable(map(rows, batches))), format, unit="row")
 
 
 def _class_names(schema: Any) -> dict[str, list[str]]:
@@ -77,7 +78,7 @@ def _class_names(schema: Any) -> dict[str, list[str]]:
     return classes
 
 
-def with_class_names(values: list[Any], names: list[str]) -> list[Any]:
+def _with_class_names(values: list[Any], names: list[str]) -> list[Any]:
     """A ClassLabel's numbers as their names. It marks an unlabelled row with -1."""
 
     def name(value: Any) -> Any:

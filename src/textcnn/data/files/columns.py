@@ -53,20 +53,21 @@ class Columns:
 
     def texts(self, remembered: Sequence[str] = (), taken: Collection[int] = ()) -> list[int]:
         """The columns that the user names, else those that a model was trained on, else the likeliest one."""
-        texts = self._texts(remembered, taken)
+        if self.options.text or self.has(remembered):
+            texts = [self.find(name, "text") for name in self.options.text or remembered]
+        else:
+            texts = [self._infer_text(remembered, taken)]
         for shard, names in self._shard_columns.items():
             missing = [self.names[n] for n in texts if normalise(self.names[n]) not in map(normalise, names)]
             require(not missing, f"{shard} lacks the text column {listing(map(repr, missing))} of the other files.")
         return texts
 
-    def _texts(self, remembered: Sequence[str], taken: Collection[int]) -> list[int]:
-        if self.options.text or self.has(remembered):
-            return [self.find(name, "text") for name in self.options.text or remembered]
+    def _infer_text(self, remembered: Sequence[str], taken: Collection[int]) -> int:
         taken = {*taken, *(self.find(name, "label") for name in self.options.label)}
         free = [n for n in range(len(self.names)) if n not in taken]
         require(free, "There is no column left for the text.")
         if len(remembered) > 1 and any(self.cells):
-            return [self._joined_text(remembered, free)]
+            return self._joined_text(remembered, free)
         varied = [n for n in free if not repeats(self.cells[n])] or free
         most_letters = max(self.letters[n] for n in varied)
         wordy = [n for n in varied if self.letters[n] >= most_letters / 2]
@@ -78,7 +79,7 @@ class Columns:
         text = self._only(candidates, "text")
         if remembered and len(self.names) > 1:
             log.warning("The training texts were in %s, which this file lacks.", listing(map(repr, remembered)))
-        return [text]
+        return text
 
     def _joined_text(self, remembered: Sequence[str], free: list[int]) -> int:
         """The column that stands for all those of a model of several."""

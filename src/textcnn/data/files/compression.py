@@ -19,7 +19,7 @@ MAGIC_BYTES = 10
 _MAGIC = {
     ".gz": re.compile(rb"\x1f\x8b"),
     ".bz2": re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)"),  # then a block, or the end of an empty file
-    ".xz": re.compile(rb"\xfd7zXZ"),
+    ".xz": re.compile(rb"\xfd7zXZ|\x5d\0\0"),  # or its forerunner, lzma
     ".zst": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),  # pzstd starts with a skippable frame.
 }
 _SUFFIXES = {suffix: suffix for suffix in _MAGIC} | {".gzip": ".gz", ".zstd": ".zst"}

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from textcnn.data.files.compression import compression_of, decompressed, without_compression
 from textcnn.data.files.table import SPLITS, ReadOptions, Record, Table, errors_in
-from textcnn.data.files.textfile import detect_encoding, is_binary, is_utf8, read_lines
+from textcnn.data.files.textfile import detect_encoding, is_utf8, read_lines
 from textcnn.runtime.errors import listing, require
 from textcnn.runtime.files import walk
 from textcnn.runtime.limits import MAX_LINE_CHARACTERS, check_length
@@ -54,13 +54,13 @@ def zip_files(archive: zipfile.ZipFile, encoding: str | None) -> Files:
 
 
 def class_table(files: Files, options: ReadOptions) -> Table:
-    if binary := [name for name, read in sorted(files.items()) if _is_binary_file(name, read)]:
+    if binary := [name for name in sorted(files) if _is_binary(name, _read(files, name))]:
         log.warning("Skipped files that are not text: %s", listing(binary))
-    files = {name: partial(_unpack, files[name]) for name in files.keys() - binary}
-    require(files, "It holds no files of text.")
-    wrapper = posixpath.commonpath([str(name.parent.parent) for name in files])  # It is no class.
+    names = sorted(files.keys() - binary)
+    require(names, "It holds no files of text.")
+    wrapper = posixpath.commonpath([str(name.parent.parent) for name in names])  # It is no class.
     depth = len(PurePosixPath(wrapper).parts)
-    labels = {name: name.parts[depth] if len(name.parts) > depth + 1 else "" for name in sorted(files)}
+    labels = {name: name.parts[depth] if len(name.parts) > depth + 1 else "" for name in names}
     folders = {label.lower() for label in labels.values() if label}
     require(
         "train" not in folders or not folders <= SPLITS.keys(),
@@ -68,13 +68,13 @@ def class_table(files: Files, options: ReadOptions) -> Table:
     )
 
     # One short text says little about its code page, so the files that need one are judged together.
-    contents = (files[name]() for name in labels)
+    contents = (_read(files, name) for name in names)
     code_page = options.encoding or detect_encoding(filterfalse(is_utf8, contents), options)
 
     def records() -> Iterator[Record]:
         for number, (name, label) in enumerate(labels.items(), 1):
+            data = _read(files, name)
             with errors_in(name):
-                data = files[name]()
                 encoding = "utf-8" if is_utf8(data) and not options.encoding else code_page
                 text = "".join(read_lines(io.BytesIO(data), encoding, options))
                 check_length(text, "It")
@@ -83,19 +83,19 @@ def class_table(files: Files, options: ReadOptions) -> Table:
     return Table(["file", "text", "label"], records(), "a folder a class", unit="file")
 
 
-def _unpack(read: Callable[[], bytes]) -> bytes:
-    data = read()
-    if kind := compression_of(data):
-        with decompressed(io.BytesIO(data), kind) as stream:
-            return stream.read(MAX_LINE_CHARACTERS)  # Any more would be past the limit on a text anyway.
-    return data
+def _read(files: Files, name: PurePosixPath) -> bytes:
+    data = files[name]()
+    with errors_in(name), decompressed(io.BytesIO(data), compression_of(data)) as stream:
+        return stream.read(MAX_LINE_CHARACTERS)  # Any more would be past the limit on a text anyway.
 
 
-def _is_binary_file(name: PurePosixPath, read: Callable[[], bytes]) -> bool:
-    with errors_in(name):
-        data = _unpack(read)
-    is_plainly_text = is_utf8(data) or (name.suffix.lower() == ".txt" and b"\0" not in data)  # chardet is slow.
-    return not is_plainly_text and is_binary(data)
+def _is_binary(name: PurePosixPath, data: bytes) -> bool:
+    """Whether it is a picture, say, and not a text in any encoding."""
+    if is_utf8(data) or (name.suffix.lower() == ".txt" and b"\0" not in data):  # chardet is slow.
+        return False
+    import chardet
+
+    return chardet.detect(data)["encoding"] is None
 
 
 def _is_visible(name: str) -> bool:

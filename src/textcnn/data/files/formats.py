@@ -2,14 +2,17 @@
 
 import io
 import re
-import tempfile
+import shutil
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cache
 from itertools import chain, repeat
 from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
 from typing import IO
 
 from textcnn.data.files.annotations import refuse_other_formats
@@ -20,7 +23,6 @@ from textcnn.data.files.delimited import SEPARATORS, find_separator, read_head, 
 from textcnn.data.files.folders import JSON_SUFFIXES, TABLE_SUFFIXES, class_table, folder_files, zip_files
 from textcnn.data.files.header import grid_table
 from textcnn.data.files.json_rows import is_json, json_table
-from textcnn.data.files.pipes import STANDARD_INPUT, on_disk
 from textcnn.data.files.shards import join_shards, list_shards
 from textcnn.data.files.table import ReadOptions, Record, Table, errors_in, to_cell
 from textcnn.data.files.textfile import detect_encoding, read_lines
@@ -28,6 +30,7 @@ from textcnn.runtime.errors import UserError, listing, require
 from textcnn.runtime.inputs import normalise
 from textcnn.runtime.limits import check_unpacked
 
+STANDARD_INPUT = Path("-")
 _PARQUET, _OLD_EXCEL, _ZIP = b"PAR1", b"\xd0\xcf\x11\xe0", (b"PK\x03\x04", b"PK\x05\x06")
 _MAX_LAYERS = 2  # of packing, as of a gzip file in a zip file
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)(?:\s+,(?!\S))?")
@@ -44,15 +47,34 @@ def open_table(path: Path, options: ReadOptions) -> Iterator[Table]:
             with _open_file(path, options) as table:
                 yield table
         elif shards := list_shards(path, options):
-
-            @contextmanager
-            def open_shard(shard: Path) -> Iterator[Table]:
-                with errors_in(shard), _open_file(path / shard, options) as table:
-                    yield table
-
-            yield join_shards([shard.relative_to(path) for shard in shards], open_shard)
+            names = [shard.relative_to(path) for shard in shards]
+            yield join_shards(names, lambda name: _open_file(path / name, options))
         else:
             yield class_table(folder_files(path), options)
+
+
+def is_pipe(path: Path) -> bool:
+    return path == STANDARD_INPUT or path.is_fifo() or path.is_char_device()
+
+
+def on_disk(path: Path) -> Path:
+    """A pipe is copied to a temporary file, which lasts until the process ends. Any other path stays as it is."""
+    if not is_pipe(path):
+        return path
+    if path == STANDARD_INPUT:
+        require(not sys.stdin.isatty(), "- stands for standard input, but nothing is piped in.")
+        return _save(sys.stdin.buffer, "stdin")[0]
+    return _save(path.absolute(), path.name)[0]
+
+
+@cache
+def _save(pipe: Path | IO[bytes], name: str) -> tuple[Path, TemporaryDirectory[str]]:
+    """The cache keeps the folder alive."""
+    folder = TemporaryDirectory(prefix="textcnn-", ignore_cleanup_errors=True)
+    path = Path(folder.name, name)
+    with pipe.open("rb") if isinstance(pipe, Path) else pipe as source, path.open("wb") as file:
+        shutil.copyfileobj(source, file)
+    return path, folder
 
 
 def is_binary_table(start: bytes) -> bool:
@@ -109,7 +131,7 @@ def _open_zip(file: IO[bytes], options: ReadOptions, stack: ExitStack, layers: i
 
 def _copy(stream: IO[bytes], name: PurePath, stack: ExitStack) -> Path:
     """To a temporary file with the same suffixes."""
-    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="textcnn-", ignore_cleanup_errors=True))
+    folder = stack.enter_context(TemporaryDirectory(prefix="textcnn-", ignore_cleanup_errors=True))
     path = Path(folder, "".join(["table", *name.suffixes[-2:]]))
     with path.open("wb") as file:
         while block := stream.read(2**22):

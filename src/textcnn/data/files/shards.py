@@ -71,7 +71,7 @@ def join_shards(names: list[Path], open_shard: Callable[[Path], AbstractContextM
     headers: dict[Path, list[str]] = {}
     formats: dict[str, str | None] = {}
     for name in names:
-        with open_shard(name) as shard:
+        with errors_in(name), open_shard(name) as shard:
             if not all(record.is_blank for record in shard.records):  # Spark leaves empty parts.
                 headers[name] = [*(key for key in partition_values(name) if key not in shard.columns), *shard.columns]
                 formats[shard.format] = shard.separator
@@ -83,7 +83,7 @@ def join_shards(names: list[Path], open_shard: Callable[[Path], AbstractContextM
         numbers = count(1)
         for name, header in headers.items():
             keys, values = _keys(header), partition_values(name)
-            with open_shard(name) as shard:
+            with errors_in(name), open_shard(name) as shard:
                 partitions = [values[key] or "" for key in header[: len(header) - len(shard.columns)]]
                 for record in shard.records:
                     if record.is_blank:

@@ -40,13 +40,6 @@ def detect_encoding(lines: Iterable[bytes], options: ReadOptions) -> str:
     return encoding
 
 
-def is_binary(data: bytes) -> bool:
-    """Whether it is a picture, say, and not a text in any encoding."""
-    import chardet
-
-    return chardet.detect(data)["encoding"] is None
-
-
 def _is_damaged_utf8(data: bytes) -> bool:
     """One bad byte makes chardet rule out UTF-8, and then nearly any bytes fit some code page."""
     runs = re.findall(rb"[\x80-\xff]+", data)

@@ -56,6 +56,14 @@ def test_a_network(cli):
     assert "cannot be exported" in cli("export", "bilstm", "out.onnx", "--trust-code", ok=False).err
 
 
+def test_a_network_in_the_estimator():
+    [code] = re.findall(r"```python\n(model = .*?)```", PAGE, re.DOTALL)
+    texts, labels = zip(*keyword_rows({"a": 30, "b": 30}), strict=True)
+    exec(code, variables := {"textcnn": textcnn, "texts": list(texts), "labels": list(labels)})
+    variables["model"].save("model")
+    assert read_model(Path("model"), True).layers["module.output.weight"].shape == (2, 256)
+
+
 def test_a_network_gets_the_recipe_and_is_tuned(cli):
     write_table("rows.csv", keyword_rows({"a": 30, "b": 30}))
     job = "rows.csv", "--config-dir", "conf", "model=bilstm", "model.hidden=8", "embedding=rand", *SMALL

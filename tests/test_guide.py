@@ -1,4 +1,4 @@
-"""Runs the commands of docs/guide.md, from a file to a served model."""
+"""Runs the commands of docs/guide.md, from a file to a served model, and then those of docs/export.md."""
 
 import json
 import os
@@ -28,6 +28,7 @@ def test_the_guide(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     # The stand-ins for the encoders know no English, so the models can promise less.
     guide = (ROOT / "docs/guide.md").read_text("utf-8").replace("--precision 0.9", "--precision 0.7")
+    guide += (ROOT / "docs/export.md").read_text("utf-8")
     servers, printed, variables = [], [], {}
     try:
         for language, code in re.findall(r"```(bash|python)\n(.*?)```", guide, re.DOTALL):

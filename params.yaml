@@ -15,8 +15,8 @@ tokenizer:
   length: null
   reverse: null
   max_characters: null
-  spell_unknown: null
-  correct_typos: null
+  spell_unknown: false
+  correct_typos: false
   subwords: null
   alphabet: paper
 embedding:
@@ -26,8 +26,8 @@ embedding:
   min_texts: 1
   max_words: 100000
   vocabulary: train
-  lr_scale: null
-  quantised: null
+  lr_scale: 1.0
+  quantised: false
 vectors:
   name: auto
   path: null
@@ -108,6 +108,7 @@ trainer:
   fast_dev_run: false
   max_epochs: 25
   patience: auto
+  keep_last: false
   batch_size: 50
   epoch_steps: null
   balanced_batches: false

@@ -4,5 +4,5 @@ min_count: 1
 min_texts: 1
 max_words: 100000
 vocabulary: train
-lr_scale: null
-quantised: null
+lr_scale: 1.0
+quantised: false

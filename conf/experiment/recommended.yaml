@@ -6,7 +6,14 @@ defaults:
   - override /optimizer: recommended
   - override /schedule: recommended
 
+# These are values, and not options, so that they hold under every choice of tokenizer, embedding and vectors.
+tokenizer:
+  spell_unknown: auto
+  correct_typos: auto
 embedding:
-  min_texts: 2 # A value, and not an option, so that it holds under every choice of embedding.
+  dim: 128
+  min_texts: 2
+  lr_scale: auto # The recipe's rate starts high, and would wash out what pretrained vectors know.
+  quantised: true
 vectors:
-  std: 0.25 # Likewise under every choice of vectors, since trainer.adversarial is set for this scale.
+  std: 0.25 # trainer.adversarial is set for this scale.

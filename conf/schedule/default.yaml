@@ -2,6 +2,7 @@
 # A group apart from `trainer`, so that trainer=ddp keeps a recipe's schedule.
 max_epochs: 25
 patience: auto
+keep_last: false
 batch_size: 50
 epoch_steps: null
 balanced_batches: false

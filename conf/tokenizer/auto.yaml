@@ -4,7 +4,7 @@ language: null
 length: null
 reverse: null
 max_characters: null
-spell_unknown: null
-correct_typos: null
+spell_unknown: false
+correct_typos: false
 subwords: null
 alphabet: paper

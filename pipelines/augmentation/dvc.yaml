@@ -2,7 +2,7 @@
 vars:
   - size: protocol.repeats=3 trainer.max_epochs=12 trainer.patience=null
   - recipe: experiment=recommended protocol.repeats=5
-  - char_cnn: model=char_cnn_small tokenizer.length=204 protocol.validation=0.02 protocol.repeats=3 trainer.max_epochs=15 optimizer.decay=true
+  - char_cnn: model=char_cnn_small tokenizer.length=204 protocol.validation=0.02 protocol.repeats=3 trainer.max_epochs=15 optimizer.decay=true trainer.keep_last=true trainer.patience=null
   - synonyms: augment=thesaurus augment.every_epoch=true
 
 stages:

@@ -1,7 +1,7 @@
 # Zhang, Zhao and LeCun (2015): their networks, with and without the thesaurus, beside TextCNN, DPCNN and TF-IDF.
 vars:
   # Three passes' worth of steps. The last epoch is kept, so a few validation rows are enough.
-  - size: dataset=ag_news_small protocol.validation=0.02 trainer.epoch_steps=380 trainer.max_epochs=3 optimizer.decay=true
+  - size: dataset=ag_news_small protocol.validation=0.02 trainer.epoch_steps=380 trainer.max_epochs=3 optimizer.decay=true trainer.keep_last=true trainer.patience=null
   - short: tokenizer.length=204 trainer.batch_size=32 trainer.epoch_steps=100 trainer.max_epochs=5
 
 stages:

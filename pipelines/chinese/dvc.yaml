@@ -1,6 +1,6 @@
 # Characters, words and pinyin, as input to a TextCNN and to their own network. Huang and Wang (2016) found characters best.
 vars:
-  - size: trainer.max_epochs=4 optimizer.lr=0.002 optimizer.decay=true protocol.repeats=3
+  - size: trainer.max_epochs=4 optimizer.lr=0.002 optimizer.decay=true trainer.keep_last=true trainer.patience=null protocol.repeats=3
   - huang: experiment=huang2016 tokenizer.max_characters=200 protocol.repeats=3
 
 stages:

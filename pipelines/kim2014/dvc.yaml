@@ -2,7 +2,7 @@
 vars:
   - size: experiment=kim2014 embedding.vocabulary=all
   # The best of tables/results.csv. Its two halves make Kim's 300 dimensions.
-  - table: vectors=english embedding.dim=150 vectors.extra_words=0
+  - table: vectors=english embedding.dim=150 embedding.quantised=true vectors.extra_words=0
 
 stages:
   variants: &run

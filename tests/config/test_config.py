@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -80,6 +81,44 @@ def test_an_audit_cross_validates_the_recipe_with_or_without_a_file():
             audit_settings([override])
 
 
+def changes(before, after):
+    old, new = (flatten(to_dict(settings)) for settings in (before, after))
+    return {key: value for key, value in new.items() if old.get(key) != value}
+
+
+@pytest.mark.parametrize("recipe", ["none", "recommended"])
+@pytest.mark.parametrize("key", ["model.ngrams", "optimizer.decay", "trainer.keep_last", "embedding.quantised"])
+def test_a_key_changes_no_other(recipe, key):
+    off, on = (compose_settings([f"experiment={recipe}", "vectors=english", f"{key}={on}"]) for on in (False, True))
+    assert changes(off, on) == {key: True}
+
+
+@pytest.mark.parametrize(
+    ("option", "lr_scale", "spell_unknown", "correct_typos"),
+    [
+        ("embedding=rand", 1, True, True),
+        ("vectors=roberta", 0.25, True, True),
+        ("model=dpcnn", 0.25, False, True),
+        ("tokenizer=char", 0.25, False, False),
+        ("+tokenizer._target_=textwrap.wrap", 0.25, False, False),
+    ],
+)
+def test_the_recipes_values_hold_wherever_they_apply(option, lr_scale, spell_unknown, correct_typos):
+    settings = compose_settings(["experiment=recommended", option])
+    embedding, tokenizer = settings.embedding, settings.tokenizer
+    assert (embedding.dim, embedding.quantised, embedding.lr_scale) == (128, True, lr_scale)
+    assert (tokenizer.spell_unknown, tokenizer.correct_typos) == (spell_unknown, correct_typos)
+
+
+def test_an_older_params_file_keeps_its_meaning():
+    """Its recipe left these values to follow model.ngrams, optimizer.decay and the name of the vectors."""
+    params = yaml.safe_load(Path(__file__).with_name("params-with-nulls.yaml").read_bytes())
+    assert to_settings(params) == compose_settings(["experiment=recommended"])
+    params["embedding"]["name"] = "rand"
+    embedding = to_settings(params).embedding
+    assert (embedding.dim, embedding.quantised, embedding.lr_scale) == (300, False, 1)
+
+
 def test_the_defaults_in_code_are_those_in_conf():
     assert compose_settings([]) == Settings()
 
@@ -136,6 +175,9 @@ def test_a_path_works_as_typed(path):
         ("trainer.class_weights={spam}", "a number for each label"),
         ("trainer.class_weights={spam:much}", "a number for each label"),
         ("trainer.class_weights={spam:-1}", "at least 0"),
+        ("trainer.patience=0", "trainer.patience=0: Input should be greater than or equal to 1"),
+        ("vectors=english vectors.second.weight=0", "vectors.second.weight=0"),
+        ("protocol.test=1", "less than 1"),
         ("model.dropout=1", "model.dropout"),
         ("optimizer.lr=nan", "optimizer.lr"),
         ("model=char_cnn_small tokenizer=word", "reads characters"),

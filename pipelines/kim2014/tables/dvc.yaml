@@ -14,7 +14,7 @@ stages:
         - {name: roberta, setting: vectors=roberta}
         - {name: mpnet, setting: vectors=mpnet}
         - {name: e5, setting: vectors=e5}
-        - {name: english, setting: vectors=english embedding.dim=150} # e5 and roberta, each in half of the 300 dimensions
+        - {name: english, setting: vectors=english embedding.dim=150 embedding.quantised=true} # e5 and roberta, each in half of the 300 dimensions
         - {name: spacy, setting: vectors.path=outputs/vectors/en_core_web_lg.bin} # ../spacy_vectors.py writes it.
     cmd: >-
       cd ../../.. && python -m textcnn train experiment=kim2014 dataset=${item.dataset.name} tfidf_baseline=false

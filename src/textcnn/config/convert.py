@@ -77,7 +77,6 @@ def _explain(error: ValidationError, model: str) -> str:
 def to_dict(settings: Settings) -> dict[str, Any]:
     """Under the keys of the config."""
     values = asdict(settings)
-    del values["tokenizer"]["version"]  # Only a stored model has an older one.
     join_plugins(values)
     return values
 

@@ -1,4 +1,4 @@
-"""The defaults that depend on other choices. In Hydra's files, one group would silently overrule another."""
+"""The defaults that depend on the network's family or on the data, and the meaning of each `auto`."""
 
 import logging
 from typing import Any
@@ -17,54 +17,69 @@ _PRECISIONS = {"32": "32-true", "16": "16-mixed", "fp16": "16-mixed", "bf16": "b
 def choose_defaults(config: dict[str, Any]) -> None:
     """Replace each `auto` and null that does not wait for the data. A config that has none stays as it is."""
     family = family_of(config["model"]["name"])
-    _choose_tokenizer(config["tokenizer"], config["model"], config["dataset"], family)
-    _choose_protocol(config["protocol"], config["dataset"])
+    tokenizer, optimizer, trainer = config["tokenizer"], config["optimizer"], config["trainer"]
+    _fill(tokenizer, "auto", name=family.tokenizer)
     if config["vectors"]:  # A finished run that used none has none.
         _take_own_tables(config["vectors"])
         _choose_embedding(config, family)
         _choose_vectors(config)
-    _choose_subwords(config["tokenizer"], config["vectors"])
+    upgrade(config)
+    _choose_tokenizer(config, family)
+    _choose_protocol(config["protocol"], config["dataset"])
     _choose_teacher(config)
-    _choose_schedule(config["optimizer"], config["scheduler"], config["trainer"], family)
-    if config["trainer"].get("filler") == "auto":  # A treebank shows that the words around a phrase change its label.
-        config["trainer"]["filler"] = 0.0 if config["dataset"].get("phrases") else 0.2
-    precision = config["trainer"].get("precision", "auto")
-    config["trainer"]["precision"] = _PRECISIONS.get(str(precision), precision)
+    _fill(config["embedding"], "auto", lr_scale=config["vectors"]["std"] if config["vectors"] else 1.0)
+    _fill(config["embedding"], dim=family.dim, lr_scale=1.0, quantised=False)
+    _fill(optimizer, "auto", decay="plugin" not in config["scheduler"])
+    _fill(optimizer, lr=optimizer.get("plugin", {}).get("lr") or family.lr)
+    trainer.setdefault("patience", "auto")
+    # A treebank shows that the words around a phrase change its label.
+    _fill(trainer, "auto", patience=family.patience, filler=0.0 if config["dataset"].get("phrases") else 0.2)
+    precision = trainer.get("precision", "auto")
+    trainer["precision"] = _PRECISIONS.get(str(precision), precision)
 
 
-def _fill(group: Group, **defaults: object) -> None:
-    group.update({key: value for key, value in defaults.items() if group.get(key) is None})
+def upgrade(config: dict[str, Any]) -> None:
+    """State what a run, a `conf/` or a `params.yaml` from before `trainer.keep_last` left to follow other keys."""
+    tokenizer, trainer, vectors = config["tokenizer"], config["trainer"], config["vectors"]
+    if "keep_last" in trainer:
+        return
+    decay = config["optimizer"].get("decay")
+    trainer["keep_last"] = bool(decay) and "plugin" not in config.get("scheduler", {})
+    if trainer["keep_last"]:
+        _fill(trainer, "auto", patience=None)
+    if decay:
+        _fill(config["embedding"], lr_scale="auto")
+    if vectors and vectors["name"] in _PAIRS:
+        _fill(config["embedding"], dim=128, quantised=True)
+    if config["model"].get("ngrams"):
+        tokenizer.setdefault("correct_typos", False)
+        _fill(tokenizer, spell_unknown="auto", correct_typos="auto")
+    tokenizer.setdefault("version", 3)
 
 
-def _choose_tokenizer(tokenizer: Group, model: Group, dataset: Group, family: Family) -> None:
-    if tokenizer["name"] == "auto":
-        tokenizer["name"] = family.tokenizer
-    name = tokenizer["name"]
+def _fill(group: Group, placeholder: str | None = None, /, **defaults: object) -> None:
+    """Replace the placeholder under these keys. A missing key counts as null."""
+    group.update({key: value for key, value in defaults.items() if group.get(key) == placeholder})
+
+
+def _choose_tokenizer(config: dict[str, Any], family: Family) -> None:
+    tokenizer, model, name = config["tokenizer"], config["model"], config["tokenizer"]["name"]
     _fill(
         tokenizer,
-        lowercase=not (name == "kim" and dataset.get("cased")),
+        lowercase=not (name == "kim" and config["dataset"].get("cased")),
         reverse=family.reads_characters,
         letters=family.reads_characters and name == "pinyin",
         length=model.pop("length", None) or family.length,
+        spell_unknown=False,
+        correct_typos=False,
     )
-    has_ngrams = bool(model.get("ngrams"))
-    _fill(tokenizer, spell_unknown=has_ngrams and _can_split_words(tokenizer))
-    tokenizer.setdefault("correct_typos", False)  # A finished run that lacks the key did without.
-    _fill(tokenizer, correct_typos=has_ngrams and name == "word")
+    can_split_words = name == "word" and not (tokenizer["length"] or tokenizer["reverse"])
+    _fill(tokenizer, "auto", spell_unknown=can_split_words, correct_typos=name == "word")
+    # Where there may be subwords, the key waits for the data, as the vectors do.
+    _fill(tokenizer, subwords=None if config["vectors"] and can_split_words else False)
     if family.reads_characters:
         model["length"] = tokenizer["length"]
         model.pop("features", None)  # The layers have taken it.
-
-
-def _can_split_words(tokenizer: Group) -> bool:
-    return tokenizer["name"] == "word" and not (tokenizer["length"] or tokenizer["reverse"])
-
-
-def _choose_subwords(tokenizer: Group, vectors: Group | None) -> None:
-    if vectors and _can_split_words(tokenizer):
-        tokenizer.setdefault("subwords", None)  # It waits for the data, as the vectors do.
-    else:
-        _fill(tokenizer, subwords=False)
 
 
 def _choose_protocol(protocol: Group, dataset: Group) -> None:
@@ -82,14 +97,6 @@ def _choose_teacher(config: dict[str, Any]) -> None:
     if not has_pool and (teacher.get("name") == "fine_tuned" or teacher.get("repo") or teacher.get("path")):
         log.warning("The teacher is not used without unlabelled texts: see dataset.unlabelled.")
     config["teacher"] = teacher if has_pool else None
-
-
-def _choose_schedule(optimizer: Group, scheduler: Group, trainer: Group, family: Family) -> None:
-    _fill(optimizer, lr=optimizer.get("plugin", {}).get("lr") or family.lr)
-    if optimizer.get("decay") == "auto":
-        optimizer["decay"] = "plugin" not in scheduler
-    if trainer.get("patience", "auto") == "auto":
-        trainer["patience"] = None if optimizer.get("decay") else family.patience
 
 
 def _take_own_tables(vectors: Group) -> None:
@@ -114,15 +121,9 @@ def _choose_embedding(config: dict[str, Any], family: Family) -> None:
         embedding["name"] = "non_static"
     elif embedding["name"] == "auto":  # Chinese has too many characters for one-hot input.
         embedding["name"] = "rand" if config["tokenizer"]["name"] == "char" else family.embedding
-
-    if embedding["name"] not in ("rand", "one_hot"):
-        if vectors["name"] in _PAIRS:
-            _fill(embedding, dim=128, quantised=True)
-        if config["optimizer"].get("decay"):  # Such a rate starts high, and would wash out what the vectors know.
-            _fill(embedding, lr_scale=vectors["std"])
-    elif has_vectors and vectors["name"] != "by_script":  # Not an error, so that one sweep can cover all embeddings.
+    elif embedding["name"] in ("rand", "one_hot") and has_vectors and vectors["name"] != "by_script":
+        # Not an error, so that one sweep can cover all embeddings.
         log.warning("embedding=%s does not use vectors=%s.", embedding["name"], vectors["name"])
-    _fill(embedding, dim=family.dim, lr_scale=1.0, quantised=False)
 
 
 def _choose_vectors(config: dict[str, Any]) -> None:

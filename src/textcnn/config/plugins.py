@@ -22,6 +22,7 @@ OUR_KEYS = {
     "scheduler": ("interval",),
 }
 _BUILT_IN = {"tokenizer": TokenizerSettings, "augment": AugmentSettings, "optimizer": OptimizerSettings}
+_FOR_WORDS = ("spell_unknown", "correct_typos")  # The recipe sets them to auto for every tokenizer.
 # Hydra's own. A plug-in is always called with what only training can give it, and with plain values.
 _IGNORED = ("_partial_", "_convert_", "_recursive_")
 _RESERVED_TRAINER_ARGUMENTS = {
@@ -64,7 +65,7 @@ def _separate(name: str, group: Group) -> Group:
     ours: Group = {"name": target}
     plugin: Plugin = {TARGET: target}
     for key, value in group.items():
-        is_unset = key in defaults and value in (None, [])
+        is_unset = key in defaults and (value in (None, []) or (value == "auto" and key in _FOR_WORDS))
         is_label = key == "name" and (key not in parameters or value == target)
         if key == TARGET or key in _IGNORED or is_unset or is_label:
             continue

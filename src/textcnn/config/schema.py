@@ -47,7 +47,7 @@ class DatasetSettings(Layout):
     unlabelled: str | None = key(
         None, "Texts for the teacher to label. It may be the training file.", "teacher", holds="path"
     )
-    max_unlabelled: int = key(20_000, "Of more unlabelled texts than this, a sample is used.", "teacher")
+    max_unlabelled: int = key(20_000, "Of more unlabelled texts than this, a sample is used.", "teacher", ge=1)
     text: str | tuple[str, ...] | None = key(
         None,
         "The text column's name or number from 1, or a list of columns to join. Null: inferred.",
@@ -84,7 +84,6 @@ class DatasetSettings(Layout):
 
     def __post_init__(self) -> None:
         require(self.name != "file" or self.path, "dataset=file needs dataset.path=YOUR_FILE")
-        require(self.max_unlabelled >= 1, "dataset.max_unlabelled must be at least 1")
         require(self.label_separator != "", "dataset.label_separator is empty. `none` keeps labels whole.")
         require(self.name != "hub" or self.path, "dataset=hub needs dataset.path=NAME_OR_FOLDER")
 
@@ -105,21 +104,21 @@ class EmbeddingSettings:
     dim: int = key(
         300,
         "The size of random vectors, and of each encoder's. A vector file keeps its own. "
-        "Null: 300, 50 for a char-CNN, or 128 in a pair.",
+        "Null: 300, or 50 for a char-CNN.",
+        ge=1,
     )
-    min_count: int = key(1, "How often a token must occur in the training rows to enter the vocabulary.")
-    min_texts: int = key(1, "How many different texts it must occur in, unless it is a common word.")
-    max_words: int = key(100_000, "Only this many of the most frequent training tokens are kept.")
+    min_count: int = key(1, "How often a token must occur in the training rows to enter the vocabulary.", ge=1)
+    min_texts: int = key(1, "How many different texts it must occur in, unless it is a common word.", ge=1)
+    max_words: int = key(100_000, "Only this many of the most frequent training tokens are kept.", ge=1)
     vocabulary: Literal["train", "all"] = key(
         "train", "`all` adds the words of the validation and test rows, as Kim's code does. No label of theirs is read."
     )
-    lr_scale: float = key(1.0, "The vectors' learning rate, as a multiple of optimizer.lr.")
+    lr_scale: float = key(
+        1.0,
+        "The vectors' learning rate, as a multiple of optimizer.lr. auto: vectors.std, or 1 for random vectors.",
+        gt=0,
+    )
     quantised: bool = key(False, "Compress the saved model.")
-
-    def __post_init__(self) -> None:
-        require(self.lr_scale > 0, "embedding.lr_scale must be above 0")
-        for name in ("dim", "min_count", "min_texts", "max_words"):
-            require(getattr(self, name) >= 1, f"embedding.{name} must be at least 1")
 
 
 @dataclass(frozen=True)
@@ -130,14 +129,16 @@ class VectorSettings:
     revision: str = key("main", "A branch, tag or commit of `repo`.")
     file: str | None = key(None, "A vector file in `repo`. Null for an encoder.")
     std: float = key(
-        0.144, "Every table is rescaled to this standard deviation. 0.144 is that of Kim's U(-0.25, 0.25)."
+        0.144, "Every table is rescaled to this standard deviation. 0.144 is that of Kim's U(-0.25, 0.25).", gt=0
     )
-    weight: float = key(1.0, "The table's scale against the other table of a pair.")
-    extra_words: int = key(30_000, "How many of the table's first entries join the training words in the vocabulary.")
+    weight: float = key(1.0, "The table's scale against the other table of a pair.", gt=0)
+    extra_words: int = key(
+        30_000, "How many of the table's first entries join the training words in the vocabulary.", ge=0
+    )
     language: str | None = key(None, "A code such as en: an encoder's extra words are then that language's commonest.")
     chinese_only: bool = key(False, "Take only Chinese entries as extra words.")
     run: bool = key(False, "Run the encoder on each word. Otherwise only its input embeddings are read.")
-    layers: int | None = key(None, "How many of the encoder's layers are run. Null: all.")
+    layers: int | None = key(None, "How many of the encoder's layers are run. Null: all.", ge=0)
     second: "VectorSettings | None" = key(
         None, "A table to concatenate to the first, with the same keys. Choose it as vectors@vectors.second=OPTION."
     )
@@ -147,9 +148,6 @@ class VectorSettings:
     def __post_init__(self) -> None:
         needed = "vectors.repo=OWNER/NAME" if self.name == "hub" else "vectors.path=YOUR_FILE"
         require(self.path or self.repo, f"vectors={self.name} needs {needed}")
-        require(self.std > 0 and self.weight > 0, "vectors.std and vectors.weight must be above 0")
-        require(self.extra_words >= 0, "vectors.extra_words must be at least 0")
-        require(self.layers is None or self.layers >= 0, "vectors.layers must be at least 0")
         if self.second:
             require(not self.second.second, f"vectors.second must be one table, and {self.second.name} is a pair.")
             for name in ("std", "extra_words", "language", "chinese_only"):
@@ -176,18 +174,14 @@ class TeacherSettings:
     revision: str = key("main", "A branch, tag or commit of `repo`.")
     path: str | None = key(None, "An encoder's folder, in place of `repo`.", holds="path")
     prefix: str = key("", 'What your encoder expects before each text, such as "query: ".', holds="text")
-    max_tokens: int = key(128, "How much of a text the teacher reads.")
+    max_tokens: int = key(128, "How much of a text the teacher reads.", ge=8)
     cache: str | None = key(None, "A folder that keeps the texts' vectors for later runs.", "logs", holds="text")
-    epochs: int = key(2, "Epochs of fine-tuning. Few rows get more, to make at least 100 steps.")
-    lr: float = key(1e-4, "The learning rate of fine-tuning.")
-    batch_size: int = key(32, "The batch size of fine-tuning.")
+    epochs: int = key(2, "Epochs of fine-tuning. Few rows get more, to make at least 100 steps.", ge=1)
+    lr: float = key(1e-4, "The learning rate of fine-tuning.", gt=0)
+    batch_size: int = key(32, "The batch size of fine-tuning.", ge=1)
 
     def __post_init__(self) -> None:
         require(self.repo or self.revision == "main", "teacher.revision needs teacher.repo=OWNER/NAME")
-        require(self.max_tokens >= 8, "teacher.max_tokens must be at least 8")
-        require(self.lr > 0, "teacher.lr must be above 0")
-        for name in ("epochs", "batch_size"):
-            require(getattr(self, name) >= 1, f"teacher.{name} must be at least 1")
 
     def for_language(self, language: str) -> "TeacherSettings":
         """With the default encoder, unless one is named."""
@@ -203,17 +197,15 @@ class TeacherSettings:
 @dataclass(frozen=True)
 class AugmentSettings:
     name: str = key("none", "none, or thesaurus for synonym replacement.")
-    copies: int = key(1, "How many altered copies of each training row are added.")
+    copies: int = key(1, "How many altered copies of each training row are added.", ge=1)
     every_epoch: bool = key(False, "Store no copies, and alter a row anew whenever a batch draws it.")
-    p: float = key(0.5, "The probability of replacing r words is proportional to p^r.")
-    q: float = key(0.5, "The probability of taking the synonym of rank s is proportional to q^s.")
+    p: float = key(0.5, "The probability of replacing r words is proportional to p^r.", gt=0, lt=1)
+    q: float = key(0.5, "The probability of taking the synonym of rank s is proportional to q^s.", gt=0, lt=1)
     thesauri: tuple[PinnedFile, ...] = key((), "The thesaurus files, each with a path, a URL and a checksum.")
     plugin: Plugin | None = None
 
     def __post_init__(self) -> None:
         require(self.plugin or self.name in ("none", "thesaurus"), "augment.name must be none or thesaurus")
-        require(self.copies >= 1, "augment.copies must be at least 1")
-        require(0 < self.p < 1 and 0 < self.q < 1, "augment.p and augment.q must lie between 0 and 1")
 
 
 @dataclass(frozen=True)
@@ -221,35 +213,35 @@ class ProtocolSettings:
     name: Literal["holdout", "cv"] = key(
         "holdout", "holdout or cv. paper: holdout if the dataset has test rows of its own, and otherwise cv."
     )
-    test: float = key(0.2, "The fraction of rows held out for testing, unless the dataset has its own.", "holdout")
-    validation: float = key(
-        0.1, "The fraction of training rows held out for validation, unless the dataset has its own.", "validation"
+    test: float = key(
+        0.2, "The fraction of rows held out for testing, unless the dataset has its own.", "holdout", gt=0, lt=1
     )
-    folds: int = key(10, "The number of folds of cross-validation.", "folds")
-    repeats: int = key(1, "Replications on the same splits, each with a new seed.", "fits")
-    train_rows: int | None = key(None, "Train on only this many rows, for a learning curve.")
+    validation: float = key(
+        0.1,
+        "The fraction of training rows held out for validation, unless the dataset has its own.",
+        "validation",
+        ge=0,
+        lt=1,
+    )
+    folds: int = key(10, "The number of folds of cross-validation.", "folds", ge=2)
+    repeats: int = key(1, "Replications on the same splits, each with a new seed.", "fits", ge=1)
+    train_rows: int | None = key(None, "Train on only this many rows, for a learning curve.", ge=2)
     group_copies: bool = key(True, "Keep the duplicates of a text on one side of every split.")
     final_fit: bool = key(True, "After cross-validation, one more fit on all rows gives the saved model.", "fits")
-    seed: int = key(0, "The seed of the splits.", "seed")
-
-    def __post_init__(self) -> None:
-        require(0 < self.test < 1, "protocol.test must lie between 0 and 1")
-        require(0 <= self.validation < 1, "protocol.validation must be at least 0 and below 1")
-        require(self.repeats >= 1, "protocol.repeats must be at least 1")
-        require(self.train_rows is None or self.train_rows >= 2, "protocol.train_rows must be at least 2, or null")
-        require(self.folds >= 2, "protocol.folds must be at least 2")
-        require(self.seed >= 0, "seed must be at least 0")
+    seed: int = key(0, "The seed of the splits.", "seed", ge=0)
 
 
 @dataclass(frozen=True)
 class OptimizerSettings:
     name: str = key("adam", "adam, adadelta or sgd.")
-    lr: float = key(1e-3, "The learning rate. Null: 0.001, or 0.0005 for Zhang's networks.")
-    eps: float = key(1e-8, "The term that Adam and Adadelta add for numerical stability.")
-    rho: float = key(0.95, "The decay of Adadelta's running averages.")
-    momentum: float = key(0.9, "The momentum of SGD.")
-    l2: float = key(0.0, "Adds this times the squares of a char-CNN's embedding and filters to the loss.")
-    halve_every: int | None = key(None, "Epochs between halvings of the learning rate, of which there are at most ten.")
+    lr: float = key(1e-3, "The learning rate. Null: 0.001, or 0.0005 for Zhang's networks.", gt=0)
+    eps: float = key(1e-8, "The term that Adam and Adadelta add for numerical stability.", gt=0)
+    rho: float = key(0.95, "The decay of Adadelta's running averages.", ge=0, lt=1)
+    momentum: float = key(0.9, "The momentum of SGD.", ge=0, lt=1)
+    l2: float = key(0.0, "Adds this times the squares of a char-CNN's embedding and filters to the loss.", ge=0)
+    halve_every: int | None = key(
+        None, "Epochs between halvings of the learning rate, of which there are at most ten.", ge=1
+    )
     decay: bool = key(
         False, "Lower the learning rate linearly, to 0 at the last step. auto: unless you choose a scheduler."
     )
@@ -257,11 +249,6 @@ class OptimizerSettings:
 
     def __post_init__(self) -> None:
         require(self.plugin or self.name in ("adadelta", "adam", "sgd"), "optimizer.name must be adadelta, adam or sgd")
-        require(self.l2 >= 0, "optimizer.l2 must be at least 0")
-        require(self.halve_every is None or self.halve_every >= 1, "optimizer.halve_every must be at least 1, or null")
-        require(self.lr > 0 and self.eps > 0, "optimizer.lr and optimizer.eps must be above 0")
-        for name in ("rho", "momentum"):
-            require(0 <= getattr(self, name) < 1, f"optimizer.{name} must be at least 0 and below 1")
 
 
 @dataclass(frozen=True)
@@ -276,14 +263,20 @@ class SchedulerSettings:
 
 @dataclass(frozen=True)
 class TrainerSettings:
-    max_epochs: int | None = key(25, "The most epochs to train for. Null: chosen from the numbers of rows and classes.")
+    max_epochs: int | None = key(
+        25, "The most epochs to train for. Null: chosen from the numbers of rows and classes.", ge=1
+    )
     patience: int | None = key(
         5,
         "Early stopping: epochs without a better validation score. Null runs them all. "
         "auto: 5, or 3 for Zhang's networks.",
+        ge=1,
     )
-    batch_size: int = key(50, "Rows in a batch, over all devices.", "model")
-    epoch_steps: int | None = key(None, "Makes an epoch this many batches, whatever the number of rows.", "model")
+    keep_last: bool = key(
+        False, "Keep the last epoch and not the best, unless there is a patience. A refit then goes on from it."
+    )
+    batch_size: int = key(50, "Rows in a batch, over all devices.", "model", ge=1)
+    epoch_steps: int | None = key(None, "Makes an epoch this many batches, whatever the number of rows.", "model", ge=1)
     balanced_batches: bool = key(False, "Draw the classes equally often.", "model")
     class_weights: Literal["none", "balanced"] | dict[str, float] = key(
         "none",
@@ -291,13 +284,19 @@ class TrainerSettings:
         "model",
         holds="mapping",
     )
-    word_dropout: float = key(0.0, "The fraction of training tokens replaced by the unknown token.", "model")
+    word_dropout: float = key(
+        0.0, "The fraction of training tokens replaced by the unknown token.", "model", ge=0, lt=1
+    )
     filler: float = key(
         0.0,
         "The fraction of training texts that get unrelated words appended. auto: 0.2, or 0 under dataset.phrases.",
         "model",
+        ge=0,
+        lt=1,
     )
-    adversarial: float = key(0.0, "Adversarial training: how far each tuned vector moves along its gradient.", "model")
+    adversarial: float = key(
+        0.0, "Adversarial training: how far each tuned vector moves along its gradient.", "model", ge=0
+    )
     refit: bool = key(False, "Fit again with the validation rows among the training rows.", "refit")
     init: Literal["default", "gaussian"] = key(
         "default", "How a char-CNN's weights start: default, or gaussian.", "model"
@@ -305,30 +304,26 @@ class TrainerSettings:
     accelerator: Literal["auto", "cpu", "cuda", "mps"] = key(
         "auto", "auto: cuda where it works. Otherwise cpu, or mps for a network that has no CPU kernels."
     )
-    devices: int = key(1, "Processes on each machine. Every batch is divided among them.")
+    devices: int = key(1, "Processes on each machine. Every batch is divided among them.", ge=1)
     precision: Literal["auto", "32-true", "bf16-mixed", "16-mixed"] = key(
         "auto", "32-true, bf16-mixed or 16-mixed. auto: mixed on CUDA, and otherwise 32-true."
     )
     kernels: bool = key(True, "Use the compiled CPU kernels wherever they apply.", "model")
-    checkpoint_seconds: float = key(60, "Seconds between checkpoints. A fit that ends sooner writes none.", "command")
+    checkpoint_seconds: float = key(
+        60, "Seconds between checkpoints. A fit that ends sooner writes none.", "command", ge=0
+    )
     gradient_clip_val: float | None = key(None, "Clip the gradient to this norm.")
-    accumulate_grad_batches: int = key(1, "Batches in each step of the optimizer.")
+    accumulate_grad_batches: int = key(1, "Batches in each step of the optimizer.", ge=1)
     fast_dev_run: bool | int = key(False, "Run only one batch, or this many, as a quick check.")
     arguments: dict[str, Any] = field(default_factory=dict)  # any others of Lightning's Trainer
 
     def __post_init__(self) -> None:
-        for name in ("batch_size", "devices", "accumulate_grad_batches"):
-            require(getattr(self, name) >= 1, f"trainer.{name} must be at least 1")
         for name in ("max_epochs", "patience", "epoch_steps"):
             require(
                 getattr(self, name) is None or getattr(self, name) >= 1, f"trainer.{name} must be at least 1, or null"
             )
-        for name in ("checkpoint_seconds", "adversarial"):
-            require(getattr(self, name) >= 0, f"trainer.{name} must be at least 0")
         if isinstance(self.class_weights, dict):
             require(min(self.class_weights.values(), default=0) >= 0, "trainer.class_weights must be at least 0")
-        for name in ("word_dropout", "filler"):
-            require(0 <= getattr(self, name) < 1, f"trainer.{name} must be at least 0 and below 1")
 
     def epochs(self, rows: int, classes: int) -> int:
         """Unless told: few rows need more passes to make enough steps, and so do many classes."""
@@ -348,12 +343,8 @@ class TrackingSettings:
 
 @dataclass(frozen=True)
 class TuneSettings:
-    minutes: float = key(10, "How long `textcnn tune` searches. The final run comes on top.")
-    trials: int | None = key(None, "Stop after this many trials, if that is sooner.")
-
-    def __post_init__(self) -> None:
-        require(self.minutes > 0, "tune.minutes must be above 0")
-        require(self.trials is None or self.trials >= 1, "tune.trials must be at least 1, or null")
+    minutes: float = key(10, "How long `textcnn tune` searches. The final run comes on top.", gt=0)
+    trials: int | None = key(None, "Stop after this many trials, if that is sooner.", ge=1)
 
 
 @dataclass(frozen=True)
@@ -379,12 +370,11 @@ class Settings:
     logger: dict[str, Plugin] = key({}, "Lightning loggers, each an entry with a `_target_`.", "logs")
     tracking: TrackingSettings = key(TrackingSettings(), "Experiment tracking.", "command")
     tune: TuneSettings = key(TuneSettings(), "The budget of `textcnn tune`.", "command")
-    seed: int = key(0, "The seed of everything random.", "seed")
+    seed: int = key(0, "The seed of everything random.", "seed", ge=0, lt=2**63)
     tfidf_baseline: bool = key(True, "Also score TF-IDF with a linear SVM, on the same splits.", "command")
     output: str | None = key(None, "The run's folder. Null: a new one under outputs/.", "command", holds="text")
 
     def __post_init__(self) -> None:
-        require(0 <= self.seed < 2**63, "seed must be at least 0 and below 2^63")
         family, name = family_of(self.model.name), self.model.name
         require(isinstance(self.model, family.settings), f"These keys are not those of {name}. Use model={name}.")
         if not family.has_paper_options:
@@ -412,8 +402,8 @@ class Settings:
 
     @property
     def keeps_last_epoch(self) -> bool:
-        """Under a decaying rate the last epoch is the best, whatever a few validation rows say."""
-        return self.optimizer.decay and self.trainer.patience is None
+        """Early stopping always keeps the best."""
+        return self.trainer.keep_last and self.trainer.patience is None
 
     @property
     def plugins(self) -> list[str]:

@@ -21,7 +21,7 @@ def suggest(trial: Trial, given: Settings, epochs: int, fixed: Container[str]) -
         "model.dropout": partial(trial.suggest_float, low=0.1, high=0.7),
         "trainer.word_dropout": partial(trial.suggest_float, low=0, high=0.3),
     }
-    if given.optimizer.decay:  # Otherwise early stopping sets the number of epochs.
+    if given.keeps_last_epoch:  # Otherwise early stopping sets the number of epochs.
         space["trainer.max_epochs"] = partial(trial.suggest_int, low=ceil(epochs / 2), high=2 * epochs, log=True)
     if given.embedding.name not in ("static", "one_hot"):
         space["embedding.lr_scale"] = partial(trial.suggest_float, low=0.03, high=2, log=True)

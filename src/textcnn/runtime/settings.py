@@ -33,9 +33,12 @@ Affects = Literal[
 Holds = Literal["path", "name", "columns", "text", "mapping"]
 
 
-def key(default: Any, doc: str, affects: Affects | None = None, holds: Holds | None = None) -> Any:
-    """A field that is a config key. Unless it says otherwise, it affects what its group does."""
-    metadata = {"doc": doc, "affects": affects, "holds": holds}
+def key(default: Any, doc: str, affects: Affects | None = None, holds: Holds | None = None, **bounds: float) -> Any:
+    """A field that is a config key. Unless it says otherwise, it affects what its group does.
+
+    The bounds are `gt`, `ge` and `lt`. pydantic checks them when a config becomes settings.
+    """
+    metadata = {"doc": doc, "affects": affects, "holds": holds, **bounds}
     if isinstance(default, dict):
         return field(default_factory=default.copy, metadata=metadata)
     return field(default=default, metadata=metadata)
@@ -56,8 +59,12 @@ class TokenizerSettings:
         "digits", "How pinyin shows tones: digits (ha3o), marks (hǎo) or none (hao)."
     )
     letters: bool = key(False, "Read pinyin as letters, not as syllables. Null: true for a char-CNN.")
-    spell_unknown: bool = key(False, "Read an unknown Chinese word as its characters.")
-    correct_typos: bool = key(False, "Read an unknown word as a known one that is one edit away.")
+    spell_unknown: bool = key(
+        False, "Read an unknown Chinese word as its characters. auto: under tokenizer=word with no length."
+    )
+    correct_typos: bool = key(
+        False, "Read an unknown word as a known one that is one edit away. auto: under tokenizer=word."
+    )
     subwords: bool | None = key(
         False, "Cut words into the subwords of the vectors' encoder. Null: true with vectors=any_language."
     )

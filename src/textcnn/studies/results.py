@@ -1,5 +1,6 @@
 """A finished run, as a comparison sees it."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from textcnn.config.convert import flatten, to_dict
+from textcnn.config.defaults import upgrade
 from textcnn.config.keys import affects
 from textcnn.config.schema import Settings
 from textcnn.studies.fits import Fits
@@ -68,6 +70,8 @@ def read_result(
 
 def _config_values(config: dict[str, Any]) -> dict[str, str]:
     """As overrides spell them. A key that is newer than the run gets its default."""
+    config = deepcopy(config)
+    upgrade(config)
     values = flatten(config)
     defaults = flatten(to_dict(Settings()))
     if values.get("model.name") != defaults["model.name"]:

@@ -136,5 +136,5 @@ def test_the_rows_get_the_update_that_a_whole_gradient_gives(model):
         start = network.embedding.tuned.detach().clone()
         fit(module, train, validation)
         assert (network.embedding.tuned - start).abs().max() > 0.005
-        weights.append(module.state_dict())
+        weights.append(network.state_dict())
     torch.testing.assert_close(*weights, rtol=0, atol=1e-5)

@@ -3,8 +3,9 @@
 import logging
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -19,12 +20,15 @@ from textcnn.data.files.table import errors_in
 from textcnn.data.files.textfile import without_surrogates
 from textcnn.data.pool import Pool
 from textcnn.data.rows import UnlabelledRow
-from textcnn.runtime.errors import require
+from textcnn.runtime.errors import UserError, require
+from textcnn.runtime.explanation import Explanation
 from textcnn.runtime.inputs import text_list
 from textcnn.runtime.limits import MAX_CLASSES
-from textcnn.runtime.predictor import Predictor
+from textcnn.runtime.predictor import Answers, Predictor
 from textcnn.runtime.task import Label, MultiLabel, SingleLabel, Task
 from textcnn.training.prepare import LabelledTexts
+
+ROUNDING_ERROR = 0.02  # by which a row of probabilities may miss a sum of 1
 
 # Torch, Numba and liblinear keep state that belongs to the process, so fits in several threads take turns.
 _fit_lock = threading.RLock()
@@ -43,9 +47,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     """Trains as `textcnn train FILE` does, in memory: with the recommended recipe, unless another is named.
 
     A parameter left as None keeps the config's default. `overrides` takes any other key, as in
-    `["vectors.path=cc.zh.300.vec"]`. Labels are one value a text, or for multi-label a list a text
-    or a matrix of 0 and 1; `predict` answers in the same form. `config_dir` is a folder of your own
-    config files, as under `--config-dir`.
+    `["vectors.path=cc.zh.300.vec"]`. `class_weight` is "balanced", or a dict such as `{"spam": 3}` in which other
+    classes weigh 1. `config_dir` is a folder of your own config files, as under `--config-dir`.
+
+    After `fit`, `classes_` has the classes, `history_` each epoch's scores, and `predictor_` the model as
+    `textcnn.load` gives it.
     """
 
     def __init__(
@@ -63,7 +69,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         lr: float | None = None,
         max_epochs: int | None = None,
         batch_size: int | None = None,
-        class_weight: str | None = None,
+        class_weight: str | Mapping[Any, float] | None = None,
         random_state: int | None = None,
         overrides: Sequence[str] = (),
         config_dir: str | os.PathLike[str] | None = None,
@@ -76,10 +82,23 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.class_weight, self.random_state = class_weight, random_state
         self.overrides, self.config_dir, self.verbose = overrides, config_dir, verbose
 
-    def fit(self, X: Any, y: Any, unlabelled: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, unlabelled: Any = None, sample_weight: Any = None) -> Self:
         """`X` is a list or one column of texts, or a table with the columns that `dataset.text` names.
 
-        `unlabelled` has more texts in the same form. A teacher labels them, and the model learns from those too.
+        `y` has one of these forms:
+
+        - A label for each text.
+        - A list of labels for each text, or a matrix of only 0 and 1. That is multi-label, even if every row has just
+          one label, and `predict` answers in the same form.
+        - A matrix of class probabilities, whose rows sum to 1. These are soft targets, and `predict` gives one label
+          for each text.
+
+        A matrix's classes are the names of its columns, or else their numbers.
+
+        `unlabelled` has more texts in the form of `X`. A teacher labels them, and the model learns from those too.
+
+        `sample_weight` says how much each row counts in the loss and in the calibration. Only the weights' ratios
+        matter. A row of weight 0 is left out altogether.
         """
         from textcnn.fitting import fit_model
 
@@ -87,10 +106,19 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             settings = settings_from_parameters(self.get_params(), has_pool=unlabelled is not None)
             columns = settings.dataset.text_columns or _only_column(X)
             texts = list(map(without_surrogates, _texts(X, columns)))
-            task, targets = self._learn_classes(y)
-            require(len(texts) == len(targets), f"There are {len(texts)} texts but {len(targets)} labels.")
-            pool = Pool() if unlabelled is None else _pool(unlabelled, columns, settings.dataset.max_unlabelled)
-            data = LabelledTexts(texts, task, targets, np.full(len(texts), "train"), columns=columns, pool=pool)
+            label_columns, weights = _label_columns(y), _row_weights(sample_weight, len(texts))
+            task, targets = self._learn_classes(y, weights > 0)
+            texts, weights = list(compress(texts, weights)), weights[weights > 0]
+            data = LabelledTexts(
+                texts=texts,
+                task=task,
+                targets=targets,
+                parts=np.full(len(texts), "train"),
+                columns=columns,
+                pool=Pool() if unlabelled is None else _pool(unlabelled, columns, settings.dataset.max_unlabelled),
+                label_columns=label_columns,
+                weights=weights,
+            )
             fitted = fit_model(data, settings)
         self.predictor_, self.history_ = Predictor(fitted.model).warm_up(0), fitted.summary.history
         return self
@@ -112,6 +140,19 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             labels[~answers.answered] = None
         return labels
 
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The logits, [texts, classes]. For one of two classes, as in scikit-learn: the log odds of `classes_[1]`."""
+        logits = self._fitted().decision_function(self._texts(X))
+        return logits[:, 1] - logits[:, 0] if self.predictor_.task.exclusive and len(self.classes_) == 2 else logits
+
+    def classify(self, X: Any, threshold: float = 0) -> Answers:
+        """The labels together with their probabilities, as from a loaded model."""
+        return self._fitted().classify(self._texts(X), threshold)
+
+    def explain(self, text: str, label: Label | None = None) -> Explanation:
+        """Why the text gets this label, by default its likeliest."""
+        return self._fitted().explain(text, label)
+
     def in_scope(self, X: Any) -> np.ndarray:
         """A score for each text: the higher, the more it is like the training texts."""
         return self._fitted().in_scope(self._texts(X))
@@ -120,12 +161,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         """As `textcnn calibrate`, on rows that `fit` did not have. The policy lasts until the next `fit`."""
         from textcnn.abstention import calibrate
 
-        self.predictor_ = calibrate(self._fitted(), self._texts(X), y, precision, self._texts(off_topic))
+        self.predictor_ = calibrate(
+            self._fitted(), self._texts(X), self._hard_labels(y), precision, self._texts(off_topic)
+        )
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. Under multi-label, all of a text's labels must be right. An abstention is not right."""
-        return self._fitted().score(self._texts(X), y, sample_weight)
+        return self._fitted().score(self._texts(X), self._hard_labels(y), sample_weight)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder, for `textcnn.load` and the command line. It replaces a model that is there."""
@@ -143,33 +186,86 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def _texts(self, X: Any) -> list[str]:
         return _texts(X, self.predictor_.columns)
 
-    def _learn_classes(self, y: Any) -> tuple[Task, np.ndarray]:
+    def _learn_classes(self, y: Any, is_kept: np.ndarray) -> tuple[Task, np.ndarray]:
+        """The task and the targets of the kept rows."""
         import pandas as pd
 
         names = getattr(y, "columns", None)
         if getattr(y, "ndim", 1) == 2:
             y = y.toarray() if hasattr(y, "toarray") else np.asarray(y)
             y = y[:, 0] if y.shape[1] == 1 else y
+        # scikit-learn takes nullable integers for floats.
+        y = np.asarray(y) if hasattr(y, "dtype") else list(y)
+        require(len(y) == len(is_kept), f"There are {len(is_kept)} texts but {len(y)} labels.")
+        y = y[is_kept] if isinstance(y, np.ndarray) else list(compress(y, is_kept))
         is_matrix = getattr(y, "ndim", 1) == 2
         self._takes_lists = not is_matrix and isinstance(next(iter(y), None), list | tuple | set | np.ndarray)
         if is_matrix:
-            require(np.isin(y, (0, 1)).all(), "A matrix of labels must hold only 0 and 1.")
             self.classes_ = np.arange(y.shape[1]) if names is None else np.asarray(names)
-            targets = y.astype(bool)
+            targets = _matrix_targets(y)
         elif self._takes_lists:
             binarizer = MultiLabelBinarizer()
             targets = binarizer.fit_transform(y).astype(bool)
             self.classes_ = binarizer.classes_
+            has_fractions = any(isinstance(label, float | np.floating) and label % 1 for label in self.classes_)
+            require(not has_fractions, "A list for each text holds its labels. Pass probabilities as a NumPy matrix.")
         else:
             require(not pd.isna(list(y)).any(), "Some labels are missing. Drop those rows.")
-            y = np.asarray(y) if hasattr(y, "dtype") else y  # scikit-learn takes nullable integers for floats.
             check_classification_targets(y)
             encoder = LabelEncoder()
             targets = encoder.fit_transform(y).astype(np.int64)
             self.classes_ = encoder.classes_
         count = len(self.classes_)
         require(2 <= count <= MAX_CLASSES, f"There must be 2 to {MAX_CLASSES:,} classes, not {count}.")
-        return (MultiLabel if is_matrix or self._takes_lists else SingleLabel)(_plain_labels(self.classes_)), targets
+        return (MultiLabel if targets.dtype == bool else SingleLabel)(_plain_labels(self.classes_)), targets
+
+    def _hard_labels(self, y: Any) -> Any:
+        """Class probabilities stand for their likeliest class."""
+        if not self._fitted().task.exclusive or getattr(y, "ndim", 1) != 2 or y.shape[1] == 1:
+            return y
+        names = list(getattr(y, "columns", ()))
+        matrix = _matrix_targets(y.toarray() if hasattr(y, "toarray") else np.asarray(y))
+        require(matrix.shape[1] == len(self.classes_), f"The labels must be a matrix of {len(self.classes_)} columns.")
+        classes = names if set(names) == set(self.classes_) else self.predictor_.saved.classes
+        return [classes[column] for column in matrix.argmax(1)]
+
+
+def _matrix_targets(matrix: np.ndarray) -> np.ndarray:
+    """Booleans for a matrix of 0 and 1, and otherwise class probabilities."""
+    meaning = "A matrix of labels holds only 0 and 1 (multi-label), or class probabilities whose rows sum to 1"
+    values = _numbers(matrix, f"{meaning}.")
+    if np.isin(values, (0, 1)).all():
+        return values.astype(bool)
+    sums = values.sum(1, keepdims=True)
+    is_valid = (values >= 0).all(1) & (np.abs(sums[:, 0] - 1) <= ROUNDING_ERROR)
+    require(is_valid.all(), f"{meaning}. This one has the row {values[is_valid.argmin()]}.")
+    return (values / sums).astype(np.float32)
+
+
+def _row_weights(sample_weight: Any, rows: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(rows)
+    weights = _numbers(sample_weight, "sample_weight must hold numbers.")
+    require(weights.shape == (rows,), f"There are {rows} texts, but sample_weight has the shape {weights.shape}.")
+    require(weights.any(), "Every weight in sample_weight is zero.")
+    row = (np.isfinite(weights) & (weights >= 0)).argmin()
+    require(
+        0 <= weights[row] < np.inf, f"sample_weight is {weights[row]} for text {row}. It must be 0 or more, and finite."
+    )
+    return weights
+
+
+def _numbers(values: Any, message: str) -> np.ndarray:
+    try:
+        return np.asarray(values, np.float64)
+    except (TypeError, ValueError) as error:
+        raise UserError(message) from error
+
+
+def _label_columns(y: Any) -> list[str]:
+    """The names of a frame's columns, or of a Series."""
+    names = y.columns if hasattr(type(y), "columns") else [getattr(y, "name", None)]
+    return [name for name in names if name and isinstance(name, str)]
 
 
 def _plain_labels(classes: np.ndarray) -> list[Label]:

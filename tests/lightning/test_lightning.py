@@ -141,3 +141,15 @@ def test_a_checkpoint_that_names_code_needs_trust():
 def test_an_override_that_the_trainer_overrules_is_pointed_out():
     with pytest.warns(UserWarning, match=r"so trainer\.max_epochs can have no effect"):
         TextDataModule("reviews.csv", [*SMALL, "trainer.max_epochs=3", "tracking=none"])
+
+
+def test_a_column_of_weights_reaches_the_loss_and_the_checkpoint():
+    rows = [(f"same w{n}", "ab"[n % 4 == 0], 12 if n % 4 == 0 else 1) for n in range(200)]
+    write_table("heavy.csv", rows, ("text", "kind", "weight"))
+    data = TextDataModule("heavy.csv", [*SMALL, "dataset.label=kind", "dataset.weight=weight", "model.ngrams=false"])
+    trainer = trainer_for(3)
+    trainer.fit(TextModule.for_data(data), data)
+    assert trainer.callback_metrics["val/accuracy"].item() == pytest.approx(0.8, abs=0.02)
+    TextModule.load_from_checkpoint(trainer.checkpoint_callback.best_model_path).save("model")
+    assert textcnn.load("model").predict(["same"]).tolist() == ["b"]
+    assert list(textcnn.load("model").saved.label_columns) == ["kind"]

@@ -257,3 +257,18 @@ def test_what_cannot_use_a_pool_says_so(cli):
         TextDataModule("few.csv", ["dataset.unlabelled=pool.txt"])
     with pytest.raises(UserError, match="list of texts"):
         textcnn.TextClassifier(experiment="none").fit(["x", "y"], [0, 1], unlabelled="pool.txt")
+
+
+def test_the_teacher_follows_the_weights_of_rows(teacher):
+    """A third of the rows have the other label, and weigh ten times as much."""
+    labelled = rows(LABELLED, 40, 0) + rows({"keya": "b", "keyb": "a"}, 20, 1)
+    model = textcnn.TextClassifier(overrides=[*SMALL, teacher])
+    model.fit(*zip(*labelled, strict=True), texts(SYNONYMS, 400, 2), sample_weight=[1e-4] * 40 + [1e-3] * 20)
+    assert model.score(*zip(*rows(SYNONYMS, 40, 3), strict=True)) < 0.2
+
+
+def test_fine_tuning_follows_the_weights_of_rows(teacher):
+    settings = TeacherSettings(path=teacher.partition("=")[2])
+    model = finetuned.FineTunedClassifier(settings, SingleLabel("ab"), torch.device("cpu"))
+    model.fit(["keya"] * 3, np.array([0, 0, 1]), seed=0, row_weights=np.array([1, 1, 10]))
+    assert model.logits(["keya"]).argmax() == 1

@@ -13,7 +13,12 @@ from helpers import QUICK, SMALL, free_port, keyword_rows, metrics, read_table, 
 # 25 training rows at batch 8 leave a last batch of one row, and there are 5 test rows.
 JOB = ("train", "rows.csv", "dataset.test_path=test.csv", "trainer.batch_size=8", "optimizer.eps=1e-5")
 PLAIN = (*SMALL, "model.dropout=0")
-RECIPE = (*(key for key in PLAIN if key != "experiment=none"), "embedding=rand", "trainer.adversarial=0.5")
+RECIPE = (
+    *(key for key in PLAIN if key != "experiment=none"),
+    "embedding=rand",
+    "trainer.adversarial=0.5",
+    "dataset.weight=weight",
+)
 
 # Each process also leaves the weights that it ended with, and checks that the table was in no all-reduce.
 SPY = """
@@ -35,7 +40,8 @@ cli.main()
 
 
 def write_data(folder):
-    write_table(folder / "rows.csv", keyword_rows({"a": 14, "b": 14}))
+    rows = [(*row, 1 + 4 * (n % 3)) for n, row in enumerate(keyword_rows({"a": 14, "b": 14}))]
+    write_table(folder / "rows.csv", rows, ("text", "label", "weight"))
     write_table(folder / "test.csv", keyword_rows({"a": 3, "b": 2}, seed=1))
 
 

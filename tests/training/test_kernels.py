@@ -48,16 +48,21 @@ def build(regions, dim, variant="rand", activation="relu", seed=0, padding="wide
     return network
 
 
+def row_weights(texts):
+    return np.resize(np.float32([0.25, 1.75, 1, 0]), len(texts))
+
+
 def plain_loss(network, texts, labels, seed, multilabel=False):
     """Under the same dropout as the kernels draw."""
     scales = torch.from_numpy(dropout_scales(seed, len(texts), len(network.bias), 0.3))
     with network.eval().dropout.register_forward_hook(lambda module, inputs, z: z * scales):
         logits = network(torch.from_numpy(texts.ids), torch.from_numpy(texts.lengths))
     targets, weights = torch.from_numpy(labels), torch.from_numpy(WEIGHTS)
+    factors = torch.from_numpy(row_weights(texts)).to(logits) / len(texts)
     if not multilabel:
-        return -(weights * targets * logits.log_softmax(1)).sum(1).mean()
+        return -(weights * targets * logits.log_softmax(1)).sum(1) @ factors
     positive, negative = weights * functional.logsigmoid(logits), functional.logsigmoid(-logits)
-    return -(targets * positive + (1 - targets) * negative).sum(1).mean()
+    return -(targets * positive + (1 - targets) * negative).sum(1) @ factors
 
 
 @given(
@@ -81,7 +86,10 @@ def test_outputs_and_gradients(regions, dim, variant, activation, texts, threads
     expected = exact(torch.from_numpy(texts.ids), torch.from_numpy(texts.lengths))
     np.testing.assert_allclose(compiled.logits(texts), expected.detach(), rtol=1e-4, atol=1e-5)
 
-    gradients, loss = compiled.gradients(texts, labels, 7), plain_loss(exact, texts, labels, 7, multilabel)
+    gradients, loss = (
+        compiled.gradients(texts, labels, row_weights(texts), 7),
+        plain_loss(exact, texts, labels, 7, multilabel),
+    )
     loss.backward()
     assert gradients.loss == pytest.approx(loss.item(), rel=1e-4, abs=1e-6)
     for name, parameter in exact.named_parameters():
@@ -101,7 +109,9 @@ def test_adversarial_gradients_are_those_at_the_worst_nearby_vectors(variant):
     (worst := plain_loss(moved, texts, labels, 7)).backward()
     assert worst > clean
 
-    gradients = KernelNetwork(network, WEIGHTS, SingleLabel("abc")).gradients(texts, labels, 7, epsilon=0.1)
+    gradients = KernelNetwork(network, WEIGHTS, SingleLabel("abc")).gradients(
+        texts, labels, row_weights(texts), 7, epsilon=0.1
+    )
 
     def shifted_loss(shift):
         with plain.embedding.shifted(shift):
@@ -161,7 +171,7 @@ def test_weights_after_many_steps(variant, settings):
     compiled = KernelNetwork(ours, WEIGHTS, SingleLabel("abc"))
     optimizer, step = KernelOptimizer(ours.parameters(), ours, settings), torch_step(theirs, settings)
     for seed, (texts, labels) in enumerate(batches(100)):
-        optimizer.gradients = compiled.gradients(texts, labels, seed)
+        optimizer.gradients = compiled.gradients(texts, labels, row_weights(texts), seed)
         optimizer.step()
         theirs.zero_grad()
         plain_loss(theirs, texts, labels, seed).backward()

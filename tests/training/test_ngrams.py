@@ -68,7 +68,9 @@ def test_calibration_finds_each_linear_models_share(shares):
     rng = np.random.default_rng(0)
     network, linear = rng.normal(size=(4000, 3)), rng.normal(size=(4000, 3, 2))
     labels = (0.7 * (network + linear @ shares) + rng.gumbel(size=(4000, 3))).argmax(1)
-    calibration = HeldOut(network, linear, np.eye(3)[labels], np.ones(4000, bool)).calibrate(SingleLabel("abc"))
+    calibration = HeldOut(network, linear, np.eye(3)[labels], np.ones(4000, bool), np.ones(4000)).calibrate(
+        SingleLabel("abc")
+    )
     assert [calibration.scale, *calibration.linear_shares] == pytest.approx([0.7, *shares], rel=0.1, abs=0.06)
 
 

@@ -1,5 +1,6 @@
 """The choices that wait for the data. After these, the settings do not change."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from textcnn.config.schema import Settings, VectorSettings
@@ -13,6 +14,7 @@ class Profile:
     columns: list[str]  # that held the text
     cut_share: float  # of texts longer than the model reads
     integer_labels: bool = False
+    label_columns: Sequence[str] = ()
 
 
 def resolve(settings: Settings, profile: Profile) -> Settings:

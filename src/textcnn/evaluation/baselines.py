@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 from textcnn.config.schema import TrainerSettings
 from textcnn.data.splits import Split
 from textcnn.runtime.settings import TokenizerSettings
-from textcnn.runtime.task import Labels, Task
+from textcnn.runtime.task import Labels, Task, relative
 from textcnn.runtime.text.tokenizers import WordTokenizer
 from textcnn.runtime.text.vocabulary import number_tokens
 
@@ -60,7 +60,12 @@ def count_ngrams(texts: Iterable[str]) -> sparse.csr_array:
 
 
 def tfidf(
-    counts: sparse.csr_array, task: Task, targets: np.ndarray, split: Split, trainer: TrainerSettings
+    counts: sparse.csr_array,
+    task: Task,
+    targets: np.ndarray,
+    split: Split,
+    trainer: TrainerSettings,
+    row_weights: np.ndarray | None = None,
 ) -> np.ndarray | None:
     """A linear SVM's answers on the test rows, in the form of `targets`. None if it would take too long."""
     # It gets the rows that the network gets: under a refit, the validation rows come after the training rows.
@@ -73,7 +78,11 @@ def tfidf(
     frequency = np.bincount(train.indices, minlength=train.shape[1])
     kept = np.sort(np.argsort(-frequency, kind="stable")[: min(np.count_nonzero(frequency), MAX_WEIGHTS // classes)])
     weighting = TfidfTransformer(sublinear_tf=True)
-    svms = _SVMs(weighting.fit_transform(train[:, kept]), len(split.train), trainer.class_weights == "balanced")
+    row_weights = np.ones(len(targets)) if row_weights is None else row_weights
+    weights, is_balanced = relative(row_weights[rows]), trainer.class_weights == "balanced"
+    if task.exclusive and not is_balanced:
+        weights *= task.class_weights(trainer.class_weights, truth)[truth]
+    svms = _SVMs(weighting.fit_transform(train[:, kept]), weights, len(split.train), is_balanced)
     held_out = split.validation if len(split.validation) else split.train
     validation = weighting.transform(counts[held_out][:, kept])
     test = weighting.transform(counts[split.test][:, kept])
@@ -81,11 +90,11 @@ def tfidf(
     if not task.exclusive:
         both = svms.scores(truth, sparse.vstack((validation, test)), final=False)
         scores = svms.scores(truth, test, final=True) if svms.refits else both[len(held_out) :]
-        return task.with_thresholds(both[: len(held_out)], targets[held_out]).decide(scores)
+        return task.with_thresholds(both[: len(held_out)], targets[held_out], row_weights[held_out]).decide(scores)
     if work >= TUNED_BELOW_WORK or not len(split.validation) or np.ptp(truth[: len(split.train)]) == 0:
         return svms.fit(truth, 1, final=True).predict(test)
     candidates = (svms.fit(truth, cost, final=False) for cost in (1.0, 0.3, 3.0))
-    best = max(candidates, key=lambda svm: svm.score(validation, targets[held_out]))
+    best = max(candidates, key=lambda svm: svm.score(validation, targets[held_out], row_weights[held_out]))
     return (svms.fit(truth, best.C, final=True) if svms.refits else best).predict(test)
 
 
@@ -94,6 +103,7 @@ class _SVMs:
     """A `final` fit takes all the rows. The others leave out any validation rows among them."""
 
     features: sparse.csr_array
+    row_weights: np.ndarray
     training_rows: int
     balanced: bool
 
@@ -105,7 +115,7 @@ class _SVMs:
         features = self.features[: self.training_rows] if self.refits and not final else self.features
         svm = LinearSVC(C=cost, dual=True, tol=0.01, class_weight="balanced" if self.balanced else None, random_state=0)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return svm.fit(features, labels[: features.shape[0]])
+            return svm.fit(features, labels[: features.shape[0]], self.row_weights[: features.shape[0]])
 
     def scores(self, truth: np.ndarray, features: sparse.csr_array, final: bool) -> np.ndarray:
         """[texts, labels], from an SVM a label."""

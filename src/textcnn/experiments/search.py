@@ -29,7 +29,6 @@ from textcnn.tracking.run import Run, new_run
 from textcnn.training.corpus import Corpus
 from textcnn.training.learn import learn
 from textcnn.training.progress import Epoch
-from textcnn.training.spec import choose_class_weights
 
 log = logging.getLogger(__name__)
 
@@ -148,7 +147,9 @@ class _Objective:
         answers = model.classify(self.validation_texts)
         likelihoods = task.likelihood(answers.probabilities, targets)
         is_right = task.is_right(answers.best, task.decode(targets))
-        weights = choose_class_weights(task, targets, settings)[targets] if task.exclusive else None
+        weights = self.corpus.examples.weights[self.split.validation]
+        if task.exclusive:
+            weights = weights * task.class_weights(settings.trainer.class_weights, targets, weights)[targets]
         return {
             "tune.log_loss": float(np.average(-np.log(likelihoods + 1e-30), weights=weights)),
             "tune.accuracy": float(np.average(is_right, weights=weights)),

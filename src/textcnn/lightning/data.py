@@ -12,13 +12,12 @@ from torch.utils.data import DataLoader
 from textcnn.config.compose import compose_settings
 from textcnn.config.keys import unused_keys
 from textcnn.config.overrides import to_overrides
-from textcnn.data.sources import read_dataset
 from textcnn.data.splits import Split
 from textcnn.runtime.errors import listing, require
 from textcnn.runtime.predictor import BATCH_TEXTS
 from textcnn.training.batches import TrainingBatches, ValidationBatches
 from textcnn.training.corpus import Examples
-from textcnn.training.prepare import LabelledTexts, Prepared, prepare
+from textcnn.training.prepare import LabelledTexts, Prepared, prepare, read_weighted
 from textcnn.training.spec import ModelSpec
 
 
@@ -49,7 +48,7 @@ class TextDataModule(pl.LightningDataModule):
 
     @cached_property
     def rows(self) -> LabelledTexts:
-        return LabelledTexts.from_dataset(read_dataset(self._settings.dataset))
+        return LabelledTexts.from_dataset(read_weighted(self._settings.dataset))
 
     @cached_property
     def prepared(self) -> Prepared:

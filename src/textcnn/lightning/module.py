@@ -84,7 +84,7 @@ class TextModule(ClassifierModule):
         texts, targets = batch[0], batch[1].cpu().float()
         task = self.spec.task
         logits = torch.from_numpy(self._predictor.decision_function(texts))
-        loss = task.loss(logits, targets.to(logits))
+        loss = task.losses(logits, targets.to(logits)).sum()
         truth = task.decode(task.strata(targets.numpy()) if task.exclusive else targets.numpy() > 0)
         is_right = task.is_right(self._predictor.predict(texts), truth)
         scores = {"test/loss": float(loss) / len(texts), "test/accuracy": float(is_right.mean())}
@@ -109,6 +109,7 @@ class TextModule(ClassifierModule):
             "priors": spec.priors,
             "class_weights": spec.class_weights.tolist(),
             "columns": list(spec.columns),
+            "label_columns": list(spec.label_columns),
             "seen": spec.seen and torch.from_numpy(spec.seen.bits),
             "linear_path": {name: torch.from_numpy(array) for name, array in linear.items()},
             "calibration": asdict(self._calibration),
@@ -141,6 +142,7 @@ class TextModule(ClassifierModule):
             priors=saved["priors"],
             class_weights=np.array(saved["class_weights"], np.float32),
             columns=saved["columns"],
+            label_columns=saved.get("label_columns", ()),
             seen=None if saved.get("seen") is None else SeenTexts(saved["seen"].numpy()),
             linear_path=_linear_path(saved["linear_path"]),
         )

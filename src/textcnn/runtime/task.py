@@ -7,13 +7,14 @@ Prediction has neither SciPy nor torch, so the methods that only training calls 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
+from .errors import listing, require
 from .kernels.activations import sigmoid
 
 if TYPE_CHECKING:
@@ -77,21 +78,40 @@ class Task(ABC):
             targets = targets[:, None] == np.arange(len(self.classes))
         return targets.astype(np.float32)
 
-    def counts(self, targets: np.ndarray) -> np.ndarray:
-        """The rows of each class."""
-        return np.bincount(targets, minlength=len(self.classes)) if targets.ndim == 1 else targets.sum(0)
+    def counts(self, targets: np.ndarray, row_weights: np.ndarray | None = None) -> np.ndarray:
+        """The rows of each class, where the average row counts as one."""
+        weights = np.ones(len(targets), np.float32) if row_weights is None else relative(row_weights)
+        if targets.ndim == 1:
+            return np.bincount(targets, weights, len(self.classes))
+        return (targets * weights[:, None]).sum(0, np.float64 if targets.dtype == bool else None)
 
-    def smoothed_priors(self, targets: np.ndarray) -> np.ndarray:
+    def smoothed_priors(self, targets: np.ndarray, row_weights: np.ndarray | None = None) -> np.ndarray:
         """Each class's fraction of the rows, by Laplace's rule."""
-        return (self.counts(targets) + 1) / (len(targets) + 2)
+        return (self.counts(targets, row_weights) + 1) / (len(targets) + 2)
+
+    def class_weights(
+        self, choice: str | Mapping[str, float], targets: np.ndarray, row_weights: np.ndarray | None = None
+    ) -> np.ndarray:
+        """As `trainer.class_weights` asks. Under multi-label, they weigh a label's positive rows."""
+        if choice == "balanced":
+            lightest = 1 if row_weights is None else relative(row_weights).min(initial=1)
+            counts = np.maximum(self.counts(targets, row_weights), lightest or 1)  # A class with no row counts as one.
+            return self._balanced_weights(counts, len(targets)).astype(np.float32)
+        given, names = {} if isinstance(choice, str) else choice, list(map(str, self.classes))
+        unknown = listing(repr(name) for name in given if name not in names)
+        require(set(given) <= set(names), f"The class weights name {unknown}. The classes are {listing(names)}.")
+        require(
+            all(given.values()), "A class's weight must be above 0. To leave its rows out, give them a weight of 0."
+        )
+        return np.array([given.get(name, 1) for name in names], np.float32)
 
     @abstractmethod
     def strata(self, targets: np.ndarray) -> np.ndarray:
         """What a split balances: a row's class, or the rarest of its labels."""
 
     @abstractmethod
-    def balanced_weights(self, targets: np.ndarray) -> np.ndarray:
-        """Class weights that give every class the same total. Under multi-label, they weigh a label's positive rows."""
+    def _balanced_weights(self, counts: np.ndarray, rows: int) -> np.ndarray:
+        """Class weights that give every class the same total."""
 
     @abstractmethod
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
@@ -105,7 +125,7 @@ class Task(ABC):
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """Targets, from probabilities or from whatever scores the thresholds were chosen on."""
 
-    def with_thresholds(self, scores: np.ndarray, truth: np.ndarray) -> Self:
+    def with_thresholds(self, scores: np.ndarray, truth: np.ndarray, row_weights: np.ndarray | None = None) -> Self:
         """With the decision that does best on these held-out rows."""
         return self
 
@@ -118,12 +138,12 @@ class Task(ABC):
         """From 0 to 1: how far each row is from getting another answer."""
 
     @abstractmethod
-    def loss(self, logits: "Tensor", targets: "Tensor", class_weights: "Tensor | None" = None) -> "Tensor":
-        """The cross-entropy, summed over the rows. `targets` is a matrix."""
+    def losses(self, logits: "Tensor", targets: "Tensor", class_weights: "Tensor | None" = None) -> "Tensor":
+        """Each row's cross-entropy. `targets` is a matrix."""
 
     @abstractmethod
-    def log_loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
-        """The same in NumPy, for calibration."""
+    def log_loss(self, logits: np.ndarray, targets: np.ndarray, row_weights: np.ndarray) -> float:
+        """Their weighted sum in NumPy, for calibration."""
 
     @abstractmethod
     def smoothed(self, truth: np.ndarray) -> np.ndarray:
@@ -147,8 +167,8 @@ class SingleLabel(Task):
     def strata(self, targets: np.ndarray) -> np.ndarray:
         return targets if targets.ndim == 1 else targets.argmax(1)
 
-    def balanced_weights(self, targets: np.ndarray) -> np.ndarray:
-        return len(targets) / len(self.classes) / np.maximum(self.counts(targets), 1)
+    def _balanced_weights(self, counts: np.ndarray, rows: int) -> np.ndarray:
+        return rows / len(self.classes) / counts
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         odds = np.exp(logits - logits.max(1, keepdims=True))
@@ -167,15 +187,15 @@ class SingleLabel(Task):
         second, first = np.partition(probabilities, -2)[:, -2:].T
         return first - second
 
-    def loss(self, logits: "Tensor", targets: "Tensor", class_weights: "Tensor | None" = None) -> "Tensor":
+    def losses(self, logits: "Tensor", targets: "Tensor", class_weights: "Tensor | None" = None) -> "Tensor":
         from torch.nn.functional import cross_entropy
 
-        return cross_entropy(logits, targets, class_weights, reduction="sum")
+        return cross_entropy(logits, targets, class_weights, reduction="none")
 
-    def log_loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
+    def log_loss(self, logits: np.ndarray, targets: np.ndarray, row_weights: np.ndarray) -> float:
         from scipy.special import logsumexp
 
-        return logsumexp(logits, 1).sum() - (targets * logits).sum()
+        return (logsumexp(logits, 1) * row_weights).sum() - (targets * logits * row_weights[:, None]).sum()
 
     def smoothed(self, truth: np.ndarray) -> np.ndarray:
         smoothing = 1 / (len(truth) + 2)
@@ -204,8 +224,7 @@ class MultiLabel(Task):
         rarest_first = np.argsort(has_label.sum(0), kind="stable")
         return np.where(has_label.any(1), has_label[:, rarest_first].argmax(1), -1)
 
-    def balanced_weights(self, targets: np.ndarray) -> np.ndarray:
-        counts = np.maximum(self.counts(targets), 1)
+    def _balanced_weights(self, counts: np.ndarray, rows: int) -> np.ndarray:
         return counts.max() / counts
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
@@ -217,11 +236,12 @@ class MultiLabel(Task):
     def decide(self, scores: np.ndarray) -> np.ndarray:
         return scores >= np.array(self.thresholds)
 
-    def with_thresholds(self, scores: np.ndarray, truth: np.ndarray) -> Self:
+    def with_thresholds(self, scores: np.ndarray, truth: np.ndarray, row_weights: np.ndarray | None = None) -> Self:
         """For each label, the threshold with the best F1. Where `truth` holds probabilities, the best expected F1."""
-        thresholds = np.full(truth.shape[1], _best_threshold(scores.ravel(), truth.ravel()))
+        weights, labels = np.ones(len(truth)) if row_weights is None else relative(row_weights), truth.shape[1]
+        thresholds = np.full(labels, _best_threshold(scores.ravel(), truth.ravel(), weights.repeat(labels)))
         for label in np.flatnonzero(truth.sum(0) >= OWN_THRESHOLD_FROM):
-            thresholds[label] = _best_threshold(scores[:, label], truth[:, label])
+            thresholds[label] = _best_threshold(scores[:, label], truth[:, label], weights)
         return replace(self, thresholds=thresholds.tolist())
 
     def likelihood(self, probabilities: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -230,17 +250,25 @@ class MultiLabel(Task):
     def margin(self, probabilities: np.ndarray) -> np.ndarray:
         return np.abs(2 * probabilities - 1).min(1)
 
-    def loss(self, logits: "Tensor", targets: "Tensor", class_weights: "Tensor | None" = None) -> "Tensor":
+    def losses(self, logits: "Tensor", targets: "Tensor", class_weights: "Tensor | None" = None) -> "Tensor":
         from torch.nn.functional import binary_cross_entropy_with_logits
 
-        return binary_cross_entropy_with_logits(logits, targets, pos_weight=class_weights, reduction="sum")
+        return binary_cross_entropy_with_logits(logits, targets, pos_weight=class_weights, reduction="none").sum(1)
 
-    def log_loss(self, logits: np.ndarray, targets: np.ndarray) -> float:
-        return np.logaddexp(0, logits).sum() - (targets * logits).sum()
+    def log_loss(self, logits: np.ndarray, targets: np.ndarray, row_weights: np.ndarray) -> float:
+        return (np.logaddexp(0, logits) * row_weights[:, None]).sum() - (targets * logits * row_weights[:, None]).sum()
 
     def smoothed(self, truth: np.ndarray) -> np.ndarray:
         smoothing = 1 / (len(truth) + 2)
         return (1 - smoothing) * truth + smoothing / len(self.classes) * (1 - truth)
+
+
+def relative(row_weights: np.ndarray) -> np.ndarray:
+    """Scaled to a mean of 1, so that their unit changes neither a learning rate nor the strength of a prior."""
+    if not row_weights.any():
+        return np.ones(len(row_weights), np.float32)
+    fractions = row_weights.astype(np.float64) / row_weights.max()  # Their own sum might overflow.
+    return (fractions / fractions.mean()).astype(np.float32)
 
 
 def label_sets(labels: Iterable[Iterable[Label]]) -> np.ndarray:
@@ -248,12 +276,13 @@ def label_sets(labels: Iterable[Iterable[Label]]) -> np.ndarray:
     return np.fromiter((tuple(sorted(set(map(str, names)))) for names in labels), object)
 
 
-def _best_threshold(scores: np.ndarray, truth: np.ndarray) -> float:
+def _best_threshold(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float:
     if not len(scores):
         return 0.0
     order = np.argsort(-scores, kind="stable")
     ranked = scores[order]
-    f1 = 2 * np.cumsum(truth[order]) / (np.arange(1, len(order) + 1) + truth.sum())
+    positives = truth * weights.astype(np.float64)
+    f1 = 2 * np.cumsum(positives[order]) / (np.cumsum(weights[order], dtype=np.float64) + positives.sum())
     f1[:-1][ranked[:-1] == ranked[1:]] = -1  # No threshold separates equal scores.
     best = int(f1.argmax())
     return float(ranked[best : best + 2].mean())

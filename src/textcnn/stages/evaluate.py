@@ -127,8 +127,8 @@ def _score_baselines(
     if settings.tfidf_baseline:
         task = Task.of(labels)
         counts = baselines.count_ngrams(stream(rows["text"]))
-        targets = task.encode(labels)
-        linear = [baselines.tfidf(counts, task, targets, split, settings.trainer) for split in splits]
+        targets, weights = task.encode(labels), rows["weight"].to_numpy()
+        linear = [baselines.tfidf(counts, task, targets, split, settings.trainer, weights) for split in splits]
         if len(fitted := [fit for fit in linear if fit is not None]) == len(splits):
             answers["tfidf"] = list(map(task.decode, fitted))
         else:

@@ -6,10 +6,9 @@ from typing import Any
 
 from textcnn.config.schema import Settings
 from textcnn.console import recorded_warnings
-from textcnn.data.sources import read_dataset
 from textcnn.runtime.files import whole_folder, write_json
 from textcnn.stages.store import write_columns, write_splits
-from textcnn.training.prepare import LabelledTexts, preprocess
+from textcnn.training.prepare import LabelledTexts, preprocess, read_weighted
 
 
 def run(settings: Settings, work: Path) -> Settings:
@@ -21,7 +20,7 @@ def run(settings: Settings, work: Path) -> Settings:
 
 
 def _write_rows(settings: Settings, folder: Path) -> Settings:
-    dataset = read_dataset(settings.dataset)
+    dataset = read_weighted(settings.dataset)
     data = LabelledTexts.from_dataset(dataset)
     labels = [row.labels for row in dataset.rows]
     places = [row.place for row in dataset.rows]
@@ -37,7 +36,7 @@ def _write_rows(settings: Settings, folder: Path) -> Settings:
         "tokens": tokens[:count],
         "text_id": rows.text_ids,
     }
-    write_columns(folder / "rows", row=places, number=numbers, **labelled)
+    write_columns(folder / "rows", row=places, number=numbers, weight=rows.weights, **labelled)
     if len(tokens) > count:
         write_columns(folder / "pool", text=rows.texts[count:], tokens=tokens[count:])
     write_splits(folder / "splits", rows.splits)

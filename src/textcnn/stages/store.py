@@ -18,6 +18,7 @@ _TYPES = {
     "number": pa.int64(),  # and the number that a spreadsheet shows for it
     "origin": pa.int64(),  # an augmented row's original, among the preprocessed rows
     "text_id": pa.int64(),  # the same for copies of a text
+    "weight": pa.float64(),
     "text": pa.large_string(),
     "labels": pa.list_(pa.string()),
     "tokens": pa.large_list(pa.large_string()),

@@ -100,7 +100,8 @@ def read_corpus(settings: Settings, work: Path) -> Corpus:
     task, tokens = Task.of(labels, profile.integer_labels), stream(rows["tokens"])
     if pool:
         tokens = chain(tokens, stream(read_columns(work / "preprocess/pool")["tokens"]))
-    read = Preprocessed(texts + pool, tokens, task, task.encode(labels), rows["text_id"].to_numpy(), [], profile)
+    weights, text_ids = rows["weight"].to_numpy(), rows["text_id"].to_numpy()
+    read = Preprocessed(texts + pool, tokens, task, task.encode(labels), weights, text_ids, [], profile)
     return build_corpus(read, augmented["origin"].to_numpy(), stream(augmented["tokens"]), settings)
 
 

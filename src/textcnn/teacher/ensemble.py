@@ -14,7 +14,7 @@ from textcnn.config.schema import Settings
 from textcnn.data.splits import Split
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.predictor import Predictor
-from textcnn.runtime.task import Task
+from textcnn.runtime.task import Task, relative
 from textcnn.teacher import frozen
 from textcnn.teacher.encoding import choose_device
 from textcnn.teacher.finetuned import FineTunedClassifier
@@ -45,6 +45,7 @@ def teach(corpus: Corpus, split: Split, settings: Settings, network: SavedModel,
     Test rows are only scored: nothing is fitted to their labels or their texts.
     """
     task, targets, texts = corpus.task, corpus.examples.targets, corpus.raw_texts
+    row_weights = corpus.examples.weights
     train = (split.for_refit() if settings.trainer.refit else split).train
     pool = len(texts) - len(corpus.pool) + split.pool
     scored = np.concatenate((pool, split.test))
@@ -60,15 +61,15 @@ def teach(corpus: Corpus, split: Split, settings: Settings, network: SavedModel,
 
     def class_priors(train: np.ndarray, scored: np.ndarray) -> np.ndarray:
         """A few labelled rows may or may not be a fair sample, so their priors are a member with its own weight."""
-        return np.tile(task.logits(task.smoothed_priors(targets[train])), (len(scored), 1))
+        return np.tile(task.logits(task.smoothed_priors(targets[train], row_weights[train])), (len(scored), 1))
 
     def regression(features: np.ndarray, train: np.ndarray, scored: np.ndarray) -> np.ndarray:
-        return frozen.linear_logits(features[train], targets[train], task, features[scored])
+        return frozen.linear_logits(features[train], targets[train], row_weights[train], task, features[scored])
 
     def fine_tuned(train: np.ndarray, scored: np.ndarray) -> np.ndarray:
         assert settings.teacher
         model = FineTunedClassifier(settings.teacher, task, choose_device(settings))
-        model.fit([texts[row] for row in train], targets[train], settings.seed)
+        model.fit([texts[row] for row in train], targets[train], settings.seed, row_weights[train])
         return model.logits([texts[row] for row in scored])
 
     network_logits = Predictor(network).decision_function([texts[row] for row in scored])
@@ -83,14 +84,16 @@ def teach(corpus: Corpus, split: Split, settings: Settings, network: SavedModel,
 
     held_out_logits, logits, prior_weights = map(np.array, zip(*members, strict=True))
     held_out_logits = held_out_logits[:, held_out.is_usable]
-    truth = held_out.truth[held_out.is_usable]
-    weights = _choose_weights(held_out_logits, truth, prior_weights, task)
+    truth, truth_weights = held_out.truth[held_out.is_usable], relative(held_out.weights[held_out.is_usable])
+    weights = _choose_weights(held_out_logits, truth, truth_weights, prior_weights, task)
     pool_logits, test_logits = np.split(np.tensordot(weights, logits, 1), [len(pool)])
-    task = task.with_thresholds(np.tensordot(weights, held_out_logits, 1), truth)
+    task = task.with_thresholds(np.tensordot(weights, held_out_logits, 1), truth, truth_weights)
     return Teaching(pool_logits, task.decide(test_logits))
 
 
-def _choose_weights(logits: np.ndarray, truth: np.ndarray, prior_weights: np.ndarray, task: Task) -> np.ndarray:
+def _choose_weights(
+    logits: np.ndarray, truth: np.ndarray, row_weights: np.ndarray, prior_weights: np.ndarray, task: Task
+) -> np.ndarray:
     """By the log loss of [members, rows, classes] logits. With few rows, they stay near the prior weights."""
     targets = task.smoothed(truth)
 
@@ -100,7 +103,8 @@ def _choose_weights(logits: np.ndarray, truth: np.ndarray, prior_weights: np.nda
 
     def loss(values: np.ndarray) -> float:
         prior = values @ values / 2
-        return (task.log_loss(np.tensordot(weights(values), logits, 1), targets) + prior) / (len(truth) + 1)
+        mixed = np.tensordot(weights(values), logits, 1)
+        return (task.log_loss(mixed, targets, row_weights) + prior) / (len(truth) + 1)
 
     start = np.zeros(1 + len(prior_weights))
     return weights(optimize.minimize(loss, start, bounds=[(-5, 5)] * len(start)).x)

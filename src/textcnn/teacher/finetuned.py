@@ -9,7 +9,7 @@ import torch
 
 from textcnn.config.schema import TeacherSettings
 from textcnn.models.devices import seeded
-from textcnn.runtime.task import Task
+from textcnn.runtime.task import Task, relative
 from textcnn.teacher.encoding import SentenceEncoder, progress_bar
 
 HEAD_LR = 2e-3  # The head starts from nothing.
@@ -30,11 +30,13 @@ class FineTunedClassifier:
         for weights in self.head.parameters():
             torch.nn.init.zeros_(weights)
 
-    def fit(self, texts: Sequence[str], targets: np.ndarray, seed: int) -> None:
+    def fit(self, texts: Sequence[str], targets: np.ndarray, seed: int, row_weights: np.ndarray | None = None) -> None:
         """AdamW, with a rate that rises and then falls to 0."""
         settings = self.settings
         ids = self.encoder.tokenise(texts)
         truth = torch.from_numpy(self.task.as_matrix(targets)).to(self.device)
+        row_weights = np.ones(len(ids)) if row_weights is None else row_weights
+        factors = torch.from_numpy(relative(row_weights)).to(self.device)
         epochs = max(settings.epochs, ceil(MIN_STEPS / ceil(len(ids) / settings.batch_size)))
         batches = list(_shuffled_batches(ids, settings.batch_size, epochs, seed))
 
@@ -47,7 +49,7 @@ class FineTunedClassifier:
         with seeded(seed, self.device), progress_bar("fine-tuning the teacher", len(batches), "step") as bar:
             for rows in batches:
                 logits = self.head(self.encoder([ids[row] for row in rows])[:, -1])
-                (self.task.loss(logits, truth[rows]) / len(rows)).backward()
+                ((self.task.losses(logits, truth[rows]) * factors[rows]).sum() / len(rows)).backward()
                 torch.nn.utils.clip_grad_norm_(tuned, 1.0)
                 optimizer.step()
                 optimizer.zero_grad()

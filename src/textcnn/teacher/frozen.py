@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn import functional
 
-from textcnn.runtime.task import Task
+from textcnn.runtime.task import Task, relative
 
 INVERSE_REGULARISATION = 10  # scikit-learn's C
 NEIGHBOURS = 10
@@ -41,21 +41,25 @@ def _nearest(vectors: Tensor, pool: Tensor, count: int) -> Tensor:
     return torch.cat(nearest)
 
 
-def linear_logits(train: np.ndarray, targets: np.ndarray, task: Task, queries: np.ndarray) -> np.ndarray:
+def linear_logits(
+    train: np.ndarray, targets: np.ndarray, row_weights: np.ndarray, task: Task, queries: np.ndarray
+) -> np.ndarray:
     """[queries, classes], from a regression in which every class weighs the same."""
     if not task.exclusive:
-        no_and_yes = [_logits(train, column.astype(int), 2, queries) for column in targets.T]
+        no_and_yes = [_logits(train, column.astype(int), row_weights, 2, queries) for column in targets.T]
         return np.column_stack([logits[:, 1] - logits[:, 0] for logits in no_and_yes])
-    return _logits(train, targets, len(task.classes), queries)
+    return _logits(train, task.strata(targets), row_weights, len(task.classes), queries)
 
 
-def _logits(train: np.ndarray, labels: np.ndarray, classes: int, queries: np.ndarray) -> np.ndarray:
+def _logits(
+    train: np.ndarray, labels: np.ndarray, row_weights: np.ndarray, classes: int, queries: np.ndarray
+) -> np.ndarray:
     present = np.unique(labels)
     scores: np.ndarray = np.zeros((len(queries), 1), np.float32)
     if len(present) > 1:
         model = LogisticRegression(C=INVERSE_REGULARISATION, class_weight="balanced", tol=1e-3)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of convergence, and of few rows a class
-            model.fit(train, labels)
+            model.fit(train, labels, relative(row_weights))
         scores = model.decision_function(queries)
     if scores.ndim == 1:  # For two classes, scikit-learn gives only their difference.
         scores = np.outer(scores, (-0.5, 0.5))

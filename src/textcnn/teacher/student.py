@@ -47,7 +47,7 @@ def learn_from_teacher(
     # Those that calibrate stay the teacher's own.
     temperatures = np.where(is_held_out, 1, corpus.task.distillation_temperature)
     targets = corpus.task.probabilities(teaching.pool_logits / temperatures[:, None])
-    student = learn(corpus.with_pool_rows(split.pool, targets), student_split, settings, on_epoch, checkpoint)
+    student = learn(corpus.with_pool_rows(split, targets), student_split, settings, on_epoch, checkpoint)
     rows = {"train": len(split.train), "validation": len(split.validation), "unlabelled": len(pool)}
     rows["unlabelled_validation"] = int(is_held_out.sum())
     summary = replace(student.summary, rows=rows, train_seconds=seconds + student.summary.train_seconds)

@@ -1,7 +1,7 @@
 """Packed batches. Their order and their randomness depend on the seed and the epoch alone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import NamedTuple, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from textcnn.config.schema import Settings
 from textcnn.runtime.registry import family_of
-from textcnn.runtime.task import Task
+from textcnn.runtime.task import Task, relative
 from textcnn.runtime.text.packed import Packed
 from textcnn.training.corpus import Examples
 from textcnn.training.noise import Augmenter, Filler
@@ -23,6 +23,7 @@ class Batch(NamedTuple):
     ids: np.ndarray
     offsets: np.ndarray
     targets: np.ndarray  # [texts, classes]
+    row_weights: np.ndarray  # [texts], with a mean of 1 over an epoch
     weight: float  # of each text's loss, so that the mean over processes is the whole batch's mean
     all_ids: np.ndarray  # of every process
     seed: int = 0  # of its dropout, so that a resumed fit draws what an unbroken one would
@@ -47,6 +48,9 @@ class TrainingBatches:
     steps_per_call: int = 1
     epoch: int = 0
     step: int = 0  # within the epoch
+
+    def __post_init__(self) -> None:
+        self.examples = replace(self.examples, weights=relative(self.examples.weights))
 
     @property
     def rows_per_epoch(self) -> int:
@@ -103,7 +107,7 @@ class TrainingBatches:
         if self.augmenter:
             examples = self.augmenter.alter(examples, rng)
         if self.filler:
-            examples = Examples(self.filler.add(examples.texts, trainer.filler, rng), examples.targets)
+            examples = replace(examples, texts=self.filler.add(examples.texts, trainer.filler, rng))
         if trainer.word_dropout:  # A dropped word is the zero vector, as an unknown one is.
             ids = examples.texts.ids
             ids[rng.random(len(ids)) < trainer.word_dropout] = 0
@@ -115,7 +119,8 @@ class ValidationBatches:
     """Batches of about equal work. Over all processes, each row counts exactly once."""
 
     def __init__(self, examples: Examples, task: Task, min_tokens: int, rank: int = 0, world_size: int = 1) -> None:
-        self.examples, self.task, self.rank, self.world_size = examples, task, rank, world_size
+        self.examples = replace(examples, weights=relative(examples.weights))
+        self.task, self.rank, self.world_size = task, rank, world_size
         self.rows = examples.texts.batches(VALIDATION_BATCH_TOKENS * world_size, min_tokens) if len(examples) else []
 
     def __len__(self) -> int:
@@ -132,4 +137,4 @@ def _shard(batch: Examples, task: Task, rank: int, world_size: int) -> Batch:
         own, weight = batch.take(np.arange(1)), 0
     elif world_size > 1:
         own = batch.take(np.arange(rank, len(batch), world_size))
-    return Batch(own.texts.ids, own.texts.offsets, task.as_matrix(own.targets), weight, batch.texts.ids)
+    return Batch(own.texts.ids, own.texts.offsets, task.as_matrix(own.targets), own.weights, weight, batch.texts.ids)

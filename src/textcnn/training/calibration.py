@@ -13,7 +13,7 @@ from textcnn.data.splits import Split
 from textcnn.runtime.model import SavedModel
 from textcnn.runtime.predictor import BATCH_TEXTS, prior_logits
 from textcnn.runtime.scorer import build_scorer
-from textcnn.runtime.task import Task
+from textcnn.runtime.task import Task, relative
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.text.vocabulary import Vocabulary
 from textcnn.training.corpus import Examples
@@ -50,6 +50,7 @@ class HeldOut:
     linear: np.ndarray  # [rows, classes, linear models]
     truth: np.ndarray  # may be soft
     is_usable: np.ndarray  # [rows]
+    weights: np.ndarray  # [rows]
     folds: Sequence[Split] = ()  # whose validation rows these are
 
     @classmethod
@@ -64,20 +65,20 @@ class HeldOut:
         linear[~is_usable] = 0
         if model.priors and model.task.exclusive:  # A class's only row says nothing of a model that is trained on it.
             is_usable = is_usable & (truth @ model.priors > 0)
-        return cls(network, linear, truth, is_usable)
+        return cls(network, linear, truth, is_usable, validation.weights)
 
     @classmethod
     def join(cls, parts: Sequence["HeldOut"], folds: Sequence[Split]) -> Self:
-        arrays = zip(*((part.network, part.linear, part.truth, part.is_usable) for part in parts), strict=True)
-        network, linear, truth, is_usable = map(np.concatenate, arrays)
-        return cls(network, linear, truth, is_usable, folds)
+        arrays = ((part.network, part.linear, part.truth, part.is_usable, part.weights) for part in parts)
+        network, linear, truth, is_usable, weights = map(np.concatenate, zip(*arrays, strict=True))
+        return cls(network, linear, truth, is_usable, weights, folds)
 
     def calibrate(self, task: Task) -> Calibration:
         """Temperature scaling, or Platt's for multi-label, together with the linear models' scales."""
         network, linear, truth = (array[self.is_usable] for array in (self.network, self.linear, self.truth))
         if not len(truth):
             return Calibration()
-        targets = task.smoothed(truth)
+        targets, weights = task.smoothed(truth), relative(self.weights[self.is_usable])
 
         def logits(values: np.ndarray) -> np.ndarray:
             shift, log_scale, *scales = values
@@ -85,11 +86,11 @@ class HeldOut:
 
         def loss(values: np.ndarray) -> float:
             prior = (((values[2:] - 1) / SCALE_SPREAD) ** 2).sum() / 2
-            return (task.log_loss(logits(values), targets) + prior) / len(truth)
+            return (task.log_loss(logits(values), targets, weights) + prior) / len(truth)
 
         models = linear.shape[2]
         best = optimize.minimize(loss, [0, 0] + [1] * models, bounds=[(-10, 10), (-3, 3)] + [(0, None)] * models).x
-        thresholds = task.with_thresholds(special.expit(logits(best)), truth).thresholds
+        thresholds = task.with_thresholds(special.expit(logits(best)), truth, weights).thresholds
         shift, log_scale, *scales = best.tolist()
         return Calibration(math.exp(log_scale), scales, shift, thresholds)
 
@@ -101,19 +102,19 @@ class HeldOut:
 def validation_scores(
     model: SavedModel, validation: Examples, logits: np.ndarray, class_weights: np.ndarray
 ) -> dict[str, float]:
-    """From the calibrated logits of all the paths together. Classes weigh as they do in training."""
+    """From the calibrated logits of all the paths together. Rows and classes weigh as they do in training."""
     if not len(validation):
         return {}
     is_known = Vocabulary(model.words).knows(validation.texts)
     logits = np.where(is_known[:, None], logits, cast(np.ndarray, prior_logits(model)))
     truth = model.task.as_matrix(validation.targets)
-    weights = torch.from_numpy(class_weights)
-    loss = model.task.loss(torch.from_numpy(logits).float(), torch.from_numpy(truth), weights)
-    scores = {"validation_loss": float(loss) / len(truth)}
+    row_weights = relative(validation.weights)
+    tensors = map(torch.from_numpy, (logits.astype(np.float32), truth, class_weights))
+    scores = {"validation_loss": float(np.average(model.task.losses(*tensors).numpy(), weights=row_weights))}
     if not model.task.exclusive:
         return scores
     labels = truth.argmax(1)
-    accuracy = np.average(logits.argmax(1) == labels, weights=class_weights[labels])
+    accuracy = np.average(logits.argmax(1) == labels, weights=row_weights * class_weights[labels])
     return {"validation_accuracy": float(accuracy)} | scores
 
 

@@ -20,13 +20,18 @@ class Examples:
     texts: Packed
     targets: np.ndarray
     raw_texts: np.ndarray | None = None  # only under augment.every_epoch. A row of the pool has None.
+    weights: np.ndarray = field(default_factory=lambda: np.empty(0))  # in any unit. By default, all are 1.
+
+    def __post_init__(self) -> None:
+        if not len(self.weights):
+            object.__setattr__(self, "weights", np.ones(len(self)))
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def take(self, rows: np.ndarray) -> "Examples":
         raw_texts = None if self.raw_texts is None else self.raw_texts[rows]
-        return Examples(self.texts.take(rows), self.targets[rows], raw_texts)
+        return Examples(self.texts.take(rows), self.targets[rows], raw_texts, self.weights[rows])
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class Corpus:
     text_ids: np.ndarray  # Copies of a text, and the rows made from them, share one.
     vectors: Sequence["WordVectors"] = ()  # tables to concatenate
     columns: Sequence[str] = ()  # that held the text
+    label_columns: Sequence[str] = ()
     pool: Packed = field(default_factory=lambda: Packed.join([]))  # the unlabelled texts, all different
     text_hashes: np.ndarray = field(default_factory=lambda: text_hashes([]))  # of the labelled rows, which come first
     # For a teacher: the labelled rows and then the pool, as they came and as its encoder's [rows, 2, width] vectors.
@@ -54,8 +60,10 @@ class Corpus:
         """These rows, and all others but the augmented ones."""
         return np.union1d(rows, self.originals(np.arange(len(self.origins))))
 
-    def with_pool_rows(self, rows: np.ndarray, probabilities: np.ndarray) -> "Corpus":
-        """With these rows of the pool after the examples, under soft targets."""
+    def with_pool_rows(self, split: Split, probabilities: np.ndarray) -> "Corpus":
+        """With the split's pool after the examples, under soft targets. Each weighs as the average training row."""
+        rows, weights = split.pool, self.examples.weights
+        weights = np.append(weights, np.full(len(rows), weights[split.train].mean()))
         texts, added = self.examples.texts, self.pool.take(rows)
         joined = Packed.from_lengths(np.append(texts.ids, added.ids), np.append(texts.lengths, added.lengths))
         targets = np.concatenate((self.task.as_matrix(self.examples.targets), probabilities), dtype=np.float32)
@@ -64,7 +72,7 @@ class Corpus:
         raw_texts = self.examples.raw_texts
         if raw_texts is not None:
             raw_texts = np.append(raw_texts, np.full(len(rows), None))
-        return replace(self, examples=Examples(joined, targets, raw_texts), origins=origins, text_ids=text_ids)
+        return replace(self, examples=Examples(joined, targets, raw_texts, weights), origins=origins, text_ids=text_ids)
 
     def seen_texts(self, rows: np.ndarray) -> SeenTexts:
         """Of the labelled texts among these rows."""

@@ -140,9 +140,10 @@ class ClassifierModule(pl.LightningModule):
             return
         targets = torch.from_numpy(batch.targets).to(logits)
         class_weights = torch.from_numpy(self.spec.class_weights).to(logits)
-        loss = self.spec.task.loss(logits, targets, class_weights)
+        row_weights = torch.from_numpy(batch.row_weights).to(logits)
+        loss = self.spec.task.losses(logits, targets, class_weights) @ row_weights
         labels = targets.argmax(1)
-        row_weights = class_weights[labels]
+        row_weights = row_weights * class_weights[labels]
         correct = row_weights[logits.argmax(1) == labels].sum()
         self._validation_sums += torch.stack((loss, loss.new_tensor(len(labels)), correct, row_weights.sum()))
 

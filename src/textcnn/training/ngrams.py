@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from textcnn.runtime.ngrams import NGramScorer, ngram_keys
-from textcnn.runtime.task import Task
+from textcnn.runtime.task import Task, relative
 from textcnn.runtime.text.packed import Packed
 from textcnn.runtime.weights import LAST_KEY, NGramWeights
 from textcnn.training.corpus import Examples
@@ -69,13 +69,14 @@ def fit_linear_path(
     keys, idf, features = _features(
         train.texts, text_ids, max(min_texts, MIN_TEXTS), max_keys or MAX_WEIGHTS // classes
     )
+    row_weights = relative(train.weights)
     if not task.exclusive:
-        fitted = [_fit_svm(features, column > 0.5, None) for column in train.targets.T]
+        fitted = [_fit_svm(features, column > 0.5, row_weights) for column in train.targets.T]
         models = [np.array(fitted, np.float32)]
     else:
         labels = task.strata(train.targets)
-        fitted = [_fit_svm(features, labels == label, class_weights[labels]) for label in range(classes)]
-        bayes = np.pad(_log_count_ratios(features, labels, classes), ((0, 0), (0, 1)))  # It has no bias.
+        fitted = [_fit_svm(features, labels == label, row_weights * class_weights[labels]) for label in range(classes)]
+        bayes = np.pad(_log_count_ratios(features, labels, row_weights, classes), ((0, 0), (0, 1)))  # It has no bias.
         models = [SVM_SCALE * np.array(fitted, np.float32), BAYES_SCALE * bayes]
     weights, biases = np.split(np.stack(models), [-1], axis=2)
     return LinearPath(
@@ -108,16 +109,18 @@ def _features(
     return keys[kept], idf, (sparse.diags_array(1 / norms) @ counts @ sparse.diags_array(idf)).tocsr()
 
 
-def _log_count_ratios(features: sparse.csr_array, labels: np.ndarray, classes: int) -> np.ndarray:
+def _log_count_ratios(
+    features: sparse.csr_array, labels: np.ndarray, row_weights: np.ndarray, classes: int
+) -> np.ndarray:
     """[classes, keys]: how much commoner each n-gram is in a class than outside it, as in Wang and Manning (2012)."""
-    members = sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))), (classes, len(labels)))
+    members = sparse.csr_array((row_weights.astype(float), (labels, np.arange(len(labels)))), (classes, len(labels)))
     inside = (members @ (features > 0)).toarray()
     outside = inside.sum(0) - inside
     fractions = np.clip(inside.sum(1, keepdims=True) / max(inside.sum(), 1), 1e-9, 1 - 1e-9)
     return np.log1p(inside / fractions) - np.log1p(outside / (1 - fractions))
 
 
-def _fit_svm(features: sparse.csr_array, is_in_class: np.ndarray, row_weights: np.ndarray | None) -> np.ndarray:
+def _fit_svm(features: sparse.csr_array, is_in_class: np.ndarray, row_weights: np.ndarray) -> np.ndarray:
     """The weights that separate a class from the rest, and then the bias."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC

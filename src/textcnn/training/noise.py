@@ -79,4 +79,4 @@ class Augmenter:
                 if raw_text is not None and (altered := self._alter(raw_text)):
                     tokens = self._tokenizer(altered[rng.integers(len(altered))])
                     texts[row] = np.array(self._vocabulary.ids(tokens), np.int32)
-        return Examples(Packed.from_lengths(np.concatenate(texts), list(map(len, texts))), batch.targets)
+        return replace(batch, texts=Packed.from_lengths(np.concatenate(texts), list(map(len, texts))))

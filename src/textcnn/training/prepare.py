@@ -9,14 +9,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from textcnn.config.resolve import Profile, for_language
-from textcnn.config.schema import Settings
+from textcnn.config.schema import DatasetSettings, Settings
 from textcnn.data.augmentation import augment
 from textcnn.data.copies import group_copies
 from textcnn.data.language import detect_language
 from textcnn.data.pool import Pool, with_pool_rows
-from textcnn.data.sources import Dataset
+from textcnn.data.sources import Dataset, read_dataset
 from textcnn.data.splits import Split, join_groups, make_splits, number_groups, rank_times
-from textcnn.runtime.errors import listing
+from textcnn.runtime.errors import listing, require
 from textcnn.runtime.seen import text_hashes
 from textcnn.runtime.task import Task
 from textcnn.runtime.text.tokenizers import build_tokenizer
@@ -37,6 +37,8 @@ class LabelledTexts:
     times: Sequence[str] = ()  # the values of dataset.time
     columns: Sequence[str] = ()  # that held the text
     pool: Pool = field(default_factory=Pool)
+    label_columns: Sequence[str] = ()
+    weights: np.ndarray | None = None  # of the rows, in any unit
 
     @classmethod
     def from_dataset(cls, dataset: Dataset) -> Self:
@@ -52,7 +54,18 @@ class LabelledTexts:
             times=[row.time for row in rows],
             columns=dataset.text_columns,
             pool=dataset.pool,
+            label_columns=dataset.label_columns,
+            weights=np.array([row.weight for row in rows]),
         )
+
+
+def read_weighted(settings: DatasetSettings) -> Dataset:
+    """A row of weight 0 is left out, as if the file did not have it."""
+    dataset = read_dataset(settings)
+    rows = [row for row in dataset.rows if row.weight]
+    classes = {label for row in rows if row.part == "train" for label in row.labels}
+    require(len(classes) > 1, "Training rows of two classes need a weight above 0. Check dataset.weight.")
+    return dataset._replace(rows=rows)
 
 
 class Preprocessed(NamedTuple):
@@ -62,6 +75,7 @@ class Preprocessed(NamedTuple):
     tokens: Iterable[Sequence[str]]
     task: Task
     targets: np.ndarray
+    weights: np.ndarray
     text_ids: np.ndarray  # Copies of a text share one.
     splits: list[Split]
     profile: Profile
@@ -97,8 +111,10 @@ def preprocess(data: LabelledTexts, settings: Settings, with_test_rows: bool = T
         splits, used = with_pool_rows(splits, group_copies(texts, tokens, language), data.groups, data.times, data.pool)
         kept = np.r_[: len(text_ids), len(text_ids) + used]
         texts, tokens = [texts[row] for row in kept], [tokens[row] for row in kept]
-    profile = Profile(language, list(data.columns), cut_share, integer_labels=type(data.task.classes[0]) is int)
-    return settings, Preprocessed(texts, tokens, data.task, data.targets, text_ids, splits, profile)
+    has_integers = type(data.task.classes[0]) is int
+    profile = Profile(language, list(data.columns), cut_share, has_integers, list(data.label_columns))
+    weights = np.ones(len(text_ids)) if data.weights is None else data.weights
+    return settings, Preprocessed(texts, tokens, data.task, data.targets, weights, text_ids, splits, profile)
 
 
 def build_corpus(
@@ -108,17 +124,17 @@ def build_corpus(
     words, texts = number_tokens(chain(islice(tokens, labelled), augmented_tokens, tokens))
     origins = np.concatenate((np.arange(labelled), augmented_origins))
     pool = texts.take(np.arange(len(origins), len(texts)))
+    texts = texts.take(np.arange(len(origins))) if len(pool) else texts
     kept_texts = np.array(rows.texts[:labelled], object) if settings.augment.every_epoch else None
     return Corpus(
         task=rows.task,
         words=words,
-        examples=Examples(
-            texts.take(np.arange(len(origins))) if len(pool) else texts, rows.targets[origins], kept_texts
-        ),
+        examples=Examples(texts, rows.targets[origins], kept_texts, rows.weights[origins]),
         origins=origins,
         text_ids=rows.text_ids[origins],
         vectors=load_tables(settings, words),
         columns=rows.profile.columns,
+        label_columns=rows.profile.label_columns,
         pool=pool,
         text_hashes=text_hashes(rows.texts[:labelled]),
         raw_texts=rows.texts if settings.teacher else (),

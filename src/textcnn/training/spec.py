@@ -33,11 +33,12 @@ class ModelSpec:
     task: Task
     words: list[str]
     training_rows: int
-    priors: list[float]  # each class's share of the training rows
+    priors: list[float]  # each class's fraction of the training rows
     class_weights: np.ndarray
     columns: Sequence[str] = ()
     seen: SeenTexts | None = None
     linear_path: LinearPath | None = None
+    label_columns: Sequence[str] = ()
 
     def encode(self, corpus: Corpus, *row_sets: np.ndarray) -> list[Examples]:
         """Each set of the corpus's rows, in this model's ids."""
@@ -82,6 +83,7 @@ class ModelSpec:
             thresholds=None if self.task.exclusive else [0.5] * len(self.task.classes),
             priors=self.priors,
             columns=self.columns,
+            label_columns=self.label_columns,
             seen=self.seen,
             notice=notice(settings),
         )
@@ -106,18 +108,22 @@ def initialise(corpus: Corpus, rows: np.ndarray, settings: Settings) -> tuple[Mo
         words, table = initial_table(words, corpus.vectors, settings)
         network = build_network(table, task, settings)
     if not task.exclusive:  # Start from each label's base rate, and not from one in two.
-        network.output.bias.data = torch.from_numpy(task.smoothed_priors(train.targets)).logit().float()
+        network.output.bias.data = torch.from_numpy(task.smoothed_priors(train.targets, train.weights)).logit().float()
 
-    originals = corpus.examples.targets[corpus.originals(rows)]
-    priors = (task.counts(originals) / len(originals)).tolist()
-    class_weights = choose_class_weights(task, train.targets, settings)
-    seen = corpus.seen_texts(rows)
-    return ModelSpec(settings, task, words, len(originals), priors, class_weights, corpus.columns, seen), network
-
-
-def choose_class_weights(task: Task, targets: np.ndarray, settings: Settings) -> np.ndarray:
-    is_balanced = settings.trainer.class_weights == "balanced"
-    return (task.balanced_weights(targets) if is_balanced else np.ones(len(task.classes))).astype(np.float32)
+    originals = corpus.originals(rows)
+    counts = task.counts(corpus.examples.targets[originals], corpus.examples.weights[originals])
+    spec = ModelSpec(
+        settings=settings,
+        task=task,
+        words=words,
+        training_rows=len(originals),
+        priors=(counts / len(originals)).tolist(),
+        class_weights=task.class_weights(settings.trainer.class_weights, train.targets, train.weights),
+        columns=corpus.columns,
+        label_columns=corpus.label_columns,
+        seen=corpus.seen_texts(rows),
+    )
+    return spec, network
 
 
 def build_network(table: torch.Tensor, task: Task, settings: Settings) -> Network:

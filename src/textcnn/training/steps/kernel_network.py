@@ -55,22 +55,26 @@ class KernelNetwork:
         return head.linear(self.activation.value(best), self.weights["output.weight"], self.weights["output.bias"])
 
     @np.errstate(over="ignore", invalid="ignore")  # The module reports a loss that is not finite.
-    def gradients(self, texts: Packed, targets: np.ndarray, seed: int, epsilon: float = 0) -> Gradients:
+    def gradients(
+        self, texts: Packed, targets: np.ndarray, row_weights: np.ndarray, seed: int, epsilon: float = 0
+    ) -> Gradients:
         """Of the batch's mean loss, or of the adversarial loss, under the dropout that `seed` draws."""
         inputs = self._inputs(texts)
         scales = head.dropout_scales(seed, len(texts), len(self.weights["bias"]), self.dropout)
         if epsilon:
-            clean = self._gradients(inputs, targets, scales, for_filters=False)
+            clean = self._gradients(inputs, targets, row_weights, scales, for_filters=False)
             updates.move_along(inputs.x[1:], clean.values[TABLE], epsilon)
-        return self._gradients(inputs, targets, scales, for_filters=True)
+        return self._gradients(inputs, targets, row_weights, scales, for_filters=True)
 
-    def _gradients(self, inputs: _Inputs, targets: np.ndarray, scales: np.ndarray, for_filters: bool) -> Gradients:
+    def _gradients(
+        self, inputs: _Inputs, targets: np.ndarray, row_weights: np.ndarray, scales: np.ndarray, for_filters: bool
+    ) -> Gradients:
         weights, shards = self.weights, self.shards
         best, starts = self._pool(inputs)
         activated = self.activation.value(best)
         z = activated * scales
         logits = head.linear(z, weights["output.weight"], weights["output.bias"])
-        loss, grad_logits = self.loss(logits, targets, self.class_weights)
+        loss, grad_logits = self.loss(logits, targets, self.class_weights, row_weights)
 
         grad_z, grad_weight, grad_bias = head.linear_gradients(grad_logits, z, weights["output.weight"])
         grad_best = grad_z * scales * self.activation.slope(best, activated)

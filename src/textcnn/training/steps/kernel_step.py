@@ -38,8 +38,9 @@ class KernelStep:
         return torch.from_numpy(self.kernels.logits(texts))
 
     def loss(self, batch: Batch) -> float:
-        self.optimizer.gradients = self.kernels.gradients(batch.texts, batch.targets, batch.seed, self.epsilon)
-        return self.optimizer.gradients.loss
+        gradients = self.kernels.gradients(batch.texts, batch.targets, batch.row_weights, batch.seed, self.epsilon)
+        self.optimizer.gradients = gradients
+        return gradients.loss
 
     def after_update(self) -> None:
         """The optimizer has already applied the max-norm cap."""

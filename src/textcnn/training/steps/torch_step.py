@@ -59,12 +59,12 @@ class TorchStep:
 
     def loss(self, batch: Batch) -> Tensor:
         targets, class_weights = self._tensor(batch.targets), self._tensor(self.spec.class_weights)
-        embedding = self.network.embedding
+        embedding, row_weights = self.network.embedding, self._tensor(batch.row_weights)
 
         def mean_loss(shift: Shift | None) -> Tensor:
             with seeded(batch.seed, self.device), embedding.shifted(shift):
                 logits = self.logits(batch.texts)
-            return self.spec.task.loss(logits, targets, class_weights) * batch.weight
+            return (self.spec.task.losses(logits, targets, class_weights) * row_weights).sum() * batch.weight
 
         if embedding.tuned is None:
             return mean_loss(None)

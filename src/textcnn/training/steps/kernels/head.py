@@ -50,8 +50,10 @@ def linear_gradients(
 
 
 @kernel()
-def cross_entropy(logits: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
-    """The mean loss, and its gradient. `targets` is [texts, classes], and may be soft."""
+def cross_entropy(
+    logits: np.ndarray, targets: np.ndarray, weights: np.ndarray, row_weights: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The mean of the rows' weighted losses, and its gradient. `targets` is [texts, classes], and may be soft."""
     loss, gradient = 0.0, np.empty(logits.shape, f32)
     for text, row in enumerate(logits):
         highest, total, text_weight = row.max(), 0.0, 0.0
@@ -61,13 +63,16 @@ def cross_entropy(logits: np.ndarray, targets: np.ndarray, weights: np.ndarray) 
         log_total = highest + np.log(total)
         for label, logit in enumerate(row):
             target = weights[label] * targets[text, label]
-            loss += target * (log_total - logit)
+            loss += row_weights[text] * target * (log_total - logit)
             gradient[text, label] = (text_weight * np.exp(logit - log_total) - target) / len(logits)
+        gradient[text] *= row_weights[text]
     return loss / len(logits), gradient
 
 
 @kernel()
-def binary_cross_entropy(logits: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+def binary_cross_entropy(
+    logits: np.ndarray, targets: np.ndarray, weights: np.ndarray, row_weights: np.ndarray
+) -> tuple[float, np.ndarray]:
     """Likewise, for a sigmoid a label. `weights` are of the positive cases."""
     loss, gradient = 0.0, np.empty(logits.shape, f32)
     for text, row in enumerate(logits):
@@ -75,6 +80,7 @@ def binary_cross_entropy(logits: np.ndarray, targets: np.ndarray, weights: np.nd
             positive, negative = weights[label] * targets[text, label], 1.0 - targets[text, label]
             softplus = max(logit, 0.0) + np.log1p(np.exp(-abs(np.float64(logit))))
             probability = np.exp(logit - softplus)
-            loss += (positive + negative) * softplus - positive * logit
+            loss += row_weights[text] * ((positive + negative) * softplus - positive * logit)
             gradient[text, label] = ((positive + negative) * probability - positive) / len(logits)
+        gradient[text] *= row_weights[text]
     return loss / len(logits), gradient

@@ -315,6 +315,13 @@ def test_shards_with_no_usual_suffix(tmp_path, name):
     assert read(tmp_path) == ENGLISH
 
 
+def test_csv_shards_with_no_suffix_are_not_a_text_each(tmp_path):
+    write_table(tmp_path / "export000000000000", ENGLISH[:5])
+    write_table(tmp_path / "export000000000001", ENGLISH[5:])
+    with open_table(tmp_path, ReadOptions(plain_lines=True)) as table:
+        assert [tuple(record.cells) for record in table.records] == ENGLISH
+
+
 def test_a_table_beside_the_folders_of_classes(tmp_path):
     for number, (text, label) in enumerate(ENGLISH):
         (tmp_path / label).mkdir(exist_ok=True)

@@ -17,17 +17,15 @@ from typing import IO
 
 from textcnn.data.files.annotations import refuse_other_formats
 from textcnn.data.files.binary import excel_table, parquet_table
-from textcnn.data.files.columns import TEXT_NAMES
 from textcnn.data.files.compression import compression_of, decompressed, without_compression
 from textcnn.data.files.delimited import SEPARATORS, find_separator, read_head, split_records
 from textcnn.data.files.folders import JSON_SUFFIXES, TABLE_SUFFIXES, class_table, folder_files, zip_files
-from textcnn.data.files.header import grid_table
+from textcnn.data.files.header import grid_table, names_a_text_column
 from textcnn.data.files.json_rows import is_json, json_table
 from textcnn.data.files.shards import join_shards, list_shards
 from textcnn.data.files.table import ReadOptions, Record, Table, errors_in, to_cell
 from textcnn.data.files.textfile import detect_encoding, read_lines
 from textcnn.runtime.errors import UserError, listing, require
-from textcnn.runtime.inputs import normalise
 from textcnn.runtime.limits import check_unpacked
 
 STANDARD_INPUT = Path("-")
@@ -190,10 +188,7 @@ def _is_table(lines: list[str], separator: str, options: ReadOptions) -> bool:
         return True
     if not lines:
         return False
-    cells = lines[0].strip().split(separator)
-    names = {*TEXT_NAMES, *map(normalise, options.expected)}
-    has_header = len(cells) > 1 and ", " not in lines[0] and not names.isdisjoint(map(normalise, cells))
-    return has_header or all("\t" in line.strip() for line in lines)
+    return names_a_text_column(lines[0], separator, options) or all("\t" in line.strip() for line in lines)
 
 
 def _fasttext_record(record: Record) -> Record:

@@ -42,6 +42,13 @@ def grid_table(records: Iterator[Record], options: ReadOptions, format: str, sep
     return Table(columns, _fitted(chain(head, records), len(header), escaped), format, separator)
 
 
+def names_a_text_column(line: str, separator: str, options: ReadOptions) -> bool:
+    """Whether a line is plainly a header, and not a text."""
+    cells = line.strip().split(separator)
+    names = {*TEXT_NAMES, *map(normalise, options.expected)}
+    return len(cells) > 1 and ", " not in line and not names.isdisjoint(map(normalise, cells))
+
+
 def _fitted(records: Iterable[Record], width: int, escaped: list[int]) -> Iterator[Record]:
     for record in records:
         cells = record.cells

@@ -9,7 +9,9 @@ from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 from textcnn.data.files.compression import compression_of, decompressed, without_compression
+from textcnn.data.files.delimited import SEPARATORS
 from textcnn.data.files.folders import TABLE_SUFFIXES, folder_files
+from textcnn.data.files.header import names_a_text_column
 from textcnn.data.files.table import SPLITS, ReadOptions, Record, Table, errors_in
 from textcnn.runtime.errors import listing, require
 from textcnn.runtime.inputs import normalise
@@ -26,7 +28,7 @@ def list_shards(folder: Path, options: ReadOptions) -> list[Path]:
     require(not is_saved_dataset, "It was saved by `datasets`. Train with dataset=hub, or export it as Parquet.")
     names = sorted(folder_files(folder))
     tables = list(filter(_is_table, names))
-    if not tables and names and _holds_rows(folder / names[0]):  # Many writers give their parts no usual suffix.
+    if not tables and names and _holds_rows(folder / names[0], options):  # Parts may have no usual suffix.
         tables = names
     is_flat = all(len(name.parts) == 1 for name in names)  # Without folders there are no classes.
     is_compressed = any(without_compression(name) != name for name in names)
@@ -47,10 +49,12 @@ def _is_table(name: PurePath) -> bool:
     return plain.suffix.lower() in TABLE_SUFFIXES or bool(_HADOOP_PART.match(plain.name))
 
 
-def _holds_rows(path: Path) -> bool:
-    """Whether it starts as JSON Lines or Parquet do."""
+def _holds_rows(path: Path, options: ReadOptions) -> bool:
+    """Whether it starts as JSON Lines, Parquet or a table with a header do."""
     with errors_in(path.name), path.open("rb") as file, decompressed(file, compression_of(file.peek())) as stream:
-        return path.suffix.lower() != ".txt" and stream.read(5).startswith((b'{"', b"PAR1\x15"))
+        line = stream.readline(2**12).decode("utf-8-sig", "replace")
+    is_header = any(names_a_text_column(line, separator, options) for separator in SEPARATORS)
+    return path.suffix.lower() != ".txt" and (is_header or line.startswith(('{"', "PAR1\x15")))
 
 
 def _are_beside_classes(tables: Sequence[PurePath], names: Sequence[PurePath]) -> bool:

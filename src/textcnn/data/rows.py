@@ -1,6 +1,5 @@
 """Texts, with and without labels."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from textcnn.config.schema import Part
@@ -21,7 +20,3 @@ class UnlabelledRow(NamedTuple):
     text: str
     group: str = ""
     time: str = ""
-
-
-def is_multilabel(rows: Sequence[Row]) -> bool:
-    return any(len(row.labels) != 1 for row in rows)

@@ -90,8 +90,8 @@ def _open(path: Path) -> Iterator[IO[bytes]]:
     with zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
         require(len(names) == 1, f"it holds {listing(names)}. Unpack the one that you want")
-        with archive.open(names[0]) as file:
-            yield io.BufferedReader(file)  # type: ignore[type-var]
+        with archive.open(names[0]) as member:
+            yield io.BufferedReader(member)  # type: ignore[type-var]
 
 
 def _count_trailing_numbers(fields: list[bytes]) -> int:

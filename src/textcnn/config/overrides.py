@@ -8,8 +8,8 @@ from typing import Any
 from hydra.core.override_parser.types import Quote, QuotedString
 
 from textcnn.config.keys import affects, holds, key_of
+from textcnn.config.plugins import mask_secrets
 from textcnn.config.schema import Settings
-from textcnn.config.secrets import mask_secrets
 from textcnn.runtime.errors import require
 from textcnn.runtime.registry import takes_recipe
 

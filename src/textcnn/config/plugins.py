@@ -1,11 +1,11 @@
 """In a config file, the arguments of the user's code stand beside our keys. In the settings they are kept apart."""
 
 import inspect
+import re
 from dataclasses import fields
 from typing import Any
 
 from textcnn.config.schema import AugmentSettings, OptimizerSettings, TrainerSettings
-from textcnn.config.secrets import without_secrets
 from textcnn.runtime.errors import listing, require
 from textcnn.runtime.plugins import TARGET, Plugin, locate
 from textcnn.runtime.registry import family_of
@@ -31,6 +31,9 @@ _RESERVED_TRAINER_ARGUMENTS = {
     **dict.fromkeys(("strategy", "num_nodes", "plugins", "use_distributed_sampler"), "Use trainer=ddp."),
     "enable_checkpointing": "Use trainer.checkpoint_seconds.",
 }
+# Credentials among a plug-in's arguments stay out of all that is printed, saved or tracked.
+_SECRET = r"(?:\w*_)?(?:(?:api|access|auth|secret|hf)_?(?:key|token)|password|secret)|token"
+_SECRET_ASSIGNMENT = re.compile(rf"""\b({_SECRET})([=:] *)('[^']*'|"[^"]*"|[^,}}]*)""", re.IGNORECASE)
 
 
 def separate_plugins(config: dict[str, Group]) -> None:
@@ -56,6 +59,18 @@ def join_plugins(config: dict[str, Group]) -> None:
     for name in ("augment", "callbacks", "logger"):  # A network's and a tokenizer's arguments are part of the model.
         config[name] = without_secrets(config[name])
     config["trainer"] |= config["trainer"].pop("arguments")
+
+
+def without_secrets(values: Any) -> Any:
+    if isinstance(values, list):
+        return [without_secrets(value) for value in values]
+    if not isinstance(values, dict):
+        return values
+    return {key: without_secrets(value) for key, value in values.items() if not re.fullmatch(_SECRET, str(key).lower())}
+
+
+def mask_secrets(override: str) -> str:
+    return _SECRET_ASSIGNMENT.sub(r"\1\2***", override)
 
 
 def _separate(name: str, group: Group) -> Group:

@@ -2,8 +2,10 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
+from functools import partial
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +14,17 @@ from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from optuna.trial import TrialState
 
 from textcnn.config.compose import Loader
+from textcnn.config.convert import flatten, to_dict
 from textcnn.config.keys import key_of
 from textcnn.config.overrides import run_name
 from textcnn.config.resolve import Profile, resolve
 from textcnn.config.schema import Settings
 from textcnn.data.splits import Split
-from textcnn.experiments.search_space import suggest
 from textcnn.runs import provenance
 from textcnn.runs.identity import identity, keep_only_if_same
 from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.predictor import Predictor
+from textcnn.runtime.settings import TextCNNSettings
 from textcnn.stages import augment, download, preprocess
 from textcnn.stages.store import read_columns, read_profile, read_splits
 from textcnn.stages.train import read_corpus
@@ -31,6 +34,8 @@ from textcnn.training.learn import learn
 from textcnn.training.progress import Epoch
 
 log = logging.getLogger(__name__)
+
+WIDTHS = ("[1,2]", "[1,2,3]", "[2,3,4]", "[1,3,5]", "[3,4,5]")
 
 
 def search(loader: Loader, overrides: list[str], work: Path) -> list[str]:
@@ -91,6 +96,26 @@ def _has_trials_left(study: optuna.Study, settings: Settings) -> bool:
     return settings.tune.trials is None or len(done) < settings.tune.trials
 
 
+def _draw_values(trial: optuna.Trial, given: Settings, epochs: int, fixed: Container[str]) -> dict[str, object]:
+    """A value for each key that applies to these settings and is not fixed."""
+    lr = given.optimizer.lr
+    space: dict[str, Callable[[str], object]] = {
+        "optimizer.lr": partial(trial.suggest_float, low=lr / 4, high=lr * 4, log=True),
+        "model.dropout": partial(trial.suggest_float, low=0.1, high=0.7),
+        "trainer.word_dropout": partial(trial.suggest_float, low=0, high=0.3),
+    }
+    if given.keeps_last_epoch:  # Otherwise early stopping sets the number of epochs.
+        space["trainer.max_epochs"] = partial(trial.suggest_int, low=ceil(epochs / 2), high=2 * epochs, log=True)
+    if given.embedding.name not in ("static", "one_hot"):
+        space["embedding.lr_scale"] = partial(trial.suggest_float, low=0.03, high=2, log=True)
+        space["trainer.adversarial"] = partial(trial.suggest_float, low=0, high=0.15)
+    if isinstance(given.model, TextCNNSettings) and isinstance(given.model.maps, int):
+        space["model.widths"] = partial(trial.suggest_categorical, choices=WIDTHS)
+        space["model.maps"] = partial(trial.suggest_int, low=100, high=400, step=100)
+    keys = flatten(to_dict(given))  # The user's own network or optimizer may lack some.
+    return {key: draw(key) for key, draw in space.items() if key in keys and key not in fixed}
+
+
 @dataclass(frozen=True)
 class _Objective:
     loader: Loader
@@ -137,7 +162,7 @@ class _Objective:
         given = self.loader.settings(self.overrides)
         fixed = set(map(key_of, self.overrides))
         epochs = given.trainer.epochs(len(self.split.train), len(self.corpus.task.classes))
-        values = suggest(trial, given, epochs, fixed)
+        values = _draw_values(trial, given, epochs, fixed)
         return [f"{key}={value:.3g}" if isinstance(value, float) else f"{key}={value}" for key, value in values.items()]
 
     def _score(self, settings: Settings, on_epoch: Callable[[Epoch], None]) -> dict[str, float]:

@@ -8,8 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from textcnn.config.plugins import mask_secrets
 from textcnn.config.schema import Settings
-from textcnn.config.secrets import mask_secrets
 from textcnn.runs.identity import checksum, digest, input_files, package_sources, plugin_sources
 from textcnn.runtime.files import read_json, write_json
 

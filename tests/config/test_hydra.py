@@ -46,6 +46,7 @@ def test_hydras_flags_show_the_config_and_run_nothing(cli, tmp_path):
     assert (job["dataset"]["path"], job["protocol"]["seed"], job["model"]["ngrams"]) == ("rows.csv", "${seed}", True)
     assert cli("train", "seed=3", "-c", "job", "--resolve", "-p", "protocol.seed").out == "3\n"
     assert "model/recommended" in cli("train", "rows.csv", "--info", "defaults").out
+    assert "not found" in cli("train", "--cfg", "job", "-p", "nothing", ok=False).err
     assert "joblib" in cli("train", "--hydra-help").out
     assert not list(tmp_path.iterdir())
 

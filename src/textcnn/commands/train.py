@@ -3,7 +3,6 @@
 import logging
 import shlex
 from argparse import Namespace
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -38,7 +37,7 @@ def run(arguments: Namespace) -> None:
     # These have the `++` that Hydra needs for a key that conf/ does not list.
     checked = [*unresolved(config.hydra.overrides.hydra), *unresolved(config.hydra.overrides.task)]
     if flags := _hydra_flags(arguments):
-        with plain_errors(), suppress(SystemExit):  # Hydra exits after its help.
+        with plain_errors():
             loader.main([*flags, *checked], print)
     elif arguments.multirun or config.hydra.mode == RunMode.MULTIRUN:
         _sweep(Sweep(loader, config, overrides), arguments)

@@ -58,7 +58,7 @@ def test_a_stopped_search_goes_on(cli):
 
 @pytest.mark.parametrize(
     ("override", "advice"),
-    [("protocol=cv", "protocol=holdout"), ("protocol.validation=0", "above 0"), ("tune.minutes=0", "above 0")],
+    [("protocol=cv", "protocol=holdout"), ("protocol.validation=0", "above 0"), ("tune.minutes=0", "than 0")],
 )
 def test_what_cannot_be_tuned_is_refused(cli, override, advice):
     assert advice in cli("tune", override, "tracking=none", ok=False).err

@@ -42,8 +42,9 @@ RECIPE = replace(
     embedding=EmbeddingSettings(dim=16, lr_scale=0.25),
     model=TextCNNSettings(maps=8, activation="tanh", dropout=0, ngrams=True),
     optimizer=OptimizerSettings(lr=0.02, eps=1e-4, decay=True),
+    trainer=replace(BASE.trainer, keep_last=True),
 )
-RECIPE_TRAINER = {"word_dropout": 0.1, "adversarial": 0.05, "refit": True, "patience": None, "keep_last": True}
+RECIPE_TRAINER = {"word_dropout": 0.1, "adversarial": 0.05, "refit": True, "patience": None}
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 

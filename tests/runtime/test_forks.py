@@ -16,7 +16,7 @@ TEXTS, LABELS = zip(*keyword_rows({"a": 40, "b": 40}), strict=True)
 FORKS = """
 import os, signal, threading
 import numpy as np
-from test_forks import TEXTS, fit
+from runtime.test_forks import TEXTS, fit
 
 def in_a_child(work, expected):
     if not (child := os.fork()):
@@ -65,7 +65,7 @@ POOL = """
 import multiprocessing, torch
 
 def work(_):
-    from test_forks import fit
+    from runtime.test_forks import fit
     return len(fit("dpcnn").classes_)
 
 torch.ones(500, 500).exp().sum()

@@ -30,7 +30,9 @@ plugins:
         python:
           paths: [src]
           options:
+            docstring_options: {returns_multiple_items: false, returns_named_value: false}
             docstring_section_style: list
+            line_length: 100
             show_bases: false
             separate_signature: true
             show_if_no_docstring: true
@@ -93,8 +95,8 @@ nav:
           - Architecture: architecture.md
           - Changelog: repository/CHANGELOG.md
   - Results:
-      - Overview: results/index.md
       - textcnn:
+          - Overview: results/index.md
           - Accuracy: results/accuracy.md
           - Few labels: results/few_labels.md
           - Audit, suggest and the gate: results/improving.md

@@ -14,8 +14,8 @@ from textcnn.runtime.errors import UserError, listing, require
 log = logging.getLogger(__name__)
 
 SURROGATE = re.compile("[\ud800-\udfff]")
-# In these rare pages, the £, € or curly apostrophe of an English file is a common letter.
-_UNLIKELY_ENCODINGS = ("cp424", "cp737", "cp856", "cp860", "cp862", "hp-roman8", "johab", "mac-latin2")
+# In these pages of DOS and the old Mac, the £, € or curly apostrophe of an English file is a common letter.
+_UNLIKELY_ENCODINGS = ("cp737", "cp856", "cp862", "mac-latin2")
 _MIN_CONFIDENCE = 0.01  # chardet scores short texts low, even when it is right.
 _CUT_CHARACTER = re.compile(rb"[\xc2\xc3\xe2\xf0\xff]|[\xe2-\xf0][\x80-\xbf]{1,2}")
 

@@ -1,4 +1,4 @@
-# The figures of docs/abstaining.md: the scope score, and coverage under a policy.
+# The figures of docs/results/abstaining.md: the scope score, and coverage under a policy.
 stages:
   trials:
     foreach:

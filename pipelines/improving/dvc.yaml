@@ -1,4 +1,4 @@
-# The figures of docs/improving.md: audit, suggest and the gate, on draws of 20 Banking77 intents.
+# The figures of docs/results/improving.md: audit, suggest and the gate, on draws of 20 Banking77 intents.
 stages:
   trials:
     foreach: [audit, suggest, gate]

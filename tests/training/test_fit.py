@@ -42,9 +42,8 @@ RECIPE = replace(
     embedding=EmbeddingSettings(dim=16, lr_scale=0.25),
     model=TextCNNSettings(maps=8, activation="tanh", dropout=0, ngrams=True),
     optimizer=OptimizerSettings(lr=0.02, eps=1e-4, decay=True),
-    trainer=replace(BASE.trainer, keep_last=True),
 )
-RECIPE_TRAINER = {"word_dropout": 0.1, "adversarial": 0.05, "refit": True, "patience": None}
+RECIPE_TRAINER = {"word_dropout": 0.1, "adversarial": 0.05, "refit": True, "patience": None, "keep_last": True}
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
@@ -154,7 +153,8 @@ def test_a_refit_is_calibrated_on_a_fit_that_ran_as_long():
 def test_a_refit_goes_on_from_the_first_fit_with_a_new_vocabulary():
     texts = TEXTS.copy()
     texts[SPLIT.validation] += " new" * 9  # It takes the first id, and so moves every other word.
-    first, second = (fit(RECIPE, texts, max_epochs=20, patience=None, refit=refit)[0] for refit in (False, True))
+    trainer = {"max_epochs": 20, "patience": None, "keep_last": True}
+    first, second = (fit(RECIPE, texts, refit=refit, **trainer)[0] for refit in (False, True))
     assert second.words[0] == "new" not in first.words
     moved = second.table.vectors[[1 + second.words.index(word) for word in first.words]] - first.table.vectors[1:]
     assert 0 < moved.std() < first.table.vectors.std() / 4
@@ -218,7 +218,7 @@ def test_a_resumed_fit_equals_an_unbroken_one(tmp_path, monkeypatch, base, name,
 
 def test_patience_takes_effect_under_a_decaying_rate():
     noise = np.random.default_rng(0).integers(0, 2, 120)
-    _, summary = fit(RECIPE, labels=noise, max_epochs=30, patience=2)
+    _, summary = fit(RECIPE, labels=noise, max_epochs=30, patience=2, keep_last=True)
     assert len(summary.history) == summary.best_epoch + 2 < 30
 
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..runtime.settings import Layer
-from .columns import convolve, max_pool
+from .network import convolve, max_pool
 from .pooling import MaxOverTime
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""What training and prediction ask of a network."""
+"""What training and prediction ask of a network, and the operations that the networks have in common."""
 
 import numpy as np
 import torch
@@ -70,3 +70,24 @@ def pad(ids: Tensor, lengths: Tensor, length: int) -> Tensor:
 def _to_numpy(tensor: Tensor) -> np.ndarray:
     dtype = torch.float32 if tensor.is_floating_point() else tensor.dtype
     return tensor.detach().to("cpu", dtype, copy=True, memory_format=torch.contiguous_format).numpy()
+
+
+def convolve(x: Tensor, weight: Tensor, bias: Tensor, stride: int = 1) -> Tensor:
+    """Along the positions of [positions, features]. `weight` is [filters, features, width].
+
+    It goes through 2-d, as `max_pool` does: oneDNN takes a channels-last image as it is, and is twice as fast.
+    """
+    kernel = weight[:, :, None].clone(memory_format=torch.channels_last)
+    return _columns(functional.conv2d(_image(x), kernel, bias, (1, stride)))
+
+
+def max_pool(x: Tensor, size: int) -> Tensor:
+    return _columns(functional.max_pool2d(_image(x), (1, size))) if size > 1 else x
+
+
+def _image(x: Tensor) -> Tensor:
+    return x[None, None].permute(0, 3, 1, 2)
+
+
+def _columns(image: Tensor) -> Tensor:
+    return image.permute(0, 2, 3, 1).flatten(0, 2)

@@ -7,10 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..runtime.settings import TextCNNSettings
-from .columns import convolve
 from .devices import send
 from .embedding import Embedding
-from .network import Network
+from .network import Network, convolve
 from .pooling import MaxOverTime, build_pooling
 
 # None of these ever falls, so the fast paths may pool first and activate afterwards.

@@ -11,7 +11,7 @@ tokenizer:
   spell_unknown: auto
   correct_typos: auto
 embedding:
-  dim: 128
+  dim: auto # Two tables share 256 dimensions. One alone needs more than 128.
   min_texts: 2
   lr_scale: auto # The recipe's rate starts high, and would wash out what pretrained vectors know.
   quantised: true

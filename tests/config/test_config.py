@@ -106,7 +106,8 @@ def test_a_key_changes_no_other(recipe, key):
 def test_the_recipes_values_hold_wherever_they_apply(option, lr_scale, spell_unknown, correct_typos):
     settings = compose_settings(["experiment=recommended", option])
     embedding, tokenizer = settings.embedding, settings.tokenizer
-    assert (embedding.dim, embedding.quantised, embedding.lr_scale) == (128, True, lr_scale)
+    dim = 300 if option in ("embedding=rand", "vectors=roberta") else 128
+    assert (embedding.dim, embedding.quantised, embedding.lr_scale) == (dim, True, lr_scale)
     assert (tokenizer.spell_unknown, tokenizer.correct_typos) == (spell_unknown, correct_typos)
 
 

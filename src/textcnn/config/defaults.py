@@ -27,7 +27,8 @@ def choose_defaults(config: dict[str, Any]) -> None:
     _choose_tokenizer(config, family)
     _choose_protocol(config["protocol"], config["dataset"])
     _choose_teacher(config)
-    _fill(config["embedding"], "auto", lr_scale=config["vectors"]["std"] if config["vectors"] else 1.0)
+    vectors = config["vectors"] or {}
+    _fill(config["embedding"], "auto", lr_scale=vectors.get("std", 1.0), dim=128 if vectors.get("second") else None)
     _fill(config["embedding"], dim=family.dim, lr_scale=1.0, quantised=False)
     _fill(optimizer, "auto", decay="plugin" not in config["scheduler"])
     _fill(optimizer, lr=optimizer.get("plugin", {}).get("lr") or family.lr)

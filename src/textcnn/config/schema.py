@@ -104,7 +104,7 @@ class EmbeddingSettings:
     dim: int = key(
         300,
         "The size of random vectors, and of each encoder's. A vector file keeps its own. "
-        "Null: 300, or 50 for a char-CNN.",
+        "Null: 300, or 50 for a char-CNN. auto: the same, but 128 for each table of a pair.",
         ge=1,
     )
     min_count: int = key(1, "How often a token must occur in the training rows to enter the vocabulary.", ge=1)

@@ -67,6 +67,10 @@ def prepared(*arguments):
     return data, prepare(data, settings)
 
 
+def pool_texts(result):
+    return result.corpus.raw_texts[-len(result.corpus.pool) :]
+
+
 def test_the_student_learns_what_only_the_default_teacher_knows(cli, tmp_path, monkeypatch):
     default = TeacherSettings().for_language("other")
     write_teacher(tmp_path / "mirror" / f"{default.repo.replace('/', '--')}--{default.revision[:12]}")
@@ -116,7 +120,7 @@ def test_a_fold_learns_from_no_copy_and_no_group_of_its_held_out_rows(tmp_path, 
     assert len(result.splits) == 11
     for split in result.splits:
         expected = {"new", *(f"by {data.groups[row]}" for row in split.train)}
-        assert {result.pool_texts[row] for row in split.pool} == expected
+        assert {pool_texts(result)[row] for row in split.pool} == expected
 
 
 def test_under_a_split_by_time_the_pool_is_from_before_the_test_rows(tmp_path, monkeypatch):
@@ -129,7 +133,7 @@ def test_under_a_split_by_time_the_pool_is_from_before_the_test_rows(tmp_path, m
     write_table("test.csv", rows(SYNONYMS, 4, 1))
 
     def used(pool, *overrides):
-        return set(prepared("rows.csv", "dataset.time=day", f"dataset.unlabelled={pool}", *overrides)[1].pool_texts)
+        return set(pool_texts(prepared("rows.csv", "dataset.time=day", f"dataset.unlabelled={pool}", *overrides)[1]))
 
     assert used("rows.csv") == used(write_table("pool.csv", unlabelled, header)) == {"old", "eve"}
     assert used("pool.csv", "dataset.test_path=test.csv") == {"old", "eve", "first"}
@@ -147,7 +151,7 @@ def test_the_training_files_rows_without_a_label_are_offered_and_used(tmp_path, 
     assert "add dataset.unlabelled=rows.csv" in caplog.text
     caplog.clear()
     _, result = prepared("rows.csv", "dataset.unlabelled=./rows.csv", "protocol.train_rows=10")
-    assert sorted(result.pool_texts) == sorted(unlabelled)
+    assert sorted(pool_texts(result)) == sorted(unlabelled)
     assert "without a label" not in caplog.text
 
 
@@ -158,7 +162,7 @@ def test_a_pool_is_read_as_predict_reads_it_and_sampled_whatever_its_order(tmp_p
     pd.DataFrame({"note": "a longer text than the others", "body": bodies, "subject": "re"}).to_parquet("pool.parquet")
     Path("pool.txt.gz").write_bytes(gzip.compress("\n\n".join(f"re {body}" for body in bodies[::-1] * 2).encode()))
     job = "rows.csv", "dataset.text=[subject,body]", "dataset.max_unlabelled=20"
-    first, second = (prepared(*job, f"dataset.unlabelled=pool.{kind}")[1].pool_texts for kind in ("parquet", "txt.gz"))
+    first, second = (pool_texts(prepared(*job, f"dataset.unlabelled=pool.{kind}")[1]) for kind in ("parquet", "txt.gz"))
     assert first == second
     assert len(set(first) & {f"re {body}" for body in bodies}) == 20
 

@@ -33,10 +33,10 @@ def stop_in_a_finaliser():
 def before_call(monkeypatch, owner, name, number, action):
     original, calls = getattr(owner, name), count(1)
 
-    def interrupted(*arguments):
+    def interrupted(*arguments, **options):
         if next(calls) == number:
             action()
-        return original(*arguments)
+        return original(*arguments, **options)
 
     monkeypatch.setattr(owner, name, interrupted)
 
@@ -69,7 +69,7 @@ def test_a_stop_that_a_library_mishandles_is_still_a_stop(cli, monkeypatch, acti
 
 
 def test_a_stop_that_looks_like_a_mistake_keeps_the_search(cli, monkeypatch):
-    before_call(monkeypatch, search, "suggest", 1, lambda: stop_and_wrap(search.UserError()))
+    before_call(monkeypatch, search.optuna.Trial, "suggest_float", 1, lambda: stop_and_wrap(search.UserError()))
     job = "tune", *SMALL, "tune.trials=2", "tracking=none", "output=out"
     assert cli(*job, ok=False).err.endswith("Stopped.\n")
     assert "Resuming" in cli(*job).err

@@ -11,7 +11,7 @@ import pytest
 import textcnn
 from textcnn.data.sources import SAMPLE
 
-from helpers import SMALL, keyword_rows, metrics
+from helpers import SMALL, keyword_rows, metrics, write_table
 
 ROWS = pd.read_csv(SAMPLE)
 
@@ -146,3 +146,11 @@ def test_exporting_twice_keeps_only_an_example_that_was_edited(sample_run, tmp_p
     (tmp_path / "m_example.py").write_text("mine", "utf-8")
     textcnn.export_onnx(sample_run, tmp_path / "m.onnx")
     assert (tmp_path / "m_example.1.py").read_text("utf-8") == "mine"
+
+
+def test_evaluate_takes_the_label_column_that_the_model_was_trained_on(cli):
+    rows = [(text, label, "ba"[label == "b"]) for text, label in keyword_rows({"a": 40, "b": 40})]
+    write_table("train.csv", rows, ("text", "queue", "label"))
+    cli("train", "train.csv", "dataset.label=queue", *SMALL, "tracking=none", "trainer.max_epochs=10", "output=out")
+    assert json.loads(cli("evaluate", "out", "train.csv").out)["accuracy"] > 0.9
+    assert json.loads(cli("evaluate", "out", "train.csv", "--label=label").out)["accuracy"] < 0.1

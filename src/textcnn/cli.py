@@ -1,13 +1,12 @@
-"""The command line. A command's module is imported only when it runs."""
+"""The command line's arguments. `commands.py` acts on them."""
 
 import argparse
 import os
 import re
 import sys
-from importlib import import_module
 from pathlib import Path
 
-from textcnn import console
+from textcnn import commands, console
 from textcnn.runtime.errors import naming_the_install
 
 _TRAIN_EXAMPLES = """examples:
@@ -28,27 +27,27 @@ def build_parser() -> argparse.ArgumentParser:
 def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     """That of the program, and that of each command."""
     parser = argparse.ArgumentParser("textcnn", description="Convolutional text classifiers for any language.")
-    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    subparsers = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     for name, (summary, add_arguments) in _COMMANDS.items():
         description = f"{summary[0].upper()}{summary[1:]}."
         add_help = name not in _HELP_LISTS_GROUPS
-        add_arguments(commands.add_parser(name, help=summary, description=description, add_help=add_help))
-    return parser, commands.choices
+        add_arguments(subparsers.add_parser(name, help=summary, description=description, add_help=add_help))
+    return parser, subparsers.choices
 
 
 def main() -> None:
-    parser, commands = _parsers()
+    parser, by_name = _parsers()
     name, *rest = sys.argv[1:] or ["--help"]
-    if name not in commands:
+    if name not in by_name:
         parser.parse_args([name])  # Prints the help or the error, and exits.
-    arguments = commands[name].parse_intermixed_args(rest)  # An option may stand between overrides.
-    module = "help" if getattr(arguments, "help", False) else name
+    arguments = by_name[name].parse_intermixed_args(rest)  # An option may stand between overrides.
+    run = commands.help_with_groups if getattr(arguments, "help", False) else getattr(commands, name)
     if name in ("predict", "serve"):  # They run a process on each core. NumPy reads this on import.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with console.command(), naming_the_install():
         if "overrides" in arguments:
             _save_pipes(arguments)
-        import_module(f"textcnn.commands.{module}").run(arguments)
+        run(arguments)
 
 
 def _save_pipes(arguments: argparse.Namespace) -> None:

@@ -10,6 +10,9 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from types import ModuleType
 
 from textcnn import stopping
 from textcnn.runtime.errors import UserError
@@ -89,6 +92,17 @@ def recorded_warnings() -> Iterator[list[str]]:
         yield recorder.messages
     finally:
         log.removeHandler(recorder)
+
+
+@cache
+def import_quickly(name: str) -> ModuleType:
+    """For the large libraries, where a second of start-up counts."""
+    gc.disable()  # An import makes up to a million objects, and next to no garbage.
+    try:
+        return import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def printable(text: str) -> str:

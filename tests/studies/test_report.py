@@ -88,7 +88,7 @@ def test_launchers(tmp_path, launcher):
 
 def test_the_report_reads_a_store_of_the_first_release_in_a_moved_folder(cli):
     """Two rates under seeds 1 and 2, and then on two folds. results.csv is that release's own report."""
-    shutil.unpack_archive(ROOT / "tests/commands/stored/v0.1-mlflow.zip")
+    shutil.unpack_archive(ROOT / "tests/studies/stored/v0.1-mlflow.zip")
     cli("report", "textcnn", "-o", "report")
     then, now = read_table("results.csv"), read_table("report/results.csv")
     pooled = [np.mean([float(row["mean"]) for row in then[first:4:2]]) for first in (0, 1)]

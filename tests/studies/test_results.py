@@ -18,7 +18,7 @@ def test_an_older_run_of_the_recipe_has_todays_settings():
 
 
 def test_a_key_that_is_newer_than_a_run_is_no_change():
-    store = zipfile.Path(ROOT / "tests/commands/stored/v0.1-mlflow.zip", "mlartifacts/")
+    store = zipfile.Path(ROOT / "tests/studies/stored/v0.1-mlflow.zip", "mlartifacts/")
     run = next(store.iterdir()) / "artifacts"
     config, fits = (yaml.safe_load((run / name).read_bytes()) for name in ("config.yaml", "fits.json"))
     today = yaml.safe_load(to_yaml(to_settings(config)))

@@ -12,14 +12,13 @@ from scipy import special
 
 from textcnn.config.parameters import audit_settings
 from textcnn.config.schema import Settings
-from textcnn.curation.inspection import label_lists
 from textcnn.data.files.textfile import without_surrogates
 from textcnn.data.pool import Pool
 from textcnn.data.rows import Row
 from textcnn.data.sources import Dataset, check_classes
 from textcnn.data.splits import Split
 from textcnn.runtime.errors import require
-from textcnn.runtime.inputs import text_list
+from textcnn.runtime.inputs import label_lists, text_list
 from textcnn.runtime.task import Task, label_sets
 from textcnn.training.calibration import HeldOut
 from textcnn.training.corpus import Corpus
@@ -63,6 +62,7 @@ def audit(texts: Any, labels: Any, overrides: Sequence[str] = ()) -> pd.DataFram
     settings = audit_settings(overrides)
     texts, labels = text_list(texts, settings.dataset.text_columns), label_lists(labels)
     require(len(texts) == len(labels), f"There are {len(texts)} texts but {len(labels)} labels.")
+    require(not any(pd.isna(names).any() for names in labels), "Some labels are missing. Drop those rows.")
     rows = [Row(n, without_surrogates(texts[n]), names) for n, names in enumerate(label_sets(labels))]
     check_classes(rows)
     result = audit_rows(rows, settings)

@@ -19,7 +19,7 @@ from textcnn.data.rows import Row
 from textcnn.data.sources import name_classes, read_tables
 from textcnn.evaluation.pages import render
 from textcnn.runtime.errors import listing, require
-from textcnn.runtime.inputs import as_labels, text_list
+from textcnn.runtime.inputs import label_lists, text_list
 from textcnn.runtime.settings import TokenizerSettings
 from textcnn.runtime.text.tokenizers import build_tokenizer
 
@@ -60,7 +60,7 @@ def inspect(texts: Any, labels: Any) -> Inspection:
     import pandas as pd  # The command does without it.
 
     texts = text_list(pd.DataFrame({"text": list(texts)}) if isinstance(texts, list | pd.Series) else texts)
-    labels = label_lists(labels, allow_missing=True)
+    labels = label_lists(labels)
     require(len(texts) == len(labels), f"There are {len(texts)} texts but {len(labels)} labels.")
     rows, skipped = [], defaultdict(list)
     for place, (text, names) in enumerate(zip(texts, labels, strict=True)):
@@ -71,21 +71,6 @@ def inspect(texts: Any, labels: Any) -> Inspection:
         else:
             rows.append(Row(place, text, tuple(map(str, names))))
     return Inspection({"skipped": dict(skipped), "mended": {}} | _describe(rows, TokenizerSettings()))
-
-
-def label_lists(labels: Any, allow_missing: bool = False) -> list[list[Any]]:
-    """Each row's labels, with the types that they came in."""
-    import pandas as pd
-
-    if getattr(labels, "ndim", 1) == 2:
-        names = list(getattr(labels, "columns", range(labels.shape[1])))
-        as_given = {str(name): name for name in names}
-        labels = (
-            np.ravel(labels) if len(names) == 1 else [list(map(as_given.get, row)) for row in as_labels(labels, names)]
-        )
-    lists = [list(row) if isinstance(row, list | tuple | set | np.ndarray) else [row] for row in labels]
-    require(allow_missing or not any(pd.isna(row).any() for row in lists), "Some labels are missing. Drop those rows.")
-    return lists
 
 
 def inspect_dataset(settings: Settings) -> Inspection:

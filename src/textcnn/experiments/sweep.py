@@ -16,9 +16,9 @@ from textcnn.config.compose import Loader, add_keys, plain_errors, plain_values,
 from textcnn.config.convert import to_dict, to_settings
 from textcnn.config.overrides import quote, run_name, slug
 from textcnn.config.schema import Settings
+from textcnn.console import import_quickly
 from textcnn.runs import provenance
 from textcnn.runs.identity import identity
-from textcnn.runs.imports import import_quickly
 from textcnn.runs.output import OUTPUTS
 from textcnn.runtime.errors import UserError
 from textcnn.runtime.plugins import named_code

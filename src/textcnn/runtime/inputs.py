@@ -32,10 +32,7 @@ def text_list(inputs: Any, columns: Sequence[str] = ()) -> list[str]:
 
 
 def as_labels(labels: Any, classes: Sequence[Label]) -> list[tuple[str, ...]]:
-    """Each row's labels as strings, from a label for each text, a list of labels for each, or a matrix of 0 and 1."""
-    require(not isinstance(labels, str), "Pass a label for each text, and not the name of a column.")
-    if getattr(labels, "ndim", 1) == 2:
-        labels = _matrix_labels(labels, classes)
+    """Each row's labels as strings, spelled as these classes."""
     names = set(map(str, classes))
     # pandas reads a file's 1 as 1.0 and its TRUE as True, where training keeps them as they are written.
     by_value = {label: str(label) for label in classes}
@@ -47,8 +44,15 @@ def as_labels(labels: Any, classes: Sequence[Label]) -> list[tuple[str, ...]]:
         require(isinstance(label, str) or str(label) not in _MISSING, "Some labels are missing. Drop those rows.")
         return by_value.get(label) or _cell_text(label)
 
-    rows = (row if isinstance(row, list | tuple | Set | np.ndarray) else [row] for row in _cells(labels))
-    return [tuple(dict.fromkeys(map(name_of, row))) for row in rows]
+    return [tuple(dict.fromkeys(map(name_of, row))) for row in label_lists(labels, classes)]
+
+
+def label_lists(labels: Any, classes: Sequence[Label] = ()) -> list[list[Any]]:
+    """From a label for each text, a list of labels for each, or a matrix of 0 and 1. They keep their types."""
+    require(not isinstance(labels, str), "Pass a label for each text, and not the name of a column.")
+    if getattr(labels, "ndim", 1) == 2:
+        labels = _matrix_labels(labels, classes or list(getattr(labels, "columns", range(labels.shape[1]))))
+    return [list(row) if isinstance(row, list | tuple | Set | np.ndarray) else [row] for row in _cells(labels)]
 
 
 def _matrix_labels(labels: Any, classes: Sequence[Label]) -> Iterable[Any]:

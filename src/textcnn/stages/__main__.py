@@ -15,9 +15,9 @@ from textcnn.config.keys import key_of
 from textcnn.config.overrides import run_name
 from textcnn.config.resolve import for_language
 from textcnn.config.schema import Settings
+from textcnn.console import import_quickly
 from textcnn.runs import params, provenance
 from textcnn.runs.identity import checksum, digest, fingerprint, package_sources
-from textcnn.runs.imports import import_quickly
 from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.files import read_json, whole_folder, write_json
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from textcnn import console
 from textcnn.config.schema import Settings
+from textcnn.console import import_quickly
 from textcnn.runs import provenance
-from textcnn.runs.imports import import_quickly
 from textcnn.runs.output import check_output, publish, work_folder
 from textcnn.stages import augment, download, encode, evaluate, preprocess
 from textcnn.tracking.run import Run, new_run

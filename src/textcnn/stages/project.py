@@ -4,7 +4,6 @@ import logging
 import shlex
 import shutil
 import subprocess
-from argparse import Namespace
 from contextlib import chdir
 from pathlib import Path
 
@@ -27,8 +26,7 @@ _IGNORED = {
 }
 
 
-def run(arguments: Namespace) -> None:
-    folder = arguments.folder.expanduser()
+def init_project(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with chdir(folder):
         _check_free(folder)

@@ -1,23 +1,21 @@
 """`textcnn tune`: a search on the validation rows, and then one ordinary run of the best settings."""
 
 import logging
-from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from textcnn.commands.train import train_and_summarise
 from textcnn.config.compose import Loader
 from textcnn.config.overrides import run_name
 from textcnn.config.schema import Settings, TuneSettings
+from textcnn.experiments.train import train_and_summarise
 from textcnn.runs.output import check_output, work_folder
 from textcnn.runtime.errors import require
 
 log = logging.getLogger(__name__)
 
 
-def run(arguments: Namespace) -> None:
-    loader = Loader(arguments.config_dir, arguments.config_name, arguments.config_path)
-    overrides = loader.parse(arguments.overrides)
+def tune_and_train(loader: Loader, arguments: list[str]) -> None:
+    overrides = loader.parse(arguments)
     settings = loader.settings(overrides)
     _check(settings)
 

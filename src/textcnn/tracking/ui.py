@@ -7,7 +7,6 @@ import socket
 import subprocess
 import sys
 import time
-from argparse import Namespace
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
@@ -26,9 +25,8 @@ MAX_PARAM_COLUMNS = 3  # Unless a sweep varied more.
 SCORES = ("accuracy", "macro_f1", "micro_f1", "validation_accuracy")
 
 
-def run(arguments: Namespace) -> None:
-    uri, port = store.tracking_uri(), arguments.port
-    require(0 <= port < 2**16, "--port must be from 0 to 65535.")
+def open_ui(port: int) -> None:
+    uri = store.tracking_uri()
     require(
         store.is_remote(uri) or store.sqlite_file(uri).exists(),
         f"There is no {store.sqlite_file(uri)}. Run `textcnn train` here first.",

@@ -2,7 +2,6 @@
 
 import logging
 import shlex
-from argparse import Namespace
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,13 +13,11 @@ from textcnn import console
 from textcnn.config.compose import Loader, plain_errors, plain_values, unresolved
 from textcnn.config.convert import to_settings, to_yaml
 from textcnn.config.overrides import run_name
-from textcnn.config.saved import store_run_config
 from textcnn.config.schema import Settings
+from textcnn.console import import_quickly
 from textcnn.experiments.sweep import Sweep, hydra_output
 from textcnn.runs import provenance
-from textcnn.runs.imports import import_quickly
 from textcnn.runs.output import check_output
-from textcnn.runtime.errors import require
 from textcnn.runtime.files import read_json
 from textcnn.runtime.plugins import named_code
 from textcnn.training.cluster import launched_rank
@@ -28,47 +25,32 @@ from textcnn.training.cluster import launched_rank
 log = logging.getLogger(__name__)
 
 
-def run(arguments: Namespace) -> None:
-    _check_flags(arguments)
-    config_name = store_run_config(arguments.from_run) if arguments.from_run else arguments.config_name
-    loader = Loader(arguments.config_dir, config_name, arguments.config_path)
-    overrides = loader.parse(arguments.overrides, arguments.multirun)
+def launch(
+    loader: Loader, arguments: list[str], hydra_flags: list[str], multirun: bool, dry_run: bool, from_run: Path | None
+) -> None:
+    """Hydra's flags print something and run nothing, and so does a dry run."""
+    overrides = loader.parse(arguments, multirun)
     config = loader.compose(overrides, multirun=True)
     # These have the `++` that Hydra needs for a key that conf/ does not list.
     checked = [*unresolved(config.hydra.overrides.hydra), *unresolved(config.hydra.overrides.task)]
-    if flags := _hydra_flags(arguments):
+    if hydra_flags:
         with plain_errors():
-            loader.main([*flags, *checked], print)
-    elif arguments.multirun or config.hydra.mode == RunMode.MULTIRUN:
-        _sweep(Sweep(loader, config, overrides), arguments)
-    elif arguments.config:
+            loader.main([*hydra_flags, *checked], print)
+    elif multirun or config.hydra.mode == RunMode.MULTIRUN:
+        _sweep(Sweep(loader, config, overrides), dry_run, from_run)
+    elif dry_run:
         print(to_yaml(loader.settings(overrides)), end="")
     else:
         loader.refuse_sweeps(overrides)
         # A mistake ends the command within the job, or Hydra would add an error message of its own.
-        loader.main(checked, console.command()(partial(_job, overrides, arguments.from_run)))
+        loader.main(checked, console.command()(partial(_job, overrides, from_run)))
 
 
-def _check_flags(arguments: Namespace) -> None:
-    require(not (arguments.from_run and arguments.config_name), "Give either --from or --config-name, not both.")
-    require(arguments.cfg or not (arguments.resolve or arguments.package), "--resolve and --package go with --cfg.")
-    require(
-        not (arguments.multirun and (arguments.cfg or arguments.info)),
-        "--cfg and --info show one config. To see each job of a sweep, use -m with --config.",
-    )
-
-
-def _hydra_flags(arguments: Namespace) -> list[str]:
-    """Those that print something, and run nothing."""
-    flags = [f"--{name}={value}" for name in ("cfg", "package", "info") if (value := getattr(arguments, name))]
-    return flags + ["--resolve"] * arguments.resolve + ["--hydra-help"] * arguments.hydra_help
-
-
-def _sweep(sweep: Sweep, arguments: Namespace) -> None:
-    if arguments.config:
+def _sweep(sweep: Sweep, dry_run: bool, from_run: Path | None) -> None:
+    if dry_run:
         print(*map(to_yaml, sweep.settings), sep="---\n", end="")
         return
-    sweep.run(arguments.from_run)
+    sweep.run(from_run)
     if (tracking := sweep.settings[0].tracking).name != "none":
         log.info("Compare the runs:\n  %s\n  textcnn ui", shlex.join(["textcnn", "report", tracking.experiment]))
 
@@ -79,7 +61,7 @@ def _job(overrides: list[str], from_run: Path | None, config: DictConfig) -> Non
     if from_run:
         provenance.log_differences(from_run, settings)
         overrides = [f"from={from_run.resolve().name}", *overrides]
-    if settings.output and not launched_rank():  # before a store is made for a run that cannot start
+    if settings.output and not launched_rank():  # before the imports, for a run that cannot start
         check_output(Path(settings.output))
     train_and_summarise(settings, run_name(settings, overrides))
 

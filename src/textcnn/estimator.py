@@ -2,7 +2,6 @@
 
 import logging
 import os
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import compress
@@ -29,18 +28,6 @@ from textcnn.runtime.task import Label, MultiLabel, SingleLabel, Task
 from textcnn.training.prepare import LabelledTexts
 
 ROUNDING_ERROR = 0.02  # by which a row of probabilities may miss a sum of 1
-
-# Torch, Numba and liblinear keep state that belongs to the process, so fits in several threads take turns.
-_fit_lock = threading.RLock()
-
-
-def _renew_fit_lock() -> None:
-    global _fit_lock
-    _fit_lock = threading.RLock()
-
-
-if hasattr(os, "register_at_fork"):  # The thread that holds it does not exist in the child.
-    os.register_at_fork(after_in_child=_renew_fit_lock)
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
@@ -100,9 +87,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         `sample_weight` says how much each row counts in the loss and in the calibration. Only the weights' ratios
         matter. A row of weight 0 is left out altogether.
         """
-        from textcnn.fitting import fit_model
+        from textcnn.fitting import fit_lock, fit_model
 
-        with _fit_lock, _logs(self.verbose):
+        with fit_lock(), _logs(self.verbose):
             settings = settings_from_parameters(self.get_params(), has_pool=unlabelled is not None)
             columns = settings.dataset.text_columns or _only_column(X)
             texts = list(map(without_surrogates, _texts(X, columns)))

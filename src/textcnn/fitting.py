@@ -1,5 +1,7 @@
 """From data and settings to a model. The stages take the same steps as `fit_model`, with the disk between them."""
 
+import os
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +17,22 @@ from textcnn.training.prepare import LabelledTexts, prepare
 from textcnn.training.progress import Epoch
 
 REPEAT_STRIDE = 1_000_003  # The replications of seed=0 must not be those of seed=1.
+
+_lock = threading.RLock()
+
+
+def fit_lock() -> threading.RLock:
+    """Torch, Numba and liblinear keep state that belongs to the process, so fits in several threads take turns."""
+    return _lock
+
+
+def _renew_lock() -> None:
+    global _lock
+    _lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):  # The thread that holds it does not exist in the child.
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 def fit_model(data: LabelledTexts, settings: Settings) -> Fitted:

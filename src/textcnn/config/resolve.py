@@ -17,10 +17,6 @@ class Profile:
     label_columns: Sequence[str] = ()
 
 
-def resolve(settings: Settings, profile: Profile) -> Settings:
-    return for_language(settings, profile.language)
-
-
 def for_language(settings: Settings, language: str) -> Settings:
     vectors = settings.vectors and _choose_vectors(settings.vectors, language)
     tokenizer = replace(settings.tokenizer, language=language)

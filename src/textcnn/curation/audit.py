@@ -17,6 +17,7 @@ from textcnn.data.pool import Pool
 from textcnn.data.rows import Row
 from textcnn.data.sources import Dataset, check_classes
 from textcnn.data.splits import Split
+from textcnn.fitting import fit_lock
 from textcnn.runtime.errors import require
 from textcnn.runtime.inputs import label_lists, text_list
 from textcnn.runtime.task import Task, label_sets
@@ -65,7 +66,8 @@ def audit(texts: Any, labels: Any, overrides: Sequence[str] = ()) -> pd.DataFram
     require(not any(pd.isna(names).any() for names in labels), "Some labels are missing. Drop those rows.")
     rows = [Row(n, without_surrogates(texts[n]), names) for n, names in enumerate(label_sets(labels))]
     check_classes(rows)
-    result = audit_rows(rows, settings)
+    with fit_lock():
+        result = audit_rows(rows, settings)
 
     as_given = {str(label): label for names in labels for label in names}
     task = replace(result.task, classes=[as_given[str(name)] for name in result.task.classes])

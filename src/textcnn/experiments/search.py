@@ -17,7 +17,7 @@ from textcnn.config.compose import Loader
 from textcnn.config.convert import flatten, to_dict
 from textcnn.config.keys import key_of
 from textcnn.config.overrides import run_name
-from textcnn.config.resolve import Profile, resolve
+from textcnn.config.resolve import Profile, for_language
 from textcnn.config.schema import Settings
 from textcnn.data.splits import Split
 from textcnn.runs import provenance
@@ -145,7 +145,7 @@ class _Objective:
                     raise optuna.TrialPruned("it is behind the others, or the time is up")
 
             try:
-                scores = self._score(resolve(settings, self.profile), on_epoch)
+                scores = self._score(for_language(settings, self.profile.language), on_epoch)
                 run.log_metrics(scores)
                 log.info("  log loss %.4f and accuracy %.4f on the validation rows", *scores.values())
             except (optuna.TrialPruned, UserError) as reason:  # Training may diverge at a high learning rate.

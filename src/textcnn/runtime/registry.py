@@ -19,7 +19,6 @@ class Family:
     settings: type[NetworkSettings] = ModuleSettings
     needs_torch: Callable[[Any], bool] = lambda settings: True  # to predict. Otherwise NumPy or Numba does.
     onnx: str | None = None  # the function in export/graph.py that writes its layers
-    has_cpu_shortcuts: Callable[[Any], bool] = lambda settings: False
     has_paper_options: bool = False  # optimizer.l2 and trainer.init=gaussian
     reads_characters: bool = False
     starts_warm: bool = False  # A refit can take over its weights, since their shapes do not depend on the rows.
@@ -49,7 +48,6 @@ _TEXTCNN = Family(
     TextCNNSettings,
     needs_torch=lambda settings: settings.pooling != "max",
     onnx="textcnn",
-    has_cpu_shortcuts=lambda settings: settings.pooling == "max" and not settings.input_dropout,
     starts_warm=True,
     length=None,
     min_epoch_steps=1,
@@ -58,7 +56,6 @@ _HUANG = Family(
     "char_cnn.CharCNN",
     CharCNNSettings,
     onnx="char_cnn",
-    has_cpu_shortcuts=lambda settings: True,
     has_paper_options=True,
     reads_characters=True,
     tokenizer="char",

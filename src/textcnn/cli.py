@@ -41,13 +41,14 @@ def main() -> None:
     if name not in by_name:
         parser.parse_args([name])  # Prints the help or the error, and exits.
     arguments = by_name[name].parse_intermixed_args(rest)  # An option may stand between overrides.
-    run = commands.help_with_groups if getattr(arguments, "help", False) else getattr(commands, name)
+    if getattr(arguments, "help", False):
+        name = "help_with_groups"
     if name in ("predict", "serve"):  # They run a process on each core. NumPy reads this on import.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with console.command(), naming_the_install():
-        if "overrides" in arguments:
+        if name in ("train", "tune", "inspect", "audit"):
             _save_pipes(arguments)
-        run(arguments)
+        getattr(commands, name)(arguments)
 
 
 def _save_pipes(arguments: argparse.Namespace) -> None:

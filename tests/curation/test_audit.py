@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import textcnn
 from textcnn.config.compose import compose_settings
 from textcnn.data.sources import read_dataset
 
@@ -23,3 +24,13 @@ def test_a_rare_class_is_judged_by_its_own_confidence(cli, mirror, multilabel):
     first = {int(row["id"]) for row in read_table("suspects.csv")[:40]}
     assert first.issuperset(wrong)
     assert len(first & set(range(14))) <= (7 if multilabel else 3)
+
+
+def test_a_misspelt_class_of_many_rows_is_not_excused(mirror):
+    rows = read_dataset(compose_settings(["dataset=trec"]).dataset).rows
+    rows = [row for row in rows if row.labels[0] in ("NUM", "LOC", "HUM")][:800]
+    labels = np.array([row.labels[0] for row in rows], object)
+    labels[np.flatnonzero(labels == "NUM")[:8]] = "NMU"
+    overrides = ["embedding=rand", "protocol.folds=3", "trainer.max_epochs=6"]
+    ranked = textcnn.audit([row.text for row in rows], labels, overrides)
+    assert (ranked.label[:30] == "NMU").sum() == 8

@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 EPOCH_FRACTION = 0.35  # Wrong labels are learnt last, so short fits rank about as well as whole ones.
 MIN_STEPS = 150
 MIN_CLASS_ROWS = 5  # Fewer have no usual confidence, and their label may be a slip such as `biling`.
+CHANCE_AUC, REAL_AUC = 0.55, 0.7  # of a class that is a slip or a placeholder, and of a real one
 
 
 class Audit(NamedTuple):
@@ -87,19 +88,35 @@ def audit_rows(rows: list[Row], settings: Settings) -> Audit:
     if not data.task.exclusive:
         log_odds = np.where(data.targets, logits, -logits)
         given, labels = data.targets.nonzero()
-        log_odds[given, labels] = _relative_to_class(log_odds[given, labels], labels)
+        log_odds[given, labels] = _relative_to_class(log_odds[given, labels], labels, logits, data.targets)
         return Audit(data.task, log_odds.min(1), logits > 0)
     is_label = data.task.as_matrix(data.targets).astype(bool)
     log_odds = logits[is_label] - special.logsumexp(np.where(is_label, -np.inf, logits), 1)
-    return Audit(data.task, _relative_to_class(log_odds, data.targets), logits.argmax(1))
+    return Audit(data.task, _relative_to_class(log_odds, data.targets, logits, is_label), logits.argmax(1))
 
 
-def _relative_to_class(log_odds: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """A model doubts every row of a rare or hard class. So each class's median is raised to that of all the rows."""
+def _relative_to_class(
+    log_odds: np.ndarray, classes: np.ndarray, logits: np.ndarray, is_label: np.ndarray
+) -> np.ndarray:
+    """A model doubts every row of a rare or hard class. So a real class's median is raised to that of all the rows."""
     raised, usual = log_odds.copy(), np.median(log_odds)
-    for label in np.flatnonzero(np.bincount(classes) >= MIN_CLASS_ROWS):
-        raised[classes == label] += max(usual - np.median(log_odds[classes == label]), 0)
+    for label in np.flatnonzero(np.bincount(classes) >= MIN_CLASS_ROWS).tolist():
+        if (shortfall := usual - np.median(log_odds[classes == label])) > 0:
+            realness = np.interp(_auc(logits, is_label[:, label], label), (CHANCE_AUC, REAL_AUC), (0, 1))
+            raised[classes == label] += realness * shortfall
     return raised
+
+
+def _auc(logits: np.ndarray, is_member: np.ndarray, label: int) -> float:
+    """How well a class's rows are told from those most like them: the rows with the same likeliest other class."""
+    others = np.delete(logits, label, 1)
+    nearest, scores = others.argmax(1), logits[:, label] - special.logsumexp(others, 1)
+    wins = []
+    for neighbour in np.unique(nearest[is_member]):
+        rivals = np.sort(scores[(nearest == neighbour) & ~is_member])
+        own = scores[(nearest == neighbour) & is_member]
+        wins.append(np.searchsorted(rivals, own) / len(rivals) if len(rivals) else np.ones(len(own)))
+    return float(np.concatenate(wins).mean())
 
 
 def _out_of_fold(corpus: Corpus, splits: list[Split], settings: Settings) -> HeldOut:

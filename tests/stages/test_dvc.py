@@ -303,3 +303,25 @@ def test_each_stage_depends_on_the_code_that_it_runs(cli):
         covered = [*(ROOT / dep for dep in stages[name]["deps"]), *(package / file for file in plumbing)]
         assert own
         assert not [file for file in own if not any(map(file.is_relative_to, covered))], name
+
+
+def test_init_leaves_a_project_whole_if_an_edited_recipe_lacks_new_keys(cli, repository, tmp_path, monkeypatch):
+    cli("init")
+    edit("conf/experiment/recommended.yaml", "min_texts: 2", "min_texts: 3")
+    commit()
+    shutil.copytree(ROOT / "conf", tmp_path / "upgraded/conf")
+    edit(tmp_path / "upgraded/conf/config.yaml", "seed: 0", "seed: 7")
+    edit(tmp_path / "upgraded/conf/experiment/recommended.yaml", "min_texts: 2", "min_texts: 2\n  depth: 9")
+    monkeypatch.setattr("textcnn.config.folders.PACKAGE", tmp_path / "upgraded")
+    assert "recommended.yaml lacks embedding.depth" in cli("init", ok=False).err
+    assert git("status", "--porcelain") == ""
+
+
+def test_an_older_copy_of_an_option_takes_its_new_keys(cli, repository):
+    cli("init")
+    file = Path("conf/dataset/file.yaml")
+    file.write_text(
+        "".join(line for line in file.read_text("utf-8").splitlines(True) if not line.startswith("weight:")), "utf-8"
+    )
+    Path("rows.csv").write_text("text,label,w\n", "utf-8")
+    assert "weight: w" in cli("train", "rows.csv", "dataset.weight=w", "--config").out

@@ -7,10 +7,12 @@ import subprocess
 from contextlib import chdir
 from pathlib import Path
 
+import yaml
 from dvc.config import Config
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
 
+from textcnn.config.convert import flatten
 from textcnn.config.folders import PROJECT_MARKER, checksum, conf_folder, copied_checksums, shipped, shipped_checksums
 from textcnn.runs import params
 from textcnn.runtime.errors import UserError, listing, require
@@ -30,14 +32,17 @@ def init_project(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with chdir(folder):
         _check_free(folder)
+        _check_edited_files()
+        is_new = not PROJECT_MARKER.exists()
         _set_up_dvc()
         _copy_conf()
         _write_pipeline()
         for name, patterns in _IGNORED.items():
             _add_lines(Path(name), patterns)
     enter = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
-    log.info("The pipeline is in dvc.yaml, and its config in conf/. It trains on the sample until you name a file:")
-    log.info("choose `dataset: file` in conf/config.yaml, and set `path` in conf/dataset/file.yaml.")
+    if is_new:
+        log.info("The pipeline is in dvc.yaml, and its config in conf/. It trains on the sample until you name a file:")
+        log.info("choose `dataset: file` in conf/config.yaml, and set `path` in conf/dataset/file.yaml.")
     log.info("Next: %sdvc repro", enter)
 
 
@@ -48,6 +53,28 @@ def _check_free(folder: Path) -> None:
         f"{folder.resolve()} already has {listing(taken)}, which the pipeline would need for itself. "
         "Nothing was changed. Name a subfolder, as in `textcnn init classifier`.",
     )
+
+
+def _check_edited_files() -> None:
+    """The files of a recipe count on each other's keys. One that stays behind would change what the recipe means."""
+    earlier = copied_checksums()
+    for name, latest in shipped_checksums().items():
+        copy, source = Path("conf", name), conf_folder() / name
+        is_edited = copy.exists() and checksum(copy) not in (latest, earlier.get(name))
+        if is_edited and earlier.get(name) not in (latest, None) and not name.startswith("dataset/"):
+            missing = sorted(_keys(source) - _keys(copy))
+            require(
+                not missing,
+                f"Your {copy} lacks {listing(missing, 20)}, which this version's files count on. "
+                f"Copy those from {source}, and run this again. Nothing was changed, and the project works as it is.",
+            )
+
+
+def _keys(file: Path) -> set[str]:
+    try:
+        return set(flatten(yaml.safe_load(file.read_bytes()) or {}))
+    except yaml.YAMLError as error:
+        raise UserError(f"{file} is not valid YAML: {error}") from error
 
 
 def _set_up_dvc() -> None:

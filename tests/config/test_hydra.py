@@ -157,6 +157,7 @@ def test_a_run_of_the_first_release_runs_again(cli):
     assert "has no record" in cli("train", "--from", "old", "output=new").err
     old, new = (flatten(yaml.safe_load(Path(run, "config.yaml").read_bytes())) for run in ("old", "new"))
     assert {key for key, value in old.items() if new[key] != value} == {"output"}
+    assert new["tokenizer.version"] == 2
 
 
 def test_python_callers_compose_in_threads_and_inside_another_hydra_program(tmp_path):

@@ -153,3 +153,12 @@ def test_a_column_of_weights_reaches_the_loss_and_the_checkpoint():
     TextModule.load_from_checkpoint(trainer.checkpoint_callback.best_model_path).save("model")
     assert textcnn.load("model").predict(["same"]).tolist() == ["b"]
     assert list(textcnn.load("model").saved.label_columns) == ["kind"]
+
+
+def test_a_checkpoint_keeps_its_tokenizers_rules():
+    data, trainer = TextDataModule("reviews.csv", SMALL), trainer_for(1, limit_train_batches=1)
+    trainer.fit(TextModule.for_data(data), data)
+    checkpoint = torch.load(path := trainer.checkpoint_callback.best_model_path)
+    del checkpoint["textcnn"]["config"]["tokenizer"]["version"]  # as c541d5f wrote it
+    torch.save(checkpoint, "older.ckpt")
+    assert [TextModule.load_from_checkpoint(c).spec.settings.tokenizer.version for c in (path, "older.ckpt")] == [3, 2]

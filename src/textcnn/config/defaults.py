@@ -55,7 +55,13 @@ def upgrade(config: dict[str, Any]) -> None:
     if config["model"].get("ngrams"):
         tokenizer.setdefault("correct_typos", False)
         _fill(tokenizer, spell_unknown="auto", correct_typos="auto")
-    tokenizer.setdefault("version", 3)
+
+
+def keep_tokenizer_rules(stored: dict[str, Any]) -> None:
+    """A run or a checkpoint that states no version of the rules had the second."""
+    tokenizer = stored.get("tokenizer", {})
+    if "_target_" not in tokenizer:  # A plug-in has rules of its own.
+        tokenizer.setdefault("version", 2)
 
 
 def _fill(group: Group, placeholder: str | None = None, /, **defaults: object) -> None:

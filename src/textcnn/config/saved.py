@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 from hydra.core.config_store import ConfigStore
 
+from textcnn.config.defaults import keep_tokenizer_rules
 from textcnn.config.overrides import escape_interpolations
 from textcnn.config.reference import read_file
 from textcnn.runtime.errors import UserError, require
@@ -19,6 +20,7 @@ def store_run_config(run: Path) -> str:
     Each group's values become an option of that group, so that `optimizer=sgd` replaces them as it would any other.
     """
     saved = escape_interpolations(_read(run))
+    keep_tokenizer_rules(saved)
     saved["output"] = None  # The new run must not replace the old one.
     if saved["protocol"].get("seed") == saved.get("seed"):
         saved["protocol"]["seed"] = "${seed}"

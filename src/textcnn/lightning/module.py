@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from textcnn.config.convert import flatten, to_dict, to_settings
+from textcnn.config.defaults import keep_tokenizer_rules
 from textcnn.lightning.data import TextDataModule
 from textcnn.models.network import Network
 from textcnn.runtime.errors import require
@@ -134,6 +135,7 @@ class TextModule(ClassifierModule):
         require("textcnn" in checkpoint, f"{checkpoint_path} is not of a TextModule. Its run's folder has the model.")
         saved, weights = checkpoint["textcnn"], checkpoint["state_dict"]
         check_trust(saved["config"], f"The checkpoint {checkpoint_path}", trust_code)
+        keep_tokenizer_rules(saved["config"])
         spec = ModelSpec(
             settings=to_settings(saved["config"]),
             task=(MultiLabel if saved["task"]["multilabel"] else SingleLabel)(saved["task"]["classes"]),

@@ -1,6 +1,7 @@
 import csv
 import html
 import io
+import os
 import re
 from pathlib import Path
 
@@ -74,3 +75,14 @@ def test_a_page_has_the_terminals_warnings_and_a_spreadsheets_row_numbers(cli):
         shown = re.findall(r'<td>(\d+)\s*<td class="text" dir="auto">(.*?)\s*<td', page, re.DOTALL)
         assert shown
         assert all(sheet[int(number)][0] == re.sub("</?mark>", "", text) for number, text in shown)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+def test_a_private_output_stays_private(cli, sample_run):
+    arguments = "evaluate", sample_run, sample_run / "predictions.csv", "-o", "scored"
+    cli(*arguments)
+    modes = {Path("scored"): 0o700, Path("scored/predictions.csv"): 0o600}
+    for path, mode in modes.items():
+        path.chmod(mode)
+    cli(*arguments)
+    assert {path: path.stat().st_mode & 0o777 for path in modes} == modes

@@ -17,7 +17,7 @@ from textcnn.config.overrides import slug
 from textcnn.downloads.cache import sha256
 from textcnn.runs.edits import is_edited
 from textcnn.runtime.errors import UserError, listing, require
-from textcnn.runtime.files import read_json, write_json
+from textcnn.runtime.files import copy_permissions, read_json, write_json
 from textcnn.runtime.folder import FILES as MODEL_FILES
 
 OUTPUTS = Path("outputs")
@@ -139,6 +139,8 @@ def publish(results: Path, output: str | None, name: str = "", files: frozenset[
         while not _move_if_free(results, target):
             check_output(folder, files)
             _copy_ignore_files(target, results)
+            for path in (results, *results.rglob("*")):  # The earlier folder may be private.
+                copy_permissions(target / path.relative_to(results), path)
             shutil.rmtree(earlier, ignore_errors=True)
             with suppress(FileNotFoundError):  # Another run may have been faster.
                 target.rename(earlier)

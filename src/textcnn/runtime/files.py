@@ -38,7 +38,7 @@ def whole_folder(target: Path) -> Iterator[Path]:
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
     try:
-        _copy_permissions(target, partial)
+        copy_permissions(target, partial)
         yield partial
         shutil.rmtree(target, ignore_errors=True)
         partial.rename(target)
@@ -59,13 +59,13 @@ def whole_file(target: Path) -> Iterator[Path]:
         if target.exists():
             partial.touch(0o600)  # The earlier file may be private, and then so are its new rows.
         yield partial
-        _copy_permissions(target, partial)
+        copy_permissions(target, partial)
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def _copy_permissions(old: Path, new: Path) -> None:
+def copy_permissions(old: Path, new: Path) -> None:
     with suppress(OSError):  # There may be no old one, and some file systems have no modes.
         shutil.copymode(old, new)
         if hasattr(os, "chown"):

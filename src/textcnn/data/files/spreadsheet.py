@@ -31,7 +31,7 @@ def unescape(cell: str) -> str:
 def is_escaped(cells: Sequence[str]) -> bool:
     """Whether a column may be one that `write_csv` wrote. It leaves no formula bare, though a person may add a few."""
     formulas = [cell for cell in cells if _escape(cell) != cell]
-    return sum(not cell.startswith("'") for cell in formulas) <= len(formulas) / 10
+    return sum(not cell.startswith("'") for cell in formulas) <= len(formulas) / 3
 
 
 def _escape(cell: object) -> object:

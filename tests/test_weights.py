@@ -77,6 +77,8 @@ def test_bad_weights(sample_weight, message):
 def test_a_dict_of_class_weights():
     numbers = [int(verdict == "ok") for verdict in VERDICTS]
     assert small(class_weight={0: 10}).fit(DOUBTFUL, numbers).predict(["maybe", "fine"]).tolist() == [0, 1]
+    flags = np.array(numbers, bool)
+    assert small(class_weight={0: 10}).fit(DOUBTFUL, flags).predict(["maybe", "fine"]).tolist() == [False, True]
     with pytest.raises(textcnn.UserError, match="name 'spam'"):
         small(class_weight={"spam": 3}).fit(TEXTS, LABELS)
 
@@ -89,7 +91,8 @@ def test_a_column_of_weights(cli):
     assert metrics("out")["accuracy"] == metrics("out")["baselines"]["tfidf"]["accuracy"] == 1
     assert list(textcnn.load("out").saved.label_columns) == ["verdict"]
 
-    cli("train", write_table("more.csv", [("secret", "other", 0), *rows], header), *job, "output=more")
+    result = cli("train", write_table("more.csv", [("secret", "other", 0), *rows], header), *job, "output=more")
+    assert "neither trained on nor scored: 1" in result.err
     assert weights("more") == weights("out")
     assert b"secret" not in Path("more/model/vocabulary.json").read_bytes()
 
@@ -100,6 +103,7 @@ def test_class_probabilities_are_soft_targets():
     assert model.predict(["maybe", "fine"]).tolist() == ["z", "a"]
     np.testing.assert_allclose(model.predict_proba(["maybe", "fine"]), truth.iloc[[0, -1]], atol=0.12)
     assert model.score(DOUBTFUL, truth[["a", "z", "m"]]) == model.score(DOUBTFUL, truth.idxmax(axis=1)) == 1
+    assert textcnn.evaluate(model, DOUBTFUL, truth).accuracy == 1
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import compress
+from dataclasses import replace
+from itertools import chain, compress
 from typing import Any, Self
 
 import numpy as np
@@ -15,19 +16,18 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from textcnn.config.parameters import settings_from_parameters
+from textcnn.config.schema import Settings
 from textcnn.data.files.table import errors_in
 from textcnn.data.files.textfile import without_surrogates
 from textcnn.data.pool import Pool
 from textcnn.data.rows import UnlabelledRow
-from textcnn.runtime.errors import UserError, require
+from textcnn.runtime.errors import require
 from textcnn.runtime.explanation import Explanation
-from textcnn.runtime.inputs import text_list
+from textcnn.runtime.inputs import as_numbers, as_rows, is_list, label_lists, matrix_targets, text_list
 from textcnn.runtime.limits import MAX_CLASSES
 from textcnn.runtime.predictor import Answers, Predictor
 from textcnn.runtime.task import Label, MultiLabel, SingleLabel, Task
 from textcnn.training.prepare import LabelledTexts
-
-ROUNDING_ERROR = 0.02  # by which a row of probabilities may miss a sum of 1
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
@@ -92,8 +92,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         with fit_lock(), _logs(self.verbose):
             settings = settings_from_parameters(self.get_params(), has_pool=unlabelled is not None)
             columns = settings.dataset.text_columns or _only_column(X)
-            texts = list(map(without_surrogates, _texts(X, columns)))
-            label_columns, weights = _label_columns(y), _row_weights(sample_weight, len(texts))
+            texts = list(map(without_surrogates, text_list(X, columns)))
+            label_columns, weights = _label_columns(y, X), _row_weights(sample_weight, len(texts))
             task, targets = self._learn_classes(y, weights > 0)
             texts, weights = list(compress(texts, weights)), weights[weights > 0]
             data = LabelledTexts(
@@ -106,17 +106,17 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
                 label_columns=label_columns,
                 weights=weights,
             )
-            fitted = fit_model(data, settings)
+            fitted = fit_model(data, _with_class_names(settings, self.class_weight, task))
         self.predictor_, self.history_ = Predictor(fitted.model).warm_up(0), fitted.summary.history
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """[texts, classes], in the order of `classes_`."""
-        return self._fitted().predict_proba(self._texts(X))
+        return self._fitted().predict_proba(X)
 
     def predict(self, X: Any) -> np.ndarray:
         """After `calibrate`, a text that the model abstains on gets None, or in a matrix a row of -1."""
-        answers, task = self._fitted().classify(self._texts(X)), self.predictor_.task
+        answers, task = self._fitted().classify(X), self.predictor_.task
         if self._takes_lists:
             return answers.labels
         if not task.exclusive:
@@ -129,12 +129,12 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The logits, [texts, classes]. For one of two classes, as in scikit-learn: the log odds of `classes_[1]`."""
-        logits = self._fitted().decision_function(self._texts(X))
+        logits = self._fitted().decision_function(X)
         return logits[:, 1] - logits[:, 0] if self.predictor_.task.exclusive and len(self.classes_) == 2 else logits
 
     def classify(self, X: Any, threshold: float = 0) -> Answers:
         """The labels together with their probabilities, as from a loaded model."""
-        return self._fitted().classify(self._texts(X), threshold)
+        return self._fitted().classify(X, threshold)
 
     def explain(self, text: str, label: Label | None = None) -> Explanation:
         """Why the text gets this label, by default its likeliest."""
@@ -142,20 +142,18 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def in_scope(self, X: Any) -> np.ndarray:
         """A score for each text: the higher, the more it is like the training texts."""
-        return self._fitted().in_scope(self._texts(X))
+        return self._fitted().in_scope(X)
 
-    def calibrate(self, X: Any, y: Any, *, precision: float, off_topic: Any = ()) -> Self:
+    def calibrate(self, X: Any, y: Any, *, precision: float, off_topic: Any = None) -> Self:
         """As `textcnn calibrate`, on rows that `fit` did not have. The policy lasts until the next `fit`."""
         from textcnn.abstention import calibrate
 
-        self.predictor_ = calibrate(
-            self._fitted(), self._texts(X), self._hard_labels(y), precision, self._texts(off_topic)
-        )
+        self.predictor_ = calibrate(self._fitted(), X, y, precision, off_topic)
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. Under multi-label, all of a text's labels must be right. An abstention is not right."""
-        return self._fitted().score(self._texts(X), self._hard_labels(y), sample_weight)
+        return self._fitted().score(X, y, sample_weight)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a model folder, for `textcnn.load` and the command line. It replaces a model that is there."""
@@ -170,9 +168,6 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "predictor_")
         return self.predictor_
 
-    def _texts(self, X: Any) -> list[str]:
-        return _texts(X, self.predictor_.columns)
-
     def _learn_classes(self, y: Any, is_kept: np.ndarray) -> tuple[Task, np.ndarray]:
         """The task and the targets of the kept rows."""
         import pandas as pd
@@ -181,23 +176,23 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         if getattr(y, "ndim", 1) == 2:
             y = y.toarray() if hasattr(y, "toarray") else np.asarray(y)
             y = y[:, 0] if y.shape[1] == 1 else y
-        # scikit-learn takes nullable integers for floats.
-        y = np.asarray(y) if hasattr(y, "dtype") else list(y)
+        y = as_rows(np.asarray(y) if hasattr(y, "dtype") else y)  # scikit-learn takes nullable integers for floats.
         require(len(y) == len(is_kept), f"There are {len(is_kept)} texts but {len(y)} labels.")
         y = y[is_kept] if isinstance(y, np.ndarray) else list(compress(y, is_kept))
         is_matrix = getattr(y, "ndim", 1) == 2
-        self._takes_lists = not is_matrix and isinstance(next(iter(y), None), list | tuple | set | np.ndarray)
+        self._takes_lists = not is_matrix and any(map(is_list, y))
+        has_gaps = not is_matrix and pd.isna(list(chain.from_iterable(label_lists(y)))).any()
+        require(not has_gaps, "Some labels are missing. Drop those rows.")
         if is_matrix:
             self.classes_ = np.arange(y.shape[1]) if names is None else np.asarray(names)
-            targets = _matrix_targets(y)
+            targets = matrix_targets(y)
         elif self._takes_lists:
             binarizer = MultiLabelBinarizer()
-            targets = binarizer.fit_transform(y).astype(bool)
+            targets = binarizer.fit_transform(label_lists(y)).astype(bool)
             self.classes_ = binarizer.classes_
             has_fractions = any(isinstance(label, float | np.floating) and label % 1 for label in self.classes_)
             require(not has_fractions, "A list for each text holds its labels. Pass probabilities as a NumPy matrix.")
         else:
-            require(not pd.isna(list(y)).any(), "Some labels are missing. Drop those rows.")
             check_classification_targets(y)
             encoder = LabelEncoder()
             targets = encoder.fit_transform(y).astype(np.int64)
@@ -206,33 +201,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         require(2 <= count <= MAX_CLASSES, f"There must be 2 to {MAX_CLASSES:,} classes, not {count}.")
         return (MultiLabel if targets.dtype == bool else SingleLabel)(_plain_labels(self.classes_)), targets
 
-    def _hard_labels(self, y: Any) -> Any:
-        """Class probabilities stand for their likeliest class."""
-        if not self._fitted().task.exclusive or getattr(y, "ndim", 1) != 2 or y.shape[1] == 1:
-            return y
-        names = list(getattr(y, "columns", ()))
-        matrix = _matrix_targets(y.toarray() if hasattr(y, "toarray") else np.asarray(y))
-        require(matrix.shape[1] == len(self.classes_), f"The labels must be a matrix of {len(self.classes_)} columns.")
-        classes = names if set(names) == set(self.classes_) else self.predictor_.saved.classes
-        return [classes[column] for column in matrix.argmax(1)]
-
-
-def _matrix_targets(matrix: np.ndarray) -> np.ndarray:
-    """Booleans for a matrix of 0 and 1, and otherwise class probabilities."""
-    meaning = "A matrix of labels holds only 0 and 1 (multi-label), or class probabilities whose rows sum to 1"
-    values = _numbers(matrix, f"{meaning}.")
-    if np.isin(values, (0, 1)).all():
-        return values.astype(bool)
-    sums = values.sum(1, keepdims=True)
-    is_valid = (values >= 0).all(1) & (np.abs(sums[:, 0] - 1) <= ROUNDING_ERROR)
-    require(is_valid.all(), f"{meaning}. This one has the row {values[is_valid.argmin()]}.")
-    return (values / sums).astype(np.float32)
-
 
 def _row_weights(sample_weight: Any, rows: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(rows)
-    weights = _numbers(sample_weight, "sample_weight must hold numbers.")
+    weights = as_numbers(sample_weight, "sample_weight must hold numbers.")
     require(weights.shape == (rows,), f"There are {rows} texts, but sample_weight has the shape {weights.shape}.")
     require(weights.any(), "Every weight in sample_weight is zero.")
     row = (np.isfinite(weights) & (weights >= 0)).argmin()
@@ -242,17 +215,20 @@ def _row_weights(sample_weight: Any, rows: int) -> np.ndarray:
     return weights
 
 
-def _numbers(values: Any, message: str) -> np.ndarray:
-    try:
-        return np.asarray(values, np.float64)
-    except (TypeError, ValueError) as error:
-        raise UserError(message) from error
-
-
-def _label_columns(y: Any) -> list[str]:
-    """The names of a frame's columns, or of a Series."""
+def _label_columns(y: Any, X: Any) -> list[str]:
+    """The names of a frame's columns, or of a Series. One that was derived from the texts has their name."""
     names = y.columns if hasattr(type(y), "columns") else [getattr(y, "name", None)]
-    return [name for name in names if name and isinstance(name, str)]
+    text_names = X.columns if hasattr(type(X), "columns") and X.shape[1] == 1 else [getattr(X, "name", None)]
+    return [name for name in names if name and isinstance(name, str) and name not in list(text_names)]
+
+
+def _with_class_names(settings: Settings, class_weight: Any, task: Task) -> Settings:
+    """A dict's keys name the classes by value, so that 1 stands for True."""
+    if not isinstance(class_weight, Mapping):
+        return settings
+    names = {label: str(label) for label in task.classes}
+    weights = {names.get(label, str(label)): float(weight) for label, weight in class_weight.items()}
+    return replace(settings, trainer=replace(settings.trainer, class_weights=weights))
 
 
 def _plain_labels(classes: np.ndarray) -> list[Label]:
@@ -269,16 +245,10 @@ def _only_column(X: Any) -> list[str]:
     return [name for name in getattr(X, "columns", ()) if isinstance(name, str)]
 
 
-def _texts(X: Any, columns: Sequence[str]) -> list[str]:
-    if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1 and len(columns) < 2:
-        X = np.asarray(X)[:, 0]
-    return text_list(X, columns)
-
-
 def _pool(unlabelled: Any, columns: Sequence[str], limit: int) -> Pool:
     require(not isinstance(unlabelled, str | os.PathLike), "unlabelled must be a list of texts or a table.")
     with errors_in("unlabelled"):
-        return Pool.sample(map(UnlabelledRow, _texts(unlabelled, columns)), limit)
+        return Pool.sample(map(UnlabelledRow, text_list(unlabelled, columns)), limit)
 
 
 @contextmanager

@@ -98,7 +98,7 @@ def test_threads_and_pickling(sample_run, monkeypatch):
     np.testing.assert_allclose(results, model.predict_proba(texts * 5), atol=1e-5)
 
 
-@pytest.mark.parametrize("texts", ["one string", ["fine", None], [float("nan")], np.array([["a"]])])
+@pytest.mark.parametrize("texts", ["one string", ["fine", None], [float("nan")], np.array([["a", "b"]])])
 def test_what_is_not_a_list_of_texts_is_refused(sample_run, texts):
     with pytest.raises(textcnn.UserError):
         textcnn.load(sample_run).predict(texts)

@@ -50,7 +50,7 @@ def test_all_of_a_texts_labels_must_be_right(model):
         (TEXTS, ["account", None], None, "missing"),
         (TEXTS, pd.Series([1, None], dtype="Int64"), None, "missing"),
         (TEXTS, np.eye(2), None, "5 columns"),
-        (TEXTS, np.full((2, 5), 0.2), None, "only 0 and 1"),
+        (TEXTS, np.full((2, 5), 0.3), None, "only 0 and 1"),
         *((TEXTS, ["a", "b"], weights, "sample_weight") for weights in ([1], [0, 0], [2, -1], [1, np.nan])),
     ],
 )

@@ -55,11 +55,14 @@ def audit_settings(overrides: Sequence[str], loader: Loader | None = None) -> Se
     """Cross-validation of all the rows: those of the FILE among the overrides, or else rows in memory."""
     loader = loader or Loader()
     if any(map(names_file, overrides)):
-        overrides, unused = loader.parse(overrides), []
+        overrides = loader.parse(overrides)
     else:
         overrides = with_recipe(_in_memory(overrides))
-        unused = unused_keys(overrides, ("files", "weights"))
-    unused += unused_keys(overrides, ("holdout", "validation", "fits", "refit", "teacher"))
+        needing_file = unused_keys(overrides, ("files", "weights"))
+        require(
+            not needing_file, f"{listing(needing_file)} can have no effect on texts in memory. Audit a file for that."
+        )
+    unused = unused_keys(overrides, ("holdout", "validation", "fits", "refit", "teacher"))
     unused += [override for override in overrides if key_of(override) == "protocol" and override not in _AUDIT]
     listed = listing(list(dict.fromkeys(unused)))
     require(

@@ -21,7 +21,7 @@ def audit_file(settings: Settings, output: Path) -> None:
     check_sheet(output, local_files(settings.dataset).values())
     reading, *_ = read_tables(settings.dataset, keep_records=True)
     reading.log()
-    rows = [row._replace(part="train") for row in name_classes([reading], settings.dataset)]
+    rows = [row._replace(part="train") for row in name_classes([reading], settings.dataset) if row.weight]
     with errors_in(reading.name):
         check_classes(rows)
 

@@ -41,7 +41,7 @@ class _Candidate(NamedTuple):
     is_spare: bool = False  # picked only if the others run out
 
 
-def suggest(model: Any, texts: Any, n: int = 100, exclude: Any = ()) -> "pd.DataFrame":
+def suggest(model: Any, texts: Any, n: int = 100, exclude: Any = None) -> "pd.DataFrame":
     """Pick the texts that are most worth labelling: active learning, by uncertainty and diversity.
 
     Args:
@@ -59,7 +59,8 @@ def suggest(model: Any, texts: Any, n: int = 100, exclude: Any = ()) -> "pd.Data
     require(n >= 1, "n must be at least 1.")
     predictor = as_predictor(model)
     pool = ((text, place) for place, text in enumerate(text_list(texts, predictor.columns)) if text.strip())
-    picks = {place: text for text, place in pick(predictor, pool, n, text_list(exclude, predictor.columns))}
+    excluded = [] if exclude is None else text_list(exclude, predictor.columns)
+    picks = {place: text for text, place in pick(predictor, pool, n, excluded)}
     answers = predictor.classify(list(picks.values()))
     columns = {"text": list(picks.values()), "predicted": answers.best, "probability": answers.confidence}
     return pd.DataFrame(columns, list(picks))

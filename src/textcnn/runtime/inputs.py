@@ -11,6 +11,7 @@ from .errors import UserError, listing, require
 from .limits import MAX_TEXT_CHARACTERS, check_length
 from .task import Label
 
+ROUNDING_ERROR = 0.02  # by which a row of probabilities may miss a sum of 1
 _MISSING = ("None", "nan", "<NA>", "NaT")  # how each library prints a missing value
 
 
@@ -21,6 +22,8 @@ def as_texts(inputs: Any, columns: Sequence[str] = ()) -> Iterable[str]:
     if (table := _as_columns(inputs)) is not None:
         chosen = [map(_cell_text, _cells(table[name])) for name in choose_columns(list(table), columns)]
         return list(map(join_cells, zip(*chosen, strict=True)))
+    if isinstance(inputs, np.ndarray) and inputs.shape[1:] == (1,):
+        return inputs[:, 0]
     if isinstance(inputs, str | bytes) or getattr(inputs, "ndim", 1) != 1:
         raise UserError("Pass a list of texts or a table, as in model.predict([text]).")
     return inputs
@@ -48,23 +51,59 @@ def as_labels(labels: Any, classes: Sequence[Label]) -> list[tuple[str, ...]]:
 
 
 def label_lists(labels: Any, classes: Sequence[Label] = ()) -> list[list[Any]]:
-    """From a label for each text, a list of labels for each, or a matrix of 0 and 1. They keep their types."""
+    """From a label for each text, a list of labels for each, or a matrix. They keep their types."""
     require(not isinstance(labels, str), "Pass a label for each text, and not the name of a column.")
+    labels = as_rows(labels)
     if getattr(labels, "ndim", 1) == 2:
         labels = _matrix_labels(labels, classes or list(getattr(labels, "columns", range(labels.shape[1]))))
-    return [list(row) if isinstance(row, list | tuple | Set | np.ndarray) else [row] for row in _cells(labels)]
+    return [list(row) if is_list(row) else [row] for row in labels]
+
+
+def is_list(labels: Any) -> bool:
+    return isinstance(labels, list | tuple | Set | np.ndarray)
+
+
+def as_rows(labels: Any) -> Any:
+    """A list of the rows' labels, or a matrix: also from lists of one length that hold only 0 and 1."""
+    if getattr(labels, "ndim", 1) == 2:
+        return labels
+    rows = list(_cells(labels))
+    lengths = {len(row) if isinstance(row, list | tuple | np.ndarray) else 0 for row in rows}
+    are_flags = len(lengths) == 1 and min(lengths) > 1 and all(set(row) <= {0, 1} for row in rows)
+    return np.array(rows) if are_flags and any(list(row) != [0, 1] for row in rows) else rows
+
+
+def matrix_targets(labels: Any) -> np.ndarray:
+    """Booleans for a matrix of 0 and 1, and otherwise class probabilities."""
+    meaning = "A matrix of labels holds only 0 and 1 (multi-label), or class probabilities whose rows sum to 1"
+    values = as_numbers(labels.toarray() if hasattr(labels, "toarray") else labels, f"{meaning}.")
+    if np.isin(values, (0, 1)).all():
+        return values.astype(bool)
+    sums = values.sum(1, keepdims=True)
+    is_valid = (values >= 0).all(1) & (np.abs(sums[:, 0] - 1) <= ROUNDING_ERROR)
+    require(is_valid.all(), f"{meaning}. This one has the row {values[is_valid.argmin()]}.")
+    return (values / sums).astype(np.float32)
+
+
+def as_numbers(values: Any, message: str) -> np.ndarray:
+    try:
+        return np.asarray(values, np.float64)
+    except (TypeError, ValueError) as error:
+        raise UserError(message) from error
 
 
 def _matrix_labels(labels: Any, classes: Sequence[Label]) -> Iterable[Any]:
-    matrix = labels.toarray() if hasattr(labels, "toarray") else np.asarray(labels)
-    if matrix.shape[1] == 1:
-        return matrix[:, 0]
-    require(np.isin(matrix, (0, 1)).all(), "A matrix of labels must hold only 0 and 1.")
+    """Class probabilities stand for their likeliest class."""
+    if labels.shape[1] == 1:
+        return (labels.toarray() if hasattr(labels, "toarray") else np.asarray(labels))[:, 0]
+    matrix = matrix_targets(labels)
     columns = list(getattr(labels, "columns", ()))
     are_named = columns != list(range(len(columns))) and set(map(str, columns)) & set(map(str, classes))
     if not are_named:  # Then they are in the order of the classes.
         columns = list(classes)
     require(matrix.shape[1] == len(columns), f"The labels must be a matrix of {len(columns)} columns.")
+    if matrix.dtype != bool:
+        return [columns[n] for n in matrix.argmax(1)]
     return [[columns[n] for n in np.flatnonzero(row)] for row in matrix]
 
 

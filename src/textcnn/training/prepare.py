@@ -63,6 +63,8 @@ def read_weighted(settings: DatasetSettings) -> Dataset:
     """A row of weight 0 is left out, as if the file did not have it."""
     dataset = read_dataset(settings)
     rows = [row for row in dataset.rows if row.weight]
+    if len(rows) < len(dataset.rows):
+        log.info("Rows of weight 0, which are neither trained on nor scored: %s", f"{len(dataset.rows) - len(rows):,}")
     classes = {label for row in rows if row.part == "train" for label in row.labels}
     require(len(classes) > 1, "Training rows of two classes need a weight above 0. Check dataset.weight.")
     return dataset._replace(rows=rows)

@@ -138,3 +138,22 @@ def test_the_protocol_takes_effect(monkeypatch, override, rows):
 def test_a_setting_that_would_have_no_effect_is_refused(override):
     with pytest.raises(textcnn.UserError, match="no effect"):
         textcnn.TextClassifier(overrides=[override]).fit(FRAME.text, FRAME.label)
+
+
+def test_lists_of_flags_are_a_matrix_and_a_lone_label_is_a_list_of_one():
+    flags = [[1, 0, 1] if label == 10 else [0, 1, 0] for label in FRAME.label]
+    model = clone(SMALL).fit(FRAME.text, flags)
+    assert model.predict(["keya", "keyb"]).tolist() == [[1, 0, 1], [0, 1, 0]]
+    assert model.score(["keya", "keyb"], [[1, 0, 1], [0, 1, 0]]) == 1
+    mixed = ["billing" if label == 10 else ["bug", "login"] for label in FRAME.label]
+    assert clone(SMALL).fit(FRAME.text, mixed).classes_.tolist() == ["billing", "bug", "login"]
+    with pytest.raises(textcnn.UserError, match="labels are missing"):
+        clone(SMALL).fit(FRAME.text, [*mixed[1:], np.nan])
+
+
+def test_derived_labels_are_not_taken_for_the_column_whose_name_they_bear(cli):
+    frame = FRAME.assign(stars=FRAME.label, label=(FRAME.label > 4).astype(int))
+    frame.to_csv("rows.csv", index=False)
+    for labels in (frame.stars > 4, frame.text.str.contains("keya")):
+        clone(SMALL).fit(frame.text, labels.astype(int)).save("model")
+        assert json.loads(cli("evaluate", "model", "rows.csv").out)["accuracy"] == 1

@@ -15,7 +15,7 @@ from scipy import special
 
 from textcnn.data.rows import Row
 from textcnn.evaluation.evaluate import check_labels, rows_in_memory
-from textcnn.evaluation.overlap import refuse_training_rows
+from textcnn.evaluation.overlap import overlap_warnings, refuse_training_rows
 from textcnn.evaluation.trials import Trials
 from textcnn.runtime.errors import UserError, require
 from textcnn.runtime.inputs import text_list
@@ -78,6 +78,8 @@ def calibrate_rows(
     require(0 < precision < 1, f"The precision must be above 0 and below 1, as in 0.98, and not {precision:g}.")
     texts, labels = [row.text for row in rows], [row.labels for row in rows]
     refuse_training_rows(model, texts)
+    for warning in overlap_warnings(model, texts):
+        log.warning("%s", warning)
     trials = Trials.of(Predictor(replace(model, policy=None)), texts, labels, off_topic)
     policy = choose_policy(trials, float(precision))
     _log_promise(trials, policy)

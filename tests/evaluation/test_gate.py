@@ -13,6 +13,7 @@ from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 import textcnn
 from textcnn.cli import main
+from textcnn.data.copies import number_copies
 from textcnn.evaluation.gate import Candidate, Gate
 from textcnn.evaluation.predictions import Predictions
 from textcnn.runtime.folder import read_model, write_model
@@ -31,7 +32,7 @@ def names(targets):
 def compare(truth, old, new, old_classes=None, new_classes=None):
     rows, classes = np.arange(len(truth)), {label for row in names(truth) for label in row}
     task = (MultiLabel if truth.ndim == 2 else SingleLabel)(classes)
-    answers = Predictions(task, rows, rows, rows, rows.astype(str), names(truth), names(truth), None)
+    answers = Predictions(task, rows, rows, rows, np.char.add("w", rows.astype(str)), names(truth), names(truth), None)
     old = Candidate("old", old_classes or classes, answers.by(names(old)), rows >= 0)
     new = Candidate("new", new_classes or classes, answers.by(names(new)), rows >= 0)
     return Gate.of(old, new)
@@ -272,3 +273,32 @@ def test_each_model_reads_its_own_columns(cli, sample_run):
     write_model(replace(read_model(sample_run), columns=["subject"]), Path("new"))
     accuracy = json.loads(cli("evaluate", "new", "test.csv", "--against", sample_run).out)["against"]["accuracy"]
     assert (accuracy["old"], accuracy["new"]) == (metrics(sample_run)["accuracy"], 0.2)
+
+
+def test_names_that_moved_to_other_classes_must_all_be_stated(sample_run):
+    model, rows = read_model(sample_run), read_table(sample_run / "predictions.csv")
+    old, new = (Predictor(replace(model, classes=list(range(first, first + 5)))) for first in (1, 0))
+    texts, labels = [row["text"] for row in rows], [model.classes.index(row["label"]) for row in rows]
+    for stated in ({}, {5: 4}):
+        with pytest.raises(textcnn.UserError, match=r"(?=.*1=0)(?=.*2=1)(?=.*3=2)(?=.*4=3)(?=.*5=4)"):
+            textcnn.compare(new, old, texts, labels, rename=stated)
+    comparison = textcnn.compare(new, old, texts, labels, rename={n + 1: n for n in range(5)})
+    assert comparison.metrics["against"]["accuracy"]["difference"] == 0
+    assert comparison.predictions.label.tolist() == labels
+    assert sorted(comparison.per_class.index) == list(range(5))
+
+
+def test_one_text_column_cannot_stand_for_two_models_that_read_other_columns(cli, sample_run):
+    write_model(replace(read_model(sample_run), columns=["title", "body"]), Path("two"))
+    arguments = "evaluate", "two", sample_run / "predictions.csv", "--against", sample_run
+    assert "Use rows that have those columns" in cli(*arguments, ok=False).err
+    cli(*arguments, "--column=text")
+
+
+@pytest.mark.parametrize(
+    "form", ["Order {:03} is late", "At 10:{:02} it broke", "Mail a{}@b.com", "See http://b.com/x{}", "Job 3fa9c1d{}"]
+)
+def test_a_form_letter_counts_once(form):
+    assert len(set(number_copies(map(form.format, range(30)), [["a"]] * 30))) == 1
+    assert len(set(number_copies(["Rated 1", "Rated 5", "iPhone 12", "iPhone 13"], [["a"]] * 4))) == 4
+    assert len(set(number_copies(["很好@bob", "很差@bob", "http://b.com很好", "http://b.com不行"], [["a"]] * 4))) == 4

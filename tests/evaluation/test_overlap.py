@@ -42,10 +42,10 @@ def test_a_file_is_told_from_about_a_tenth(sample_run, fraction, refused):
     rng, found = np.random.default_rng(0), []
     for trial in range(20):
         trained = rng.choice(texts("mine", 5000), int(1500 * fraction), replace=False).tolist()
-        found.append(measure_overlap(model, trained + texts(f"file {trial}", 1500 - len(trained))))
+        found.append(measure_overlap(model.seen, trained + texts(f"file {trial}", 1500 - len(trained))))
     assert sum(overlap.trained_on for overlap in found) == refused
     assert np.mean([overlap.fraction for overlap in found]) == pytest.approx(fraction, abs=0.02)
-    assert not measure_overlap(model, texts("mine", 1) * 300).trained_on, "one text proves nothing"
+    assert not measure_overlap(model.seen, texts("mine", 1) * 300).trained_on, "one text proves nothing"
 
 
 def test_the_commands_know_the_training_rows_in_any_order_and_any_folder(cli, sample_run):
@@ -89,5 +89,14 @@ def test_an_older_format_is_known_by_its_runs_checksum(cli, sample_run):
 def test_a_stored_model_knows_its_rows():
     model = read_model(ROOT / "tests/inference/stored/v5-recipe")
     sample = [row["text"] for row in read_table(SAMPLE)]
-    assert measure_overlap(model, sample[:100]).fraction == 1
-    assert not measure_overlap(model, sample[100:]).trained_on
+    assert measure_overlap(model.seen, sample[:100]).fraction == 1
+    assert not measure_overlap(model.seen, sample[100:]).trained_on
+
+
+def test_an_older_format_is_scored_with_a_warning(sample_run):
+    write_model(replace(read_model(sample_run), seen=None), Path("older"))
+    texts, labels = zip(
+        *((row["text"], row["label"]) for row in read_table(sample_run / "predictions.csv")), strict=True
+    )
+    assert "The model is of a format with no record" in textcnn.evaluate("older", texts, labels).warnings[0]
+    assert "The old model is of a format" in textcnn.compare(sample_run, "older", texts, labels).warnings[0]

@@ -276,3 +276,10 @@ def test_fine_tuning_follows_the_weights_of_rows(teacher):
     model = finetuned.FineTunedClassifier(settings, SingleLabel("ab"), torch.device("cpu"))
     model.fit(["keya"] * 3, np.array([0, 0, 1]), seed=0, row_weights=np.array([1, 1, 10]))
     assert model.logits(["keya"]).argmax() == 1
+
+
+def test_a_student_is_scored_on_its_pool_with_a_warning(cli):
+    cli(*write_files(), "output=out")
+    assert "trained on" not in cli("evaluate", "out", "test.csv").err
+    write_table("pool.csv", rows(SYNONYMS, 600, 2))
+    assert "about 100% of these texts, as its teacher labelled them" in cli("evaluate", "out", "pool.csv").err

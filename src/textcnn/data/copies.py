@@ -11,7 +11,15 @@ from textcnn.runtime.settings import TokenizerSettings
 from textcnn.runtime.text.tokenizers import Tokenizer
 
 _NOT_A_WORD = regex.compile(r"\W+")
-_LONG_NUMBER = regex.compile(r"\d(?:\W?\d){5,}")  # as in a form letter, which has each order's own
+_FILLED_IN = regex.compile(  # what a form letter or a log has its own of in each copy
+    r"""https?://[!-~]+
+    | (?<![a-z\d_.+-])[a-z\d_.+-]*+@[a-z\d_.-]+  # an address or a handle. Chinese has no space to end one.
+    | \b(?=[a-f]*\d)[\da-f]{8,}\b  # an id
+    | \d(?:\W?\d){5,}
+    | (?<![a-z\d])\d(?:[.,:/-]?\d){2,}  # a number, a time or a date
+    """,
+    regex.VERBOSE | regex.IGNORECASE,
+)
 
 
 def group_copies(texts: Sequence[str], tokens: Sequence[Sequence[str]], language: str | None = None) -> np.ndarray:
@@ -24,8 +32,8 @@ def group_copies(texts: Sequence[str], tokens: Sequence[Sequence[str]], language
 
 
 def number_copies(texts: Iterable[str], labels: Iterable[Iterable[Hashable]]) -> np.ndarray:
-    """Rows share a number if they have the same labels, and the same letters and digits apart from long numbers."""
-    keys = (letters_and_digits(_LONG_NUMBER.sub("0", text)) or text for text in texts)
+    """Rows share a number if they have the same labels, and the same letters and digits but for what is filled in."""
+    keys = (letters_and_digits(_FILLED_IN.sub("0", text)) or text for text in texts)
     return number_groups(zip(keys, map(frozenset, labels), strict=True))
 
 

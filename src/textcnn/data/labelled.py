@@ -18,6 +18,7 @@ from textcnn.data.files.table import ReadOptions, Record, Table, to_cell
 from textcnn.data.files.textfile import SURROGATE
 from textcnn.data.rows import Row, UnlabelledRow
 from textcnn.runtime.errors import UserError, listing, require
+from textcnn.runtime.inputs import normalise
 
 log = logging.getLogger(__name__)
 
@@ -75,13 +76,14 @@ def read_table(
     """`roles` names any group, time and weight columns, and the text and label columns that the training rows had.
 
     The text and label columns that `options` names come first, then those of `roles` if the table has them.
+    Under `classes` it may have a model's.
     """
     columns = Columns(table, options)
     require(columns.cells and columns.cells[0], "It is empty, or has a header and no rows.")
     if not options.label:
         refuse_nested_labels(table.columns)
     extras = {role: columns.find(roles[role][0], role) for role in ("group", "time", "weight") if role in roles}
-    remembered = roles.get("label", []) if not options.label and columns.has(roles.get("label", ())) else []
+    remembered = [] if options.label else _remembered_labels(columns, roles)
     texts = columns.texts(roles.get("text", ()), [*extras.values(), *(columns.find(n, "label") for n in remembered)])
     labels = columns.labels(remembered, [*texts, *extras.values()])
     if part == "train" and not options.text:
@@ -156,6 +158,16 @@ def _read_weight(cell: str, where: str) -> float:
         weight = math.nan
     require(0 <= weight < math.inf, f"On {where}, the weight is {text!r:.40}. It must be a number, 0 or more.")
     return weight / 100 if text.endswith("%") else weight
+
+
+def _remembered_labels(columns: Columns, roles: dict[str, list[str]]) -> list[str]:
+    """Labels such as `stars >= 4` bear the name of a column with other values. Then the classes are in another."""
+    names, classes = roles.get("label", []), set(map(normalise, roles.get("classes", ())))
+    if not columns.has(names):
+        return []
+    matches = [sum(normalise(cell) in classes for cell in cells) for cells in columns.cells]
+    is_elsewhere = 2 * matches[columns.find(names[0], "label")] < max(matches)
+    return [] if len(names) == 1 and is_elsewhere else names
 
 
 def _flag_reader(columns: Columns, labels: list[int]) -> Callable[[list[str]], tuple[str, ...] | None] | None:

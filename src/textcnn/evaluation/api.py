@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from textcnn.evaluation.evaluate import Entry, check_labels, compare_rows, evaluate_rows, rename_labels, rows_in_memory
@@ -28,6 +29,7 @@ class Evaluation:
 
     def __init__(self, report: Report) -> None:
         self._report = report
+        self._classes = {str(label): label for label in report.predictions.task.classes}
         self.accuracy: float = report.metrics["accuracy"]
         self.macro_f1: float = report.metrics["macro_f1"]
         self.metrics: dict[str, Any] = report.metrics
@@ -36,16 +38,27 @@ class Evaluation:
     @property
     def per_class(self) -> pd.DataFrame:
         """Each class's precision, recall, F1 and support, the lowest F1 first."""
-        return pd.DataFrame(self._report.per_class).set_index("label")
+        return pd.DataFrame(self._report.per_class).set_index("label").rename(index=self._classes)
 
     @property
     def predictions(self) -> pd.DataFrame:
         """Each text's label, predicted label and probability, indexed by its position in the input."""
-        return _frame(self._report.predictions.table())
+        predictions = self._report.predictions
+        return self._frame(predictions.table(), label=predictions.labels, predicted=predictions.predicted)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write what `textcnn evaluate -o` does. It replaces an earlier evaluation that nobody has edited."""
         self._report.save(Path(folder))
+
+    def _frame(self, table: Iterator[Sequence[object]], **names: np.ndarray) -> pd.DataFrame:
+        """With these columns' labels in the form and the type that `predict` gives."""
+        header, *rows = table
+        frame = pd.DataFrame(rows, columns=list(header)).drop(columns="sheet_row").set_index("row")
+        is_single_label = self._report.predictions.task.exclusive
+        for column, label_sets in names.items():
+            labels = [[self._classes.get(name, name) for name in label_sets[row]] for row in frame.index]
+            frame[column] = [row[0] if is_single_label and len(row) == 1 else row for row in labels]
+        return frame
 
     def __repr__(self) -> str:
         return "\n".join([*self._report.score_lines(), *self.warnings])
@@ -70,7 +83,8 @@ class Comparison(Evaluation):
     @property
     def changes(self) -> pd.DataFrame:
         """The texts whose answer was broken, fixed, or changed and is still wrong."""
-        return _frame(self._gate.table())
+        old, new = self._gate.old.predictions, self._gate.new.predictions
+        return self._frame(self._gate.table(), label=new.labels, old=old.predicted, new=new.predicted)
 
     def __repr__(self) -> str:
         return "\n".join([self._gate.describe(), *self._gate.score_lines(), *self.warnings])
@@ -116,8 +130,3 @@ def compare(new: Any, old: Any, texts: Any, labels: Any, rename: Mapping[Label, 
 
 def _name(model: Any, default: str) -> str:
     return os.fspath(model) if isinstance(model, str | os.PathLike) else default
-
-
-def _frame(table: Iterator[Sequence[object]]) -> pd.DataFrame:
-    header, *rows = table
-    return pd.DataFrame(rows, columns=list(header)).drop(columns="sheet_row").set_index("row")

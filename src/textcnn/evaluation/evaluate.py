@@ -11,7 +11,7 @@ from textcnn.data.labels import first_rows, sort_labels
 from textcnn.data.rows import Row
 from textcnn.evaluation.baselines import majority
 from textcnn.evaluation.gate import Candidate, Gate
-from textcnn.evaluation.overlap import measure_overlap, refuse_training_rows
+from textcnn.evaluation.overlap import measure_overlap, overlap_warnings, refuse_training_rows
 from textcnn.evaluation.predictions import Predictions, predict_rows
 from textcnn.evaluation.renames import check_renames, refuse_unstated_renames
 from textcnn.evaluation.report import Report, explain_examples
@@ -67,6 +67,16 @@ def check_labels(rows: list[Row], model: SavedModel, where: Callable[[int], str]
     return [warning]
 
 
+def refuse_one_text_for_both(rows: list[Row], old_rows: list[Row], new: SavedModel, old: SavedModel) -> None:
+    """A lone `text` column, as in predictions.csv, holds what one of the models reads. The other is at a loss."""
+    new_columns, old_columns = new.columns or ["text"], old.columns or ["text"]
+    require(
+        len(new_columns) == len(old_columns) or rows != old_rows,
+        f"The new model reads {listing(new_columns)}, and the old one {listing(old_columns)}. "
+        "Use rows that have those columns, or name the one for both with --column.",
+    )
+
+
 def evaluate_rows(saved: SavedModel, rows: Sequence[Row], name: str) -> Report:
     model = Predictor(replace(saved, policy=None))
     predictions = predict_rows(model, rows)
@@ -76,33 +86,37 @@ def evaluate_rows(saved: SavedModel, rows: Sequence[Row], name: str) -> Report:
     metrics["rows"] = {"test": len(rows)}
     metrics["distinct_rows"], metrics["unknown_rows"] = len(set(predictions.copies)), model.texts_unknown
     metrics["cut_share"] = model.texts_cut / len(rows)
-    metrics["overlap"] = (overlap := measure_overlap(saved, texts)) and overlap._asdict()
+    metrics["overlap"] = (overlap := measure_overlap(saved.seen, texts)) and overlap._asdict()
     metrics["baselines"] = {"majority": summarise([predictions.by(majority(labels, len(rows)))], inflation=inflation)}
     metrics["per_class"] = per_class_scores(predictions)
     if saved.policy:
         metrics["policy"] = Trials.of(model, texts, labels).summary(saved.policy)
-    return Report(name, metrics, predictions, explain_examples(model, predictions))
+    examples = explain_examples(model, predictions)
+    return Report(name, metrics, predictions, examples, model_warnings=overlap_warnings(saved, texts))
 
 
 def compare_rows(new: Entry, old: Entry, name: str, rename: Mapping[str, str]) -> Report:
     """`rename` gives the new names of the old model's classes. The rows' labels are the new names already."""
     old_classes, new_classes = (list(map(str, each.model.classes)) for each in (old, new))
     check_renames(rename, old_classes, new_classes)
+    warnings = []
     for role, entry in (("The new model", new), ("The old model", old)):
-        refuse_training_rows(entry.model, (row.text for row in entry.rows), role)
+        texts = [row.text for row in entry.rows]
+        refuse_training_rows(entry.model, texts, role)
+        warnings += overlap_warnings(entry.model, texts, role)
     report = evaluate_rows(new.model, new.rows, name)
 
     answers = predict_rows(Predictor(replace(old.model, policy=None)), old.rows)
     renamed = answers.by([rename.get(label, label) for label in labels] for labels in answers.predicted)
     renamed = replace(renamed, task=new.model.task)
     before, after = _candidate(old, renamed, rename), _candidate(new, report.predictions, {})
-    refuse_unstated_renames(before, after, rename)
+    refuse_unstated_renames(before, after, answers, rename)
     require(
         not set(before.classes).isdisjoint(after.classes),
         f"The models share no class: the new one has {listing(new_classes)}, and the old one {listing(old_classes)}.",
     )
     gate = Gate.of(before, after)
-    return replace(report, metrics=report.metrics | {"against": gate.summary()}, gate=gate)
+    return replace(report, metrics=report.metrics | {"against": gate.summary()}, gate=gate, model_warnings=warnings)
 
 
 def _candidate(entry: Entry, predictions: Predictions, rename: Mapping[str, str]) -> Candidate:

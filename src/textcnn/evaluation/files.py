@@ -13,7 +13,14 @@ from textcnn.data.labelled import Reading, read_table
 from textcnn.data.labels import merge_spellings, split_labels
 from textcnn.data.rows import Row
 from textcnn.downloads.cache import sha256
-from textcnn.evaluation.evaluate import Entry, check_labels, compare_rows, evaluate_rows, rename_labels
+from textcnn.evaluation.evaluate import (
+    Entry,
+    check_labels,
+    compare_rows,
+    evaluate_rows,
+    refuse_one_text_for_both,
+    rename_labels,
+)
 from textcnn.evaluation.report import Report
 from textcnn.runtime.errors import require
 from textcnn.runtime.files import read_json
@@ -31,7 +38,11 @@ class LabelledFile:
 
     def read(self, model: SavedModel, part: Part = "test", keep_records: bool = False) -> Reading:
         """With the text and label columns that the model was trained on, unless the options name others."""
-        roles = {"text": list(model.columns), "label": list(model.label_columns)}
+        roles = {
+            "text": list(model.columns),
+            "label": list(model.label_columns),
+            "classes": list(map(str, model.classes)),
+        }
         options = replace(self.options, expected=[*model.columns, *model.label_columns])
         with open_table(self.path, options) as table:
             reading = read_table(self.path.name, table, options, part, roles, keep_records)
@@ -94,6 +105,8 @@ def compare_file(
         if old.columns != new.columns:
             texts = {row.place: row.text for row in file.read(replace(new, columns=old.columns)).rows}
             old_rows = [row._replace(text=texts.get(row.place, "")) for row in rows]
+            if not file.options.text:
+                refuse_one_text_for_both(rows, old_rows, new, old)
         entries = Entry(str(new_folder), new, rows), Entry(str(old_folder), old, old_rows)
         report = compare_rows(*entries, file.path.name, rename)
     return replace(report, data_warnings=warnings)

@@ -49,6 +49,7 @@ class Report:
     config: str = ""
     best_epochs: list[int] = field(default_factory=list)
     gate: Gate | None = None  # Against an older model.
+    model_warnings: Sequence[str] = ()  # Of what the models may have seen.
     data_warnings: Sequence[str] = ()  # What reading and splitting the rows has logged.
 
     @property
@@ -120,6 +121,7 @@ class Report:
         metrics, rows = self.metrics, len(self.predictions.labels)
         if self.overlap:
             yield f"{self.overlap.describe()}, so these scores are higher than it will get on new ones."
+        yield from self.model_warnings
         if (copies := rows - metrics.get("distinct_rows", rows)) > MANY_COPIES * rows:
             yield f"{copies:,} of the {rows:,} rows are copies of others. They do not narrow the intervals."
         if unknown := metrics.get("unknown_rows"):

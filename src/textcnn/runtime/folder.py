@@ -102,6 +102,7 @@ def read_model(folder: Path, trust_code: bool = False) -> SavedModel:
         rounding=Rounding.pop_from(tensors),
         scope=Scope.pop_from(tensors),
         seen=SeenTexts.pop_from(tensors),
+        seen_pool=SeenTexts.pop_from(tensors, "seen_pool"),
         layers=tensors,
         thresholds=description["thresholds"],
         priors=description["priors"],

@@ -40,6 +40,7 @@ class SavedModel:
     policy: Policy | None = None
     seen: SeenTexts | None = None  # Formats 1 to 4 have none,
     notice: str = ""  # and no notice of what they derive from.
+    seen_pool: SeenTexts | None = None  # the unlabelled texts that a student learnt from
 
     @cached_property
     def task(self) -> Task:
@@ -57,4 +58,4 @@ class SavedModel:
         tensors = self.table.to_tensors() | self.layers | self.output.to_tensors()
         for part in (self.rounding, self.ngrams, self.scope, self.seen):
             tensors |= part.to_tensors() if part else {}
-        return tensors
+        return tensors | (self.seen_pool.to_tensors("seen_pool") if self.seen_pool else {})

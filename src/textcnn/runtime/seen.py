@@ -1,4 +1,4 @@
-"""A record of a model's labelled training texts that can tell a file of them, and cannot tell one text.
+"""A record of a model's training texts that can tell a file of them, and cannot tell one text.
 
 It is a Bloom filter with one hash function, and half of its bits are set. So every training text matches it, and so
 does half of all other texts.
@@ -50,9 +50,9 @@ class SeenTexts:
         bits = np.unpackbits(self.bits).astype(bool)
         return bits[hashes % len(bits)]
 
-    def to_tensors(self) -> Tensors:
-        return {"seen.bits": self.bits}
+    def to_tensors(self, name: str = "seen") -> Tensors:
+        return {f"{name}.bits": self.bits}
 
     @classmethod
-    def pop_from(cls, tensors: Tensors) -> Self | None:
-        return cls(tensors.pop("seen.bits")) if "seen.bits" in tensors else None
+    def pop_from(cls, tensors: Tensors, name: str = "seen") -> Self | None:
+        return cls(tensors.pop(f"{name}.bits")) if f"{name}.bits" in tensors else None

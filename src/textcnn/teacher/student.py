@@ -11,6 +11,7 @@ import numpy as np
 from textcnn.config.schema import Settings
 from textcnn.data.splits import FEW_VALIDATION_ROWS, Split
 from textcnn.runtime.predictor import Predictor
+from textcnn.runtime.seen import SeenTexts, text_hashes
 from textcnn.teacher.ensemble import teach
 from textcnn.training import distributed
 from textcnn.training.corpus import Corpus
@@ -56,7 +57,9 @@ def learn_from_teacher(
         "labels_alone": corpus.task.label_sets(answers_alone).tolist(),
         "teacher": corpus.task.decode(teaching.test_answers),
     }
-    return student._replace(summary=summary, rivals=rivals)
+    pool_texts = (corpus.raw_texts[len(corpus.text_hashes) + row] for row in split.pool)
+    model = replace(student.model, seen_pool=SeenTexts.of(text_hashes(pool_texts)))
+    return student._replace(model=model, summary=summary, rivals=rivals)
 
 
 def _student_split(split: Split, pool: np.ndarray, settings: Settings) -> Split:

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from textcnn.evaluation.baselines import majority
-from textcnn.evaluation.predictions import Predictions
+from textcnn.evaluation.predictions import Predictions, majority
 from textcnn.evaluation.report import Report
 from textcnn.evaluation.scores import summarise
 from textcnn.runtime.task import SingleLabel

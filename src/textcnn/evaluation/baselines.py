@@ -1,7 +1,6 @@
 """What a model has to beat, on the same split."""
 
 import warnings
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -15,7 +14,7 @@ from sklearn.svm import LinearSVC
 from textcnn.config.schema import TrainerSettings
 from textcnn.data.splits import Split
 from textcnn.runtime.settings import TokenizerSettings
-from textcnn.runtime.task import Labels, Task, relative
+from textcnn.runtime.task import Task, relative
 from textcnn.runtime.text.tokenizers import WordTokenizer
 from textcnn.runtime.text.vocabulary import number_tokens
 
@@ -23,11 +22,6 @@ BIGRAM_BUCKETS = 2**21 - 9
 MAX_WEIGHTS = 5 * 10**7
 MAX_WORK = 3 * 10**9  # classes times non-zero features: some minutes
 TUNED_BELOW_WORK = 10**7
-
-
-def majority(labels: Labels, rows: int) -> Labels:
-    [(commonest, _)] = Counter(tuple(sorted(names)) for names in labels).most_common(1)
-    return [commonest] * rows
 
 
 class _WordsAndCharacters(WordTokenizer):

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
-from sklearn.preprocessing import MultiLabelBinarizer
 
 from textcnn.evaluation import permutation
-from textcnn.evaluation.predictions import Predictions
+from textcnn.evaluation.predictions import Predictions, indicators
 from textcnn.evaluation.scores import Confusion, Z
 
 LEVEL = 0.025  # for all the classes together, as for each end of a 95% interval
@@ -70,9 +69,8 @@ def class_changes(
 ) -> dict[str, ClassChange]:
     """Losses come first, then the other new and dropped classes. Within each part, the largest fall is first."""
     labels = sorted({*old_classes, *new_classes, *(label for names in new.labels for label in names)})
-    binarizer = MultiLabelBinarizer(classes=labels, sparse_output=True)
     columns = new.labels, old.predicted, new.predicted
-    true, before, after = (sparse.csr_array(binarizer.fit_transform(column)) for column in columns)
+    true, before, after = (indicators(column, labels) for column in columns)
     added, dropped = set(new_classes) - set(old_classes), set(old_classes) - set(new_classes)
 
     # The old model had to put a new class's rows into other classes. Fixing those must not hide a loss there.

@@ -9,10 +9,9 @@ import numpy as np
 
 from textcnn.data.labels import first_rows, sort_labels
 from textcnn.data.rows import Row
-from textcnn.evaluation.baselines import majority
 from textcnn.evaluation.gate import Candidate, Gate
 from textcnn.evaluation.overlap import measure_overlap, overlap_warnings, refuse_training_rows
-from textcnn.evaluation.predictions import Predictions, predict_rows
+from textcnn.evaluation.predictions import Predictions, majority, predict_rows
 from textcnn.evaluation.renames import check_renames, refuse_unstated_renames
 from textcnn.evaluation.report import Report, explain_examples
 from textcnn.evaluation.scores import design_effect, per_class_scores, summarise

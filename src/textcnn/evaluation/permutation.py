@@ -7,7 +7,6 @@ swaps leave the new model at least as far behind as it is.
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 TIE = 1e-12
 
@@ -60,6 +59,8 @@ def corrected_level(level: float, lowest_p_values: np.ndarray) -> float:
 
 def _coin_tosses(tosses: int, chance: float) -> tuple[np.ndarray, np.ndarray]:
     """The numbers of heads, and their chances. Those that cannot matter are left out, which bounds the memory."""
+    from scipy import stats  # It is slow to import, and only the gate needs it.
+
     heads = np.arange(tosses + 1)
     chances = stats.binom.pmf(heads, tosses, chance)
     return heads[chances > 1e-18], chances[chances > 1e-18]

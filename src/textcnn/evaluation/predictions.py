@@ -1,16 +1,18 @@
 """A model's answers on labelled rows."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from textcnn.data.copies import number_copies
 from textcnn.data.rows import Row
 from textcnn.runtime.predictor import Predictor
-from textcnn.runtime.task import Task, label_sets
+from textcnn.runtime.task import Labels, Task, label_sets
 
 BATCH_ROWS = 4096
 
@@ -61,6 +63,20 @@ class Predictions:
         yield "row", "text", "label", "predicted", "probability", "sheet_row"
         labels, predicted = (map(" | ".join, column) for column in (self.labels, self.predicted))
         yield from zip(self.places, self.texts, labels, predicted, self.confidence.round(6), self.numbers, strict=True)
+
+
+def majority(labels: Labels, rows: int) -> Labels:
+    """The answers of a baseline that always gives the commonest labels."""
+    [(commonest, _)] = Counter(tuple(sorted(names)) for names in labels).most_common(1)
+    return [commonest] * rows
+
+
+def indicators(rows: np.ndarray, classes: Sequence[str]) -> sparse.csr_array:
+    """[rows, classes]. scikit-learn's binarizer takes a second to import."""
+    numbers = {name: n for n, name in enumerate(classes)}
+    columns = np.array([numbers[name] for names in rows for name in names], int)
+    starts = np.cumsum([0, *map(len, rows)])
+    return sparse.csr_array((np.ones_like(columns), columns, starts), (len(rows), len(classes)))
 
 
 def predict_rows(model: Predictor, rows: Sequence[Row], indices: np.ndarray | None = None) -> Predictions:

@@ -5,10 +5,8 @@ from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from sklearn.preprocessing import MultiLabelBinarizer
 
-from textcnn.evaluation.predictions import Predictions
+from textcnn.evaluation.predictions import Predictions, indicators
 
 SCORE_NAMES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "micro_f1": "micro-F1"}
 CALIBRATION_BINS = 10
@@ -39,10 +37,9 @@ class Confusion:
     def __init__(self, predictions: Predictions) -> None:
         self.task = predictions.task
         # As in scikit-learn, a class that is neither true nor predicted of any row has no score.
-        binarizer = MultiLabelBinarizer(sparse_output=True).fit({*predictions.labels, *predictions.predicted})
-        self.classes = binarizer.classes_.tolist()
-        self.true = sparse.csr_array(binarizer.transform(predictions.labels))
-        self.predicted = sparse.csr_array(binarizer.transform(predictions.predicted))
+        self.classes = sorted(set().union(*{*predictions.labels, *predictions.predicted}))
+        self.true = indicators(predictions.labels, self.classes)
+        self.predicted = indicators(predictions.predicted, self.classes)
         self.hits = self.true * self.predicted
 
     def f1_scores(self) -> dict[str, F1]:

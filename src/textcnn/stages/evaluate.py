@@ -17,7 +17,7 @@ from textcnn.data.files.spreadsheet import write_csv
 from textcnn.data.rows import Row
 from textcnn.data.splits import Split
 from textcnn.evaluation import baselines
-from textcnn.evaluation.predictions import Predictions, predict_rows
+from textcnn.evaluation.predictions import Predictions, majority, predict_rows
 from textcnn.evaluation.report import Pieces, Report, explain_examples
 from textcnn.evaluation.scores import ClassScores, per_class_scores, score, summarise
 from textcnn.runtime.files import read_json, whole_folder, write_json
@@ -120,7 +120,7 @@ def _score_baselines(
     settings: Settings, work: Path, rows: pa.Table, splits: list[Split], predictions: dict[str, Predictions]
 ) -> dict[str, Any]:
     labels = read_labels(rows)
-    answers = {"majority": [baselines.majority([labels[n] for n in split.train], len(split.test)) for split in splits]}
+    answers = {"majority": [majority([labels[n] for n in split.train], len(split.test)) for split in splits]}
     if settings.teacher:
         by_split = [read_json(work / "train" / split.name / "answers.json") for split in splits]
         answers |= {name: [fit[name] for fit in by_split] for name in by_split[0]}

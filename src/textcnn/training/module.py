@@ -33,7 +33,7 @@ class ClassifierModule(pl.LightningModule):
         self.scores: dict[str, float] = {}  # what the current epoch has logged
         self._loss_sum: Tensor | float = 0.0
         self._steps = 0
-        self._hidden_from_ddp: Tensor | None = None
+        self._hides_table_from_ddp = False
 
     def setup(self, stage: str) -> None:
         network, trainer = self.network, self.trainer
@@ -50,19 +50,20 @@ class ClassifierModule(pl.LightningModule):
             and table.requires_grad
         ):
             # The step sums the batch's rows over the processes. DDP would sum the whole table, unless it is frozen.
-            self._hidden_from_ddp = table.requires_grad_(False)
+            table.requires_grad_(False)
+            self._hides_table_from_ddp = True
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         return self.network(ids, lengths)
 
     def configure_optimizers(self) -> Any:
-        if self._hidden_from_ddp is not None:  # DDP has been set up by now.
-            self._hidden_from_ddp.requires_grad_()
-            self._hidden_from_ddp = None
         settings = self.spec.settings
         scales = self.network.lr_scales(self.spec.training_rows)
         if (table := self.network.embedding.tuned) is not None:
             scales[table] = settings.embedding.lr_scale
+            if self._hides_table_from_ddp:  # DDP has been set up by now.
+                table.requires_grad_()
+                self._hides_table_from_ddp = False
         by_scale = defaultdict(list)
         for weights in self.network.parameters():
             by_scale[scales.get(weights, 1)].append(weights)

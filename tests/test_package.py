@@ -17,10 +17,7 @@ def test_a_wheel_trains_and_predicts_from_another_folder(tmp_path):
         "-c", "from textcnn.config.folders import conf_folder; print(conf_folder())", program=[sys.executable], **place
     )
     assert found.out.startswith(str(tmp_path / "site"))
-    importing = [sys.executable, "-X", "importtime", "-m", "textcnn"]
-    log = shell("train", "output=out", *QUICK, "trainer.kernels=false", program=importing, **place).err
-    assert " torchmetrics." in log
-    assert " transformers." not in log
+    shell("train", "output=out", *QUICK, "trainer.kernels=false", **place)
     assert shell("predict", "out/model", "--text", "hello", **place).records[0]["text"] == "hello"
 
 

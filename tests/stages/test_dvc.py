@@ -310,11 +310,16 @@ def test_init_leaves_a_project_whole_if_an_edited_recipe_lacks_new_keys(cli, rep
     edit("conf/experiment/recommended.yaml", "min_texts: 2", "min_texts: 3")
     commit()
     shutil.copytree(ROOT / "conf", tmp_path / "upgraded/conf")
+    shutil.copy(ROOT / "dvc.yaml", tmp_path / "upgraded")
     edit(tmp_path / "upgraded/conf/config.yaml", "seed: 0", "seed: 7")
     edit(tmp_path / "upgraded/conf/experiment/recommended.yaml", "min_texts: 2", "min_texts: 2\n  depth: 9")
     monkeypatch.setattr("textcnn.config.folders.PACKAGE", tmp_path / "upgraded")
     assert "recommended.yaml lacks embedding.depth" in cli("init", ok=False).err
     assert git("status", "--porcelain") == ""
+
+    edit("conf/experiment/recommended.yaml", "min_texts: 3", "min_texts: 3\n  depth: 9")
+    edit("conf/config.yaml", "output_subdir: null\n", "\n")
+    assert "Kept your conf/config.yaml" in cli("init").err
 
 
 def test_an_older_copy_of_an_option_takes_its_new_keys(cli, repository):

@@ -61,7 +61,8 @@ def _check_edited_files() -> None:
     for name, latest in shipped_checksums().items():
         copy, source = Path("conf", name), conf_folder() / name
         is_edited = copy.exists() and checksum(copy) not in (latest, earlier.get(name))
-        if is_edited and earlier.get(name) not in (latest, None) and not name.startswith("dataset/"):
+        is_of_recipe = copy.parent.name not in ("conf", "dataset")
+        if is_edited and is_of_recipe and earlier.get(name) not in (latest, None):
             missing = sorted(_keys(source) - _keys(copy))
             require(
                 not missing,

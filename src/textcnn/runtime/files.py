@@ -54,7 +54,7 @@ def whole_file(target: Path) -> Iterator[Path]:
         return
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}.partial")  # Containers share process ids.
     try:
         if target.exists():
             partial.touch(0o600)  # The earlier file may be private, and then so are its new rows.

@@ -5,7 +5,6 @@ damaged file or a full disk. And it first imports all of its compiler, and SciPy
 """
 
 import hashlib
-import os
 import pickle
 import sys
 import zlib
@@ -18,6 +17,8 @@ import numba
 from numba.core import caching, serialize
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
+
+from ..files import whole_file
 
 
 class KernelCache(caching.NullCache):
@@ -46,7 +47,8 @@ class KernelCache(caching.NullCache):
         content = zlib.compress(serialize.dumps((signature, compiled._reduce())), level=1)
         for path in self._paths(signature, compiled.codegen):
             with suppress(OSError):
-                _write_whole(path, content)
+                with whole_file(path) as partial:
+                    partial.write_bytes(content)
                 return
 
     def _paths(self, signature: Any, codegen: Any) -> list[Path]:
@@ -57,13 +59,3 @@ class KernelCache(caching.NullCache):
         if numba.config.CACHE_DIR:
             locators.insert(0, caching.UserProvidedCacheLocator)
         return [Path(locator(function, function.__code__.co_filename).get_cache_path(), name) for locator in locators]
-
-
-def _write_whole(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(f".{os.urandom(8).hex()}")  # Other users could not read a file of `tempfile`'s.
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -100,21 +100,22 @@ def _relative_to_class(
 ) -> np.ndarray:
     """A model doubts every row of a rare or hard class. So a real class's median is raised to that of all the rows."""
     raised, usual = log_odds.copy(), np.median(log_odds)
+    first, second = np.argsort(-logits, kind="stable")[:, :2].T
     for label in np.flatnonzero(np.bincount(classes) >= MIN_CLASS_ROWS).tolist():
         if (shortfall := usual - np.median(log_odds[classes == label])) > 0:
-            realness = np.interp(_auc(logits, is_label[:, label], label), (CHANCE_AUC, REAL_AUC), (0, 1))
+            auc = _auc(logits, label, is_label[:, label], nearest=np.where(first == label, second, first))
+            realness = np.interp(auc, (CHANCE_AUC, REAL_AUC), (0, 1))
             raised[classes == label] += realness * shortfall
     return raised
 
 
-def _auc(logits: np.ndarray, is_member: np.ndarray, label: int) -> float:
-    """How well a class's rows are told from those most like them: the rows with the same likeliest other class."""
-    others = np.delete(logits, label, 1)
-    nearest, scores = others.argmax(1), logits[:, label] - special.logsumexp(others, 1)
+def _auc(logits: np.ndarray, label: int, is_member: np.ndarray, nearest: np.ndarray) -> float:
+    """How well a class's rows are told from those most like them: the rows with the same `nearest` other class."""
     wins = []
     for neighbour in np.unique(nearest[is_member]):
-        rivals = np.sort(scores[(nearest == neighbour) & ~is_member])
-        own = scores[(nearest == neighbour) & is_member]
+        rows = np.flatnonzero(nearest == neighbour)
+        scores = logits[rows, label] - special.logsumexp(np.delete(logits[rows], label, 1), 1)
+        own, rivals = scores[is_member[rows]], np.sort(scores[~is_member[rows]])
         wins.append(np.searchsorted(rivals, own) / len(rivals) if len(rivals) else np.ones(len(own)))
     return float(np.concatenate(wins).mean())
 

@@ -181,14 +181,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         y = y[is_kept] if isinstance(y, np.ndarray) else list(compress(y, is_kept))
         is_matrix = getattr(y, "ndim", 1) == 2
         self._takes_lists = not is_matrix and any(map(is_list, y))
-        has_gaps = not is_matrix and pd.isna(list(chain.from_iterable(label_lists(y)))).any()
-        require(not has_gaps, "Some labels are missing. Drop those rows.")
+        lists = [] if is_matrix else label_lists(y)
+        require(not pd.isna(list(chain.from_iterable(lists))).any(), "Some labels are missing. Drop those rows.")
         if is_matrix:
             self.classes_ = np.arange(y.shape[1]) if names is None else np.asarray(names)
             targets = matrix_targets(y)
         elif self._takes_lists:
             binarizer = MultiLabelBinarizer()
-            targets = binarizer.fit_transform(label_lists(y)).astype(bool)
+            targets = binarizer.fit_transform(lists).astype(bool)
             self.classes_ = binarizer.classes_
             has_fractions = any(isinstance(label, float | np.floating) and label % 1 for label in self.classes_)
             require(not has_fractions, "A list for each text holds its labels. Pass probabilities as a NumPy matrix.")

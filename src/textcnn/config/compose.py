@@ -133,14 +133,13 @@ class Loader:
                 raise
             key = str(error.__cause__.full_key)
         group, dot, _ = key.partition(".")
-        options = next((known.options for known in reference.keys() if known.key == key), ())  # noqa: SIM118
         if dot and group in OUR_KEYS and group not in open_groups:
             config = self._compose(overrides, [*open_groups, group], mode)
             values = unresolved(config).get(group) or {}
             # A group is open if it holds a plug-in, or is an older copy of an option that now has the key.
-            if named_code(values) or f"{group}={values.get('name')}" in options:
+            if named_code(values) or f"{group}={values.get('name')}" in reference.options_with(key):
                 return config
-        if options:
+        if options := reference.options_with(key):
             raise UserError(f"{key} is not a key of the {group} in use. It goes with {' or '.join(options[:3])}.")
         raise UserError(f"There is no key {key}. `textcnn train --config` prints the keys.")
 

@@ -50,6 +50,11 @@ def keys() -> Iterator[Key]:
         yield Key(key, defaults.get(key, built_in), doc, tuple(options[key]))
 
 
+def options_with(key: str) -> tuple[str, ...]:
+    """It reads all of `conf/`."""
+    return next((known.options for known in keys() if known.key == key), ())
+
+
 def read_file(name: str) -> dict[str, Any]:
     """One of textcnn's own config files, as it is written."""
     return yaml.safe_load((conf_folder() / f"{name}.yaml").read_bytes()) or {}

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from bisect import insort
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -19,6 +19,7 @@ from textcnn.data.files.textfile import SURROGATE
 from textcnn.data.rows import Row, UnlabelledRow
 from textcnn.runtime.errors import UserError, listing, require
 from textcnn.runtime.inputs import normalise
+from textcnn.runtime.task import Label
 
 log = logging.getLogger(__name__)
 
@@ -71,19 +72,25 @@ class Reading:
 
 
 def read_table(
-    name: str, table: Table, options: ReadOptions, part: Part, roles: dict[str, list[str]], keep_records: bool = False
+    name: str,
+    table: Table,
+    options: ReadOptions,
+    part: Part,
+    roles: dict[str, list[str]],
+    keep_records: bool = False,
+    classes: Sequence[Label] = (),
 ) -> Reading:
     """`roles` names any group, time and weight columns, and the text and label columns that the training rows had.
 
     The text and label columns that `options` names come first, then those of `roles` if the table has them.
-    Under `classes` it may have a model's.
+    `classes` are those of the model that is to be judged.
     """
     columns = Columns(table, options)
     require(columns.cells and columns.cells[0], "It is empty, or has a header and no rows.")
     if not options.label:
         refuse_nested_labels(table.columns)
     extras = {role: columns.find(roles[role][0], role) for role in ("group", "time", "weight") if role in roles}
-    remembered = [] if options.label else _remembered_labels(columns, roles)
+    remembered = [] if options.label else _remembered_labels(columns, roles.get("label", ()), classes)
     texts = columns.texts(roles.get("text", ()), [*extras.values(), *(columns.find(n, "label") for n in remembered)])
     labels = columns.labels(remembered, [*texts, *extras.values()])
     if part == "train" and not options.text:
@@ -160,14 +167,16 @@ def _read_weight(cell: str, where: str) -> float:
     return weight / 100 if text.endswith("%") else weight
 
 
-def _remembered_labels(columns: Columns, roles: dict[str, list[str]]) -> list[str]:
+def _remembered_labels(columns: Columns, names: Sequence[str], classes: Sequence[Label]) -> Sequence[str]:
     """Labels such as `stars >= 4` bear the name of a column with other values. Then the classes are in another."""
-    names, classes = roles.get("label", []), set(map(normalise, roles.get("classes", ())))
     if not columns.has(names):
         return []
-    matches = [sum(normalise(cell) in classes for cell in cells) for cells in columns.cells]
+    if len(names) > 1 or not classes:
+        return names
+    known = set(map(normalise, classes))
+    matches = [sum(normalise(cell) in known for cell in cells) for cells in columns.cells]
     is_elsewhere = 2 * matches[columns.find(names[0], "label")] < max(matches)
-    return [] if len(names) == 1 and is_elsewhere else names
+    return [] if is_elsewhere else names
 
 
 def _flag_reader(columns: Columns, labels: list[int]) -> Callable[[list[str]], tuple[str, ...] | None] | None:

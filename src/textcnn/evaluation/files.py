@@ -38,14 +38,10 @@ class LabelledFile:
 
     def read(self, model: SavedModel, part: Part = "test", keep_records: bool = False) -> Reading:
         """With the text and label columns that the model was trained on, unless the options name others."""
-        roles = {
-            "text": list(model.columns),
-            "label": list(model.label_columns),
-            "classes": list(map(str, model.classes)),
-        }
+        roles = {"text": list(model.columns), "label": list(model.label_columns)}
         options = replace(self.options, expected=[*model.columns, *model.label_columns])
         with open_table(self.path, options) as table:
-            reading = read_table(self.path.name, table, options, part, roles, keep_records)
+            reading = read_table(self.path.name, table, options, part, roles, keep_records, model.classes)
             require(reading.rows, "No row has both a text and a label.")
         return reading
 

@@ -105,6 +105,11 @@ def import_quickly(name: str) -> ModuleType:
         gc.enable()
 
 
+def hides_progress() -> bool | None:
+    """tqdm's `disable`. A bar shows only where the log does, and None leaves it to a terminal."""
+    return None if logging.getLogger("textcnn").isEnabledFor(logging.INFO) else True
+
+
 def printable(text: str) -> str:
     """Replace control characters with spaces, so that a text cannot send escape sequences to the terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)

@@ -12,6 +12,7 @@ import platformdirs
 from tqdm import tqdm
 
 from textcnn.config.schema import PinnedFile
+from textcnn.console import hides_progress
 from textcnn.downloads.retry import with_retries
 from textcnn.runtime.errors import UserError, require, root_cause
 from textcnn.runtime.files import walk, whole_file
@@ -91,7 +92,7 @@ class ProgressBar(tqdm):
     """Shown only by a command, and only on a terminal."""
 
     def __init__(self, **options: Any) -> None:
-        options.update(unit="B", unit_scale=True, leave=False, disable=None if log.isEnabledFor(logging.INFO) else True)
+        options.update(unit="B", unit_scale=True, leave=False, disable=hides_progress())
         super().__init__(**options)
 
 

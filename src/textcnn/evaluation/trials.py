@@ -8,12 +8,11 @@ import numpy as np
 from scipy import special
 
 from textcnn.data.copies import number_copies
+from textcnn.evaluation.predictions import BATCH_ROWS
 from textcnn.evaluation.scores import design_effect
 from textcnn.runtime.model import Policy
 from textcnn.runtime.predictor import Predictor
 from textcnn.runtime.task import Label, label_sets
-
-BATCH_ROWS = 4096
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 from tqdm import tqdm
 
 from textcnn.config.schema import Settings, TeacherSettings
+from textcnn.console import hides_progress
 from textcnn.data.splits import Split
 from textcnn.downloads.cache import sha256
 from textcnn.models.devices import avoid_inherited_threads
@@ -79,9 +80,7 @@ class SentenceEncoder(torch.nn.Module):
 
 
 def progress_bar(description: str, total: int, unit: str) -> tqdm:
-    """Shown only where the log is, and only on a terminal."""
-    is_hidden = None if log.isEnabledFor(logging.INFO) else True
-    return tqdm(desc=description, total=total, unit=unit, leave=False, disable=is_hidden)
+    return tqdm(desc=description, total=total, unit=unit, leave=False, disable=hides_progress())
 
 
 def _batches_by_length(ids: Sequence[list[int]], max_tokens: int) -> list[list[int]]:

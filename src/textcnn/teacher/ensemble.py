@@ -47,7 +47,7 @@ def teach(corpus: Corpus, split: Split, settings: Settings, network: SavedModel,
     task, targets, texts = corpus.task, corpus.examples.targets, corpus.raw_texts
     row_weights = corpus.examples.weights
     train = (split.for_refit() if settings.trainer.refit else split).train
-    pool = len(texts) - len(corpus.pool) + split.pool
+    pool = corpus.pool_rows(split)
     scored = np.concatenate((pool, split.test))
     held_out_rows = np.concatenate([fold.validation for fold in held_out.folds])
     has_no_refit = len(held_out.folds) == 1 and len(held_out.folds[0].train) == len(train)

@@ -57,7 +57,7 @@ def learn_from_teacher(
         "labels_alone": corpus.task.label_sets(answers_alone).tolist(),
         "teacher": corpus.task.decode(teaching.test_answers),
     }
-    pool_texts = (corpus.raw_texts[len(corpus.text_hashes) + row] for row in split.pool)
+    pool_texts = (corpus.raw_texts[row] for row in corpus.pool_rows(split))
     model = replace(student.model, seen_pool=SeenTexts.of(text_hashes(pool_texts)))
     return student._replace(model=model, summary=summary, rivals=rivals)
 

@@ -15,6 +15,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from textcnn import stopping
+from textcnn.console import hides_progress
 from textcnn.runtime.files import whole_file
 from textcnn.training import distributed
 from textcnn.training.batches import Batch
@@ -86,9 +87,10 @@ class ProgressBar(pl.Callback):
         self._last_line = time.monotonic()
 
     def on_train_start(self, trainer: pl.Trainer, _: pl.LightningModule) -> None:
-        hidden = None if log.isEnabledFor(logging.INFO) else True  # None asks whether there is a terminal.
         done, total = trainer.current_epoch, trainer.max_epochs
-        self._bar = tqdm(initial=done, total=total, bar_format=_LAYOUT, miniters=0, leave=False, disable=hidden)
+        self._bar = tqdm(
+            initial=done, total=total, bar_format=_LAYOUT, miniters=0, leave=False, disable=hides_progress()
+        )
 
     def on_train_batch_end(self, trainer: pl.Trainer, module: Any, output: Any, batches: list[Batch], _: int) -> None:
         self._bar.update(batches[-1].epochs_done - self._bar.n)

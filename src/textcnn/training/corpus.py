@@ -74,6 +74,10 @@ class Corpus:
             raw_texts = np.append(raw_texts, np.full(len(rows), None))
         return replace(self, examples=Examples(joined, targets, raw_texts, weights), origins=origins, text_ids=text_ids)
 
+    def pool_rows(self, split: Split) -> np.ndarray:
+        """Where the split's pool is in `raw_texts` and `encodings`."""
+        return len(self.raw_texts) - len(self.pool) + split.pool
+
     def seen_texts(self, rows: np.ndarray) -> SeenTexts:
         """Of the labelled texts among these rows."""
         return SeenTexts.of(self.text_hashes[rows[rows < len(self.text_hashes)]])

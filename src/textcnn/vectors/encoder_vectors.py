@@ -15,6 +15,7 @@ from scipy import sparse
 from torch.nn import functional
 from tqdm import tqdm
 
+from textcnn.console import hides_progress
 from textcnn.data.language import words_by_frequency
 from textcnn.downloads.cache import cache_folder, sha256
 from textcnn.runtime.errors import require
@@ -143,9 +144,8 @@ class EncoderOutputs:
         ids = split_words(self._tokenizer, words, add_special_tokens=True)
         batches = _batches_of_equal_length(ids)
         means = []
-        hide_progress = None if log.isEnabledFor(logging.INFO) else True  # None shows it only on a terminal.
         with encoder_errors(self._files), torch.inference_mode():
-            for rows in tqdm(batches, "encoding words", leave=False, disable=hide_progress):
+            for rows in tqdm(batches, "encoding words", leave=False, disable=hides_progress()):
                 batch = torch.tensor([ids[row] for row in rows])
                 states = model(input_ids=batch, attention_mask=torch.ones_like(batch), return_dict=True)
                 means.append(states.last_hidden_state.mean(1))
